@@ -1,0 +1,64 @@
+"""Turn text into the terms that keyword search matches.
+
+Words are stemmed and stop words dropped. Chinese and Japanese have no spaces, so a run of their characters
+gives each character and each adjacent pair: that finds any word, with no dictionary to load or to miss.
+"""
+
+import itertools
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+from zlib import crc32
+
+import Stemmer
+
+HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+STOP_WORDS = frozenset(Path(__file__).with_name("stop_words.txt").read_text(encoding="utf-8").split())
+
+_WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:'[^\W_{HAN}]+)*")
+_HAN = re.compile(f"[{HAN}]")
+_STEMMER = Stemmer.Stemmer("english", 0)
+_STEMMER_LOCK = threading.Lock()
+
+
+def term(word: str) -> int:
+    """The stable 32-bit hash under which a word is indexed."""
+    return crc32(word.encode("utf-8", "replace"))
+
+
+def words(text: str) -> list[str]:
+    """The lower-case words of a text, and its unbroken runs of Chinese."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return _WORD.findall(text.casefold())
+
+
+def is_han(word: str) -> bool:
+    return _HAN.match(word) is not None
+
+
+def word_terms(word: str) -> tuple[int, ...]:
+    """The terms of one item of `words`: none for a stop word."""
+    return _han_terms(word) if word >= "\u3040" and is_han(word) else _stem_terms(word)
+
+
+def terms(text: str) -> list[int]:
+    """The terms of a text, with repeats."""
+    return [found for word in words(text) for found in word_terms(word)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _stem_terms(word: str) -> tuple[int, ...]:
+    word = word.removesuffix("'s")
+    if word in STOP_WORDS:
+        return ()
+    with _STEMMER_LOCK:
+        return (term(_STEMMER.stemWord(word)),)
+
+
+def _han_terms(run: str) -> tuple[int, ...]:
+    singles = [char for char in run if char not in STOP_WORDS]
+    pairs = [a + b for a, b in itertools.pairwise(run) if a not in STOP_WORDS or b not in STOP_WORDS]
+    return tuple(map(term, singles + pairs))
