@@ -1,0 +1,161 @@
+"""Finds the values of credentials in text, and masks them and absolute file paths."""
+
+import re
+from collections.abc import Iterator
+
+from tactful.language.cues import Phrasebook, ascii_words, fold, has_chinese
+
+_Span = tuple[int, int]
+_BOOK = Phrasebook("credentials.txt")
+_LONGEST_PASSPHRASE = 24
+_SHORTEST_KEY_RUN = 10
+
+
+def has_credential(text: str) -> bool:
+    """Whether the text holds a credential's value. Talk about credentials holds none."""
+    return next(_credentials(text), None) is not None
+
+
+def mask(text: str) -> str:
+    """Replace each credential by `[secret]`, and each absolute path by `[path]` or `[path]/name`."""
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(_credentials(text)):
+        if start >= done:
+            pieces += [text[done:start], "[secret]"]
+        done = max(done, end)
+    text = "".join(pieces) + text[done:]
+    return _BOOK.pattern["path"].sub(_masked_path, text) if "/" in text or "\\" in text else text
+
+
+def _masked_path(path: re.Match[str]) -> str:
+    if path["url"]:
+        return path[0]
+    bare = path[0].rstrip(".,:;!?")
+    *folders, name = re.split(r"[\\/]+", bare)
+    # A name directly under a home folder is an account's, however much it looks like a file's.
+    harmless = (
+        _BOOK.pattern["file_name"].fullmatch(name)
+        and not _BOOK.pattern["telling_file_name"].search(name.lower())
+        and folders[-1].lower() not in ("home", "users")
+    )
+    return ("[path]/" + name if harmless else "[path]") + path[0][len(bare) :]
+
+
+def _credentials(text: str) -> Iterator[_Span]:
+    folded = fold(text)
+    words = ascii_words(folded)
+    labelled = not _BOOK.words["triggers"].isdisjoint(words) or "pass" in folded
+    long_run = max(map(len, words), default=0) >= _SHORTEST_KEY_RUN and _BOOK.pattern["long_run"].search(text)
+    if long_run or "PRIVATE KEY" in text:
+        yield from _values("shape", text)
+    if "@" in text:
+        yield from _values("url_password", folded)
+    if any(map(str.isdigit, words)) or long_run:
+        yield from _numbers(folded)
+    if labelled or long_run or "key" in folded or "token" in folded or "secret" in folded:
+        yield from _labelled("label", text, folded)
+    if labelled or "mysql" in words or "curl" in words:
+        yield from _values("phrase", folded)
+    if has_chinese(folded):
+        yield from _labelled("label_zh", text, folded)
+        yield from _values("phrase_zh", folded)
+
+
+def _values(section: str, text: str) -> Iterator[_Span]:
+    """What each pattern of a section matches, or its group if it has one."""
+    for match in _BOOK.pattern[section].finditer(text):
+        start, end = match.span(match.lastindex or 0)
+        if not _BOOK.pattern["placeholder"].fullmatch(text[start:end].lower()):
+            yield start, end
+
+
+def _numbers(folded: str) -> Iterator[_Span]:
+    for match in _BOOK.pattern["number"].finditer(folded):
+        digits = re.sub(r"[\s-]", "", match[0])
+        if match.lastgroup == "ssn" or (_is_card if match.lastgroup == "card" else _is_resident_id)(digits):
+            yield match.span()
+        elif match.lastgroup == "resident" and _is_card(digits):
+            yield match.span()
+
+
+def _is_card(digits: str) -> bool:
+    if not _BOOK.pattern["card_issuer"].fullmatch(digits):
+        return False
+    doubled = (sum(divmod(int(digit) * (1 + i % 2), 10)) for i, digit in enumerate(reversed(digits)))
+    return sum(doubled) % 10 == 0
+
+
+def _is_resident_id(digits: str) -> bool:
+    """The ISO 7064 check of a Chinese resident identity number."""
+    return sum((10 if d == "x" else int(d)) << i for i, d in enumerate(reversed(digits))) % 11 == 1
+
+
+def _labelled(section: str, text: str, folded: str) -> Iterator[_Span]:
+    done = 0
+    for label in _BOOK.pattern[section].finditer(folded):
+        if label.start() < done:
+            continue
+        for link in _BOOK.patterns["link"]:
+            linked = link.match(folded, label.end())
+            value = linked and _value(label, linked, text)
+            if value:
+                done = value[1]
+                yield value
+                break
+
+
+def _value(label: re.Match[str], link: re.Match[str], text: str) -> _Span | None:
+    """The value after a label, if it is what that kind of label would be followed by."""
+    folded, kind, how = label.string, label.lastgroup, link.lastgroup
+    if kind in ("code", "identity"):
+        code = _BOOK.pattern[f"{kind}_value"].match(folded, link.end())
+        return code.span(1) if code else None
+    if kind == "seed":
+        seed = _BOOK.pattern["seed_value"].match(folded, link.end())
+        return seed.span(1) if seed and _BOOK.words["function"].isdisjoint(seed[1].split()[:2]) else None
+    found = _BOOK.pattern["value"].match(folded, link.end())
+    if not found:
+        return None
+    start, end = found.span(found.lastindex or 0)
+    quoted = found.lastgroup != "bare"
+    if not quoted:
+        end = start + len(found[0].rstrip(".,;:)\"'`}"))
+    value = folded[start:end]
+    if not value or _BOOK.pattern["placeholder"].fullmatch(value):
+        return None
+    if not quoted and _BOOK.pattern["expression"].match(folded, start):
+        return None
+    # An upper-case name such as SIGNING_KEY is a setting, whose value is whatever follows.
+    setting = how == "assigned" and label[0] != "key" and text[label.start() : label.end()].isupper()
+    if kind == "vague" and not setting:
+        return (start, end) if _BOOK.pattern["random"].fullmatch(value) else None
+    if quoted:
+        return (start, end) if how != "beside" or _is_unwordly(value) else None
+    if _is_unwordly(value):
+        return (start, end) if how != "beside" or _BOOK.pattern["mixed"].fullmatch(value) else None
+    return None if how == "beside" else _plain_words(folded, start, spoken=how == "said" and kind == "password")
+
+
+def _is_unwordly(value: str) -> bool:
+    return not _BOOK.pattern["wordly"].fullmatch(value)
+
+
+def _plain_words(folded: str, start: int, *, spoken: bool) -> _Span | None:
+    """A password made of ordinary words, told apart from a remark such as "is too short"."""
+    words: list[str] = []
+    end = start
+    while len(words) < _LONGEST_PASSPHRASE and (word := _BOOK.pattern["next_word"].match(folded, end)):
+        if word[1] in _BOOK.words["function"]:
+            break
+        words.append(word[1])
+        end = word.end()
+    if not words:
+        return None
+    last = _BOOK.pattern["clause_end"].match(folded, end) is not None
+    remarks = [w for w in words if w in _BOOK.words["remark"] or _BOOK.pattern["remark_form"].fullmatch(w)]
+    if len(words) >= 4 and last and len(remarks) <= 1 and (spoken or len(words) == 4):
+        return start, end
+    if words[0] in remarks or (not spoken and (len(words) > 1 or not last)):
+        return None
+    return (start, end) if spoken or not _BOOK.pattern["variable"].search(words[0]) else None
