@@ -1,5 +1,6 @@
 """What recall needs to know about one memory, worked out once when it is written."""
 
+import re
 import struct
 from collections import Counter
 from dataclasses import dataclass
@@ -7,12 +8,42 @@ from datetime import datetime
 
 import numpy as np
 
+from tactful.language.names import names, subject
 from tactful.language.passages import passages
-from tactful.language.terms import STOP_WORDS, is_han, terms, words
+from tactful.language.terms import (
+    MENTION,
+    STOP_WORDS,
+    SUBJECT,
+    TITLE_WORD,
+    has_han,
+    in_field,
+    term,
+    terms,
+    words,
+)
 
 __all__ = ["TRAITS", "Analysis", "analyse", "keywords", "passages"]
 
-TRAITS = np.dtype([("length", "<u2"), ("flags", "<u2"), ("since", "<i2"), ("days", "<u2")])
+TRAITS = np.dtype(
+    [
+        ("length", "<u2"),  # word terms, with repeats
+        ("title_length", "u1"),  # distinct terms of the title
+        ("flags", "u1"),
+        ("since", "<i2"),  # the period that the text refers to starts this many days after `at`
+        ("days", "<u2"),  # and lasts this long; 0 if there is none
+    ]
+)
+_RECORD = struct.Struct("<HBBhH")
+
+FIRST_PERSON, SECOND_PERSON, ASKS, ENDS_ASKING, TELLS_TIME, HAS_NUMBER, HAS_NAME = (1 << n for n in range(7))
+
+_CUES = {
+    FIRST_PERSON: re.compile(r"\b(?:I|i|[Mm]y|[Ww]e|[Oo]ur)\b|我"),
+    SECOND_PERSON: re.compile(r"\b[Yy]our?\b|[你您]"),
+    ASKS: re.compile(r"[?？]"),
+    ENDS_ASKING: re.compile(r"[?？]\W{0,3}$"),
+    HAS_NUMBER: re.compile(r"\d"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,23 +56,33 @@ class Analysis:
 
 def analyse(text: str, *, title: str | None, at: datetime) -> Analysis:
     """Analyse one memory. The result depends on nothing but the arguments."""
-    found = terms(f"{title}\n{text}" if title else text)
-    return Analysis(
-        struct.pack(f"<{len(found)}I", *found), struct.pack("<HHhH", min(len(found), 0xFFFF), 0, 0, 0)
-    )
+    title_terms = terms(title) if title else []
+    word_terms = title_terms + terms(text)
+    mentioned = names(f"{title}\n{text}" if title else text)
+    about = subject(text, title, mentioned)
+    title_words = {in_field(found, TITLE_WORD) for found in title_terms}
+    found = [
+        *word_terms,
+        *sorted(title_words),
+        *(in_field(term(name), MENTION) for name in mentioned if name != about),
+        *([in_field(term(about), SUBJECT)] if about else []),
+    ]
+    flags = sum(flag for flag, cue in _CUES.items() if cue.search(text)) + HAS_NAME * bool(mentioned)
+    traits = _RECORD.pack(min(len(word_terms), 0xFFFF), min(len(title_words), 0xFF), flags, 0, 0)
+    return Analysis(struct.pack(f"<{len(found)}I", *found), traits)
 
 
 def keywords(text: str, limit: int = 8) -> list[str]:
     """The most telling words of one text, for display: the most repeated first, then the longest."""
     counts: Counter[str] = Counter()
     for word in words(text):
-        counts.update(_chinese_words(word) if is_han(word) else [word.removesuffix("'s")])
+        counts.update(_chinese_words(word) if has_han(word) else [word.removesuffix("'s")])
     telling = [word for word in counts if len(word) > 1 and not _is_filler(word)]
     return sorted(telling, key=lambda word: (-counts[word], -len(word.encode())))[:limit]
 
 
 def _is_filler(word: str) -> bool:
-    return word in STOP_WORDS or (is_han(word) and STOP_WORDS.issuperset(word))
+    return word in STOP_WORDS or (has_han(word) and STOP_WORDS.issuperset(word))
 
 
 def _chinese_words(run: str) -> list[str]:

@@ -23,9 +23,21 @@ _STEMMER = Stemmer.Stemmer("english", 0)
 _STEMMER_LOCK = threading.Lock()
 
 
+# A term is a hash whose low bits say what it stands for. Words are even, which leaves them the most room.
+FIELD = 0b111
+TITLE_WORD = 0b001
+MENTION = 0b011
+SUBJECT = 0b111
+
+
 def term(word: str) -> int:
     """The stable 32-bit hash under which a word is indexed."""
-    return crc32(word.encode("utf-8", "replace"))
+    return crc32(word.encode("utf-8", "replace")) & ~1
+
+
+def in_field(found: int, field: int) -> int:
+    """The same word or name, as a term of another field."""
+    return found & ~FIELD | field
 
 
 def words(text: str) -> list[str]:
@@ -35,13 +47,13 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def is_han(word: str) -> bool:
-    return _HAN.match(word) is not None
+def has_han(text: str) -> bool:
+    return not text.isascii() and _HAN.search(text) is not None
 
 
 def word_terms(word: str) -> tuple[int, ...]:
     """The terms of one item of `words`: none for a stop word."""
-    return _han_terms(word) if word >= "\u3040" and is_han(word) else _stem_terms(word)
+    return _han_terms(word) if has_han(word) else _stem_terms(word)
 
 
 def terms(text: str) -> list[int]:
