@@ -1,0 +1,125 @@
+"""Run a converted BERT-family model.
+
+Each text gets a run of its own. Activations are quantised with one scale a tensor, so in a shared
+batch a text's vector would shift with its neighbours, and scores would carry a trace of texts that
+the asker cannot see. Bulk speed comes from running several texts at once, one to a core.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tactful.errors import Unavailable
+from tactful.language.model_files import converted
+
+Floats = NDArray[np.float32]
+
+# Text past this many characters for each token of the window is not even tokenised.
+_CHARACTERS_PER_TOKEN = 32
+_STEPS: dict[str, Callable[[Any], Any]] = {
+    "cls": lambda states: states[0],
+    "max": lambda states: states.max(axis=0),
+    "mean": lambda states: states.mean(axis=0),
+    "identity": lambda vector: vector,
+    "relu": lambda vector: np.maximum(vector, 0),
+    "tanh": np.tanh,
+}
+
+_models: dict[str | Path, "Bert"] = {}
+_loading: dict[str | Path, threading.Lock] = {}
+
+
+def shared_model(source: str | Path) -> "Bert":
+    """The process's one copy of a model, given by hub name or by folder."""
+    with _loading.setdefault(source, threading.Lock()):
+        if source not in _models:
+            try:
+                _models[source] = Bert(converted(source))
+            except Exception as error:  # The hub, the tokenizer and the runtime share no base class.
+                raise Unavailable(
+                    f"Could not load the model {source}: {error}. It must be a BERT-family model with "
+                    "model.safetensors and tokenizer.json, on the Hugging Face hub or in a local folder.",
+                    code="model_unavailable",
+                ) from error
+        return _models[source]
+
+
+class Bert:
+    def __init__(self, folder: Path) -> None:
+        settings = json.loads((folder / "settings.json").read_bytes())
+        self.classifier: bool = settings["classifier"]
+        self.query_prefix: str = settings["query_prefix"]
+        self.passage_prefix: str = settings["passage_prefix"]
+        self._lower_case: bool = settings["lower_case"]
+        self._pooling: list[str] = settings["pooling"]
+        self._activations: list[str] = settings["activations"]
+        self._tables = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+        self._window = len(self._tables["positions"])
+        with ThreadPoolExecutor(1) as pool:
+            tokenizer = pool.submit(_tokenizer, folder, self._window)
+            self._session = _session(folder)
+            self._tokenizer = tokenizer.result()
+
+    def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
+        """One row for each input, which is a text alone or a pair of texts."""
+        workers = min(len(inputs), _cores())
+        if workers == 1:
+            return np.stack([self._run_one(each) for each in inputs])
+        pool = ThreadPoolExecutor(workers, "tactful-model")
+        try:
+            return np.stack(list(pool.map(self._run_one, inputs)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _run_one(self, texts: Sequence[str]) -> Floats:
+        clean = tuple(self._clean(text) for text in texts)
+        # A text that spells out "[SEP]" or "</s>" is still only text.
+        tokens = self._tokenizer.encode(clean[0] if len(clean) == 1 else clean, encode_special_tokens=True)
+        tables, count = self._tables, len(tokens)
+        segments = tables["segments"].take(tokens.type_ids, axis=0, mode="clip")
+        feed = {"embedded": (tables["words"][tokens.ids] + tables["positions"][:count] + segments)[None]}
+        if "distance_bias" in tables:
+            places = np.arange(count)
+            feed["bias"] = tables["distance_bias"][None, :, places - places[:, None] + self._window - 1]
+        states = self._session.run(None, feed)[0][0]
+        vector: Floats = np.concatenate([_STEPS[mode](states) for mode in self._pooling])
+        for n, activation in enumerate(self._activations):
+            # einsum, because BLAS would wake its own threads, which spin.
+            product = np.einsum("ij,j->i", tables[f"weight{n}"], vector)
+            vector = _STEPS[activation](product + tables[f"bias{n}"])
+        return vector
+
+    def _clean(self, text: str) -> str:
+        text = text.strip()[: self._window * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
+        return text.lower() if self._lower_case else text
+
+
+def _tokenizer(folder: Path, window: int) -> Any:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(window)
+    return tokenizer.compile()
+
+
+def _session(folder: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # With no threads of its own, the runtime has none to spin after a run.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # On x86 without VNNI, signed weights overflow 16-bit sums; this makes them unsigned there.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(str(folder / "layers.onnx"), options, ["CPUExecutionProvider"])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

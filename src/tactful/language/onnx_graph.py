@@ -1,0 +1,77 @@
+"""Build a BERT-family model's layers as a fused int8 ONNX graph.
+
+The graph maps one text's summed embeddings, shaped (1, tokens, width), to its last hidden states.
+The embedding tables stay outside it, where they can be memory-mapped rather than loaded.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from tactful.language.checkpoint import Affine, Checkpoint, Layer
+
+_FUSED = "com.microsoft"
+
+
+def build_graph(checkpoint: Checkpoint) -> bytes:
+    graph = _Graph(checkpoint)
+    shape: list[str | int] = [1, "tokens", checkpoint.words.shape[1]]
+    inputs = [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, shape)]
+    if checkpoint.distance_bias is not None:
+        pairs: list[str | int] = [1, checkpoint.heads, "tokens", "tokens"]
+        inputs.append(helper.make_tensor_value_info("bias", TensorProto.FLOAT, pairs))
+    states = graph.node(
+        "LayerNormalization", ["embedded", *checkpoint.norm], domain="", epsilon=checkpoint.epsilon
+    )
+    for layer in checkpoint.layers:
+        states = graph.layer(states, layer)
+    outputs = [helper.make_tensor_value_info(states, TensorProto.FLOAT, shape)]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+        ir_version=8,
+    )
+    return bytes(model.SerializeToString())
+
+
+class _Graph:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def layer(self, states: str, layer: Layer) -> str:
+        # One wide product for query, key and value quantises their shared input once.
+        packed = self.linear(states, Affine(*map(np.concatenate, zip(*layer[:3], strict=True))))
+        parts = [f"{packed}.{part}" for part in "qkv"]
+        self.nodes.append(helper.make_node("Split", [packed], parts, axis=-1))
+        bias = [] if self.checkpoint.distance_bias is None else ["", "", "bias"]
+        attended = self.node("MultiHeadAttention", [*parts, *bias], num_heads=self.checkpoint.heads)
+        states = self.add_and_norm(self.linear(attended, layer.mix), states, layer.mix_norm)
+        expanded = self.node("Gelu", [self.linear(states, layer.up)])
+        return self.add_and_norm(self.linear(expanded, layer.down), states, layer.down_norm)
+
+    def linear(self, states: str, affine: Affine) -> str:
+        scale = np.maximum(np.abs(affine.weight).max(axis=1) / 127, 1e-12).astype(np.float32)
+        weight = np.rint(affine.weight.T / scale).astype(np.int8)
+        zero = np.zeros(len(scale), np.int8)
+        return self.node("DynamicQuantizeMatMul", [states, weight, scale, zero, affine.bias])
+
+    def add_and_norm(self, states: str, residual: str, norm: Affine) -> str:
+        return self.node("SkipLayerNormalization", [states, residual, *norm], epsilon=self.checkpoint.epsilon)
+
+    def node(
+        self, op: str, inputs: Sequence[str | NDArray[Any]], domain: str = _FUSED, **attributes: Any
+    ) -> str:
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        output = f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, names, [output], domain=domain, **attributes))
+        return output
+
+    def constant(self, array: NDArray[Any]) -> str:
+        name = f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(array, name))
+        return name
