@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 _T = TypeVar("_T")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
+_FIELD = re.compile(r"(?<!\\)\(([a-z_]+):")
 _ONLY_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).ljust(256)
 
 
@@ -27,6 +28,7 @@ class Phrasebook:
     A section starts with `[name]` and lists words, `word=meaning` pairs, or one pattern a line. In a
     pattern, `{name}` stands for any line of that section and a space for any white space. An indented
     line continues the one above. Word boundaries are ASCII, so that Chinese may touch an English word.
+    `(name:...)` is a group whose name may be used more than once: read such groups with `fields`.
     """
 
     def __init__(self, file_name: str) -> None:
@@ -57,7 +59,13 @@ class Phrasebook:
 
     @staticmethod
     def _compile(source: str) -> re.Pattern[str]:
-        return re.compile(source.replace(" ", r"\s++"), re.ASCII)
+        numbered = _FIELD.sub(lambda field: f"(?P<{field[1]}{field.start()}>", source)
+        return re.compile(numbered.replace(" ", r"\s++"), re.ASCII)
+
+
+def fields(match: re.Match[str]) -> dict[str, str]:
+    """The text of each `(name:...)` group that took part in a match."""
+    return {name.rstrip("0123456789"): text for name, text in match.groupdict().items() if text is not None}
 
 
 _BOOK = Phrasebook("cues.txt")
