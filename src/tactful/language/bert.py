@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
 
 from tactful.errors import Unavailable
 from tactful.language.model_files import converted
+from tactful.language.subwords import Subwords, Tokens
 
 Floats = NDArray[np.float32]
 
@@ -62,29 +64,26 @@ class Bert:
         self._activations: list[str] = settings["activations"]
         self._tables = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
         self._window = len(self._tables["positions"])
-        with ThreadPoolExecutor(1) as pool:
-            tokenizer = pool.submit(_tokenizer, folder, self._window)
-            self._session = _session(folder)
-            self._tokenizer = tokenizer.result()
+        self._subwords = Subwords(folder, self._window)
+        self._session = _session(folder / "layers.onnx", unsigned=_saturates(folder))
 
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""
+        split = self._subwords.split([tuple(map(self._clean, texts)) for texts in inputs])
         workers = min(len(inputs), _cores())
         if workers == 1:
-            return np.stack([self._run_one(each) for each in inputs])
+            return np.stack([self._run_one(tokens) for tokens in split])
         pool = ThreadPoolExecutor(workers, "tactful-model")
         try:
-            return np.stack(list(pool.map(self._run_one, inputs)))
+            return np.stack(list(pool.map(self._run_one, split)))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _run_one(self, texts: Sequence[str]) -> Floats:
-        clean = tuple(self._clean(text) for text in texts)
-        # A text that spells out "[SEP]" or "</s>" is still only text.
-        tokens = self._tokenizer.encode(clean[0] if len(clean) == 1 else clean, encode_special_tokens=True)
-        tables, count = self._tables, len(tokens)
-        segments = tables["segments"].take(tokens.type_ids, axis=0, mode="clip")
-        feed = {"embedded": (tables["words"][tokens.ids] + tables["positions"][:count] + segments)[None]}
+    def _run_one(self, tokens: Tokens) -> Floats:
+        ids, segment_ids = tokens
+        tables, count = self._tables, len(ids)
+        segments = tables["segments"].take(segment_ids, axis=0, mode="clip")
+        feed = {"embedded": (tables["words"][ids] + tables["positions"][:count] + segments)[None]}
         if "distance_bias" in tables:
             places = np.arange(count)
             feed["bias"] = tables["distance_bias"][None, :, places - places[:, None] + self._window - 1]
@@ -101,24 +100,24 @@ class Bert:
         return text.lower() if self._lower_case else text
 
 
-def _tokenizer(folder: Path, window: int) -> Any:
-    from tokenizers import Tokenizer, Truncation
-
-    tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-    tokenizer.padding = None
-    tokenizer.truncation = Truncation(window)
-    return tokenizer.compile()
+def _saturates(folder: Path) -> bool:
+    """Whether this processor clips sums of int8 products, as x86 without VNNI does."""
+    average = _session(folder / "probe.onnx", unsigned=False).run(None, {"ones": np.ones((4, 64), np.float32)})
+    return not np.allclose(average, 1, atol=0.01)
 
 
-def _session(folder: Path) -> Any:
-    import onnxruntime
-
+def _session(graph: Path, *, unsigned: bool) -> Any:
     options = onnxruntime.SessionOptions()
     # With no threads of its own, the runtime has none to spin after a run.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # On x86 without VNNI, signed weights overflow 16-bit sums; this makes them unsigned there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(str(folder / "layers.onnx"), options, ["CPUExecutionProvider"])
+    if unsigned:
+        # Unsigned weights cannot saturate, but run at half the speed on processors that do not need them.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    else:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(
+        str(graph), options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 def _cores() -> int:

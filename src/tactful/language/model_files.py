@@ -10,7 +10,7 @@ import numpy as np
 import platformdirs
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
-_FORMAT = 1
+_FORMAT = 2
 REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _OPTIONAL_FILES = (
     "modules.json",
@@ -70,12 +70,14 @@ def _download(name: str) -> Path:
 
 def _convert(folder: Path, name: str, target: Path) -> None:
     from tactful.language.checkpoint import read_checkpoint
-    from tactful.language.onnx_graph import build_graph
+    from tactful.language.onnx_graph import build_graph, build_probe
+    from tactful.language.subwords import convert_tokenizer
 
     model = read_checkpoint(folder, name)
     target.mkdir()
     (target / "layers.onnx").write_bytes(build_graph(model))
-    shutil.copyfile(folder / "tokenizer.json", target / "tokenizer.json")
+    (target / "probe.onnx").write_bytes(build_probe(model))
+    convert_tokenizer(folder, target)
     tables = {
         "words": model.words.astype(np.float16),
         "positions": model.positions,

@@ -14,27 +14,26 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from tactful.language.checkpoint import Affine, Checkpoint, Layer
 
 _FUSED = "com.microsoft"
+_Shape = list[str | int]
 
 
 def build_graph(checkpoint: Checkpoint) -> bytes:
     graph = _Graph(checkpoint)
-    shape: list[str | int] = [1, "tokens", checkpoint.words.shape[1]]
-    inputs = [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, shape)]
+    shape: _Shape = [1, "tokens", checkpoint.words.shape[1]]
+    inputs = {"embedded": shape}
     if checkpoint.distance_bias is not None:
-        pairs: list[str | int] = [1, checkpoint.heads, "tokens", "tokens"]
-        inputs.append(helper.make_tensor_value_info("bias", TensorProto.FLOAT, pairs))
-    states = graph.node(
-        "LayerNormalization", ["embedded", *checkpoint.norm], domain="", epsilon=checkpoint.epsilon
-    )
+        inputs["bias"] = [1, checkpoint.heads, "tokens", "tokens"]
+    states = graph.norm("embedded", checkpoint.norm)
     for layer in checkpoint.layers:
         states = graph.layer(states, layer)
-    outputs = [helper.make_tensor_value_info(states, TensorProto.FLOAT, shape)]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
-        ir_version=8,
-    )
-    return bytes(model.SerializeToString())
+    return graph.serialise(inputs, {states: shape})
+
+
+def build_probe(checkpoint: Checkpoint) -> bytes:
+    """A graph that averages 64 numbers. Given ones, it gives about a half where int8 sums saturate."""
+    graph = _Graph(checkpoint)
+    average = Affine(np.full((16, 64), 1 / 64, np.float32), np.zeros(16, np.float32))
+    return graph.serialise({"ones": [4, 64]}, {graph.linear("ones", average): [4, 16]})
 
 
 class _Graph:
@@ -61,7 +60,23 @@ class _Graph:
         return self.node("DynamicQuantizeMatMul", [states, weight, scale, zero, affine.bias])
 
     def add_and_norm(self, states: str, residual: str, norm: Affine) -> str:
-        return self.node("SkipLayerNormalization", [states, residual, *norm], epsilon=self.checkpoint.epsilon)
+        # These two steps are several times faster than the runtime's fused SkipLayerNormalization.
+        return self.norm(self.node("Add", [states, residual], domain=""), norm)
+
+    def norm(self, states: str, norm: Affine) -> str:
+        return self.node("LayerNormalization", [states, *norm], domain="", epsilon=self.checkpoint.epsilon)
+
+    def serialise(self, inputs: dict[str, _Shape], outputs: dict[str, _Shape]) -> bytes:
+        given, returned = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in side.items()]
+            for side in (inputs, outputs)
+        )
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "encoder", given, returned, self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+            ir_version=8,
+        )
+        return bytes(model.SerializeToString())
 
     def node(
         self, op: str, inputs: Sequence[str | NDArray[Any]], domain: str = _FUSED, **attributes: Any
