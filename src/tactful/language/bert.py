@@ -102,7 +102,9 @@ class Bert:
 
 def _saturates(folder: Path) -> bool:
     """Whether this processor clips sums of int8 products, as x86 without VNNI does."""
-    average = _session(folder / "probe.onnx", unsigned=False).run(None, {"ones": np.ones((4, 64), np.float32)})
+    average = _session(folder / "probe.onnx", unsigned=False).run(
+        None, {"ones": np.ones((4, 64), np.float32)}
+    )
     return not np.allclose(average, 1, atol=0.01)
 
 

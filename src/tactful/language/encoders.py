@@ -47,8 +47,8 @@ def load_encoder(
         from tactful.language.endpoint import Endpoint
 
         url, _, fragment = spec.partition("#")
-        endpoint = Endpoint(url, model or fragment, api_key)
-        return _Encoder(endpoint.model, True, lambda texts, _: endpoint.embed(texts))
+        endpoint = Endpoint("embedder", url, model or fragment, api_key)
+        return _Encoder(endpoint.model, True, endpoint.embed)
     if model is not None:
         raise InvalidInput(
             "An embedding model name goes with an endpoint's URL. Give the URL too, or neither."
