@@ -134,7 +134,9 @@ def _value(label: re.Match[str], link: re.Match[str], text: str) -> _Span | None
         return (start, end) if how != "beside" or _is_unwordly(value) else None
     if _is_unwordly(value):
         return (start, end) if how != "beside" or _BOOK.pattern["mixed"].fullmatch(value) else None
-    return None if how == "beside" else _plain_words(folded, start, spoken=how == "said" and kind == "password")
+    return (
+        None if how == "beside" else _plain_words(folded, start, spoken=how == "said" and kind == "password")
+    )
 
 
 def _is_unwordly(value: str) -> bool:

@@ -34,12 +34,12 @@ class Phrasebook:
     def __init__(self, file_name: str) -> None:
         self._path = Path(__file__).with_name(file_name)
         self.pattern = _Lazy(lambda name: self._compile(self._source(name)))
-        self.patterns = _Lazy(lambda name: [self._compile(self._expand(x)) for x in self._sections[name]])
-        self.words = _Lazy(lambda name: frozenset(" ".join(self._sections[name]).split()))
+        self.patterns = _Lazy(lambda name: [self._compile(self._expand(x)) for x in self.lines[name]])
+        self.words = _Lazy(lambda name: frozenset(" ".join(self.lines[name]).split()))
         self.table = _Lazy(lambda name: dict(pair.split("=") for pair in self.words[name]))
 
     @cached_property
-    def _sections(self) -> dict[str, list[str]]:
+    def lines(self) -> dict[str, list[str]]:
         sections: dict[str, list[str]] = {}
         lines: list[str] = []
         for line in self._path.read_text(encoding="utf-8").splitlines():
@@ -52,7 +52,7 @@ class Phrasebook:
         return sections
 
     def _source(self, name: str) -> str:
-        return "(?:" + self._expand("|".join(self._sections[name])) + ")"
+        return "(?:" + self._expand("|".join(self.lines[name])) + ")"
 
     def _expand(self, source: str) -> str:
         return _REFERENCE.sub(lambda reference: self._source(reference[1]), source)
@@ -63,9 +63,17 @@ class Phrasebook:
         return re.compile(numbered.replace(" ", r"\s++"), re.ASCII)
 
 
+def field_spans(match: re.Match[str]) -> dict[str, tuple[int, int]]:
+    """Where each `(name:...)` group that took part in a match lies."""
+    return {
+        name.rstrip("0123456789"): match.span(name)
+        for name, text in match.groupdict().items()
+        if text is not None
+    }
+
+
 def fields(match: re.Match[str]) -> dict[str, str]:
-    """The text of each `(name:...)` group that took part in a match."""
-    return {name.rstrip("0123456789"): text for name, text in match.groupdict().items() if text is not None}
+    return {name: match.string[start:end] for name, (start, end) in field_spans(match).items()}
 
 
 _BOOK = Phrasebook("cues.txt")
