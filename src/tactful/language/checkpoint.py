@@ -58,7 +58,8 @@ _LAYER_PARTS = {
     "xlm-roberta": _BERT,
     "camembert": _BERT,
     "mpnet": (
-        f"attention.attn.q attention.attn.k attention.attn.v attention.attn.o attention.LayerNorm {_FEED_FORWARD}"
+        "attention.attn.q attention.attn.k attention.attn.v attention.attn.o "
+        f"attention.LayerNorm {_FEED_FORWARD}"
     ),
     "distilbert": (
         "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm "
@@ -194,4 +195,4 @@ def _distance_bias(weights: dict[str, Floats], window: int) -> Floats:
     size = np.abs(distance)
     far = np.minimum(8 + (2 * np.log2(np.maximum(size, 8) / 8)).astype(int), 15)
     buckets = np.where(size < 8, size, far) + 16 * (distance > 0)
-    return weights["encoder.relative_attention_bias.weight"][buckets].T
+    return weights["encoder.relative_attention_bias.weight"].take(buckets, axis=0).T

@@ -130,10 +130,10 @@ def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
 
 
 def _folder_name(folder: Path) -> str:
-    from tactful.language.model_files import fingerprint
+    from tactful.language.model_files import fingerprint, hub_name
 
-    if folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--"):
-        return folder.parent.parent.name.removeprefix("models--").replace("--", "/")
+    if name := hub_name(folder):
+        return name
     try:
         weights = fingerprint(folder)
     except OSError as error:

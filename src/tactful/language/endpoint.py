@@ -117,7 +117,7 @@ class Endpoint:
         # With nothing but blanks, one word is sent to learn the vectors' width.
         distinct = list(dict.fromkeys(filter(None, cut))) or ["blank"]
         timeout = min(self._timeout, _QUERY_TIMEOUT) if query else self._timeout
-        vectors = {}
+        vectors: dict[str, NDArray[np.float32]] = {}
         with self.errors():
             for batch in _batches(distinct):
                 reply = self.client.embeddings.create(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from numpy.typing import ArrayLike
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
 _FORMAT = 2
@@ -33,6 +34,14 @@ def fingerprint(folder: Path) -> str:
     return digest.hexdigest()[:16]
 
 
+def hub_name(folder: Path) -> str | None:
+    """The model's name, if the folder is a snapshot in the hub's own cache."""
+    repository = folder.parent.parent.name
+    if folder.parent.name == "snapshots" and repository.startswith("models--"):
+        return repository.removeprefix("models--").replace("--", "/")
+    return None
+
+
 def converted(source: str | Path) -> Path:
     """The folder that holds the converted form of a hub name or a model folder."""
     target = platformdirs.user_cache_path("tactful") / f"models-{_FORMAT}" / _cache_key(source)
@@ -46,7 +55,10 @@ def converted(source: str | Path) -> Path:
         if not target.is_dir():
             draft = Path(f"{target}.draft")
             shutil.rmtree(draft, ignore_errors=True)
-            _convert(source if isinstance(source, Path) else _download(source), str(source), draft)
+            if isinstance(source, Path):
+                _convert(source, hub_name(source) or source.name, draft)
+            else:
+                _convert(_download(source), source, draft)
             draft.rename(target)
     return target
 
@@ -78,7 +90,7 @@ def _convert(folder: Path, name: str, target: Path) -> None:
     (target / "layers.onnx").write_bytes(build_graph(model))
     (target / "probe.onnx").write_bytes(build_probe(model))
     convert_tokenizer(folder, target)
-    tables = {
+    tables: dict[str, ArrayLike] = {
         "words": model.words.astype(np.float16),
         "positions": model.positions,
         "segments": model.segments,
