@@ -143,6 +143,17 @@ def test_a_text_is_cut_at_the_trained_window(folder):
     )
 
 
+@pytest.mark.parametrize("outlier", ["intermediate.dense.bias", "attention.self.value.bias"])
+def test_a_model_that_int8_would_spoil_keeps_its_accuracy(folder, outlier):
+    weights = load_file(folder / "model.safetensors")
+    reader = "output.dense.weight" if "intermediate" in outlier else "attention.output.dense.weight"
+    # A huge activation that the next product ignores leaves no resolution for the others.
+    weights[f"encoder.layer.0.{outlier}"][0] = 1e4
+    weights[f"encoder.layer.0.{reader}"][:, 0] = 0
+    save_file(weights, folder / "model.safetensors")
+    assert_close(load_encoder(folder).encode(TEXTS), reference_vectors(folder, TEXTS))
+
+
 def test_a_folders_name_follows_its_weights_not_its_place(folder, tmp_path):
     moved = shutil.copytree(folder, tmp_path / "moved")
     other = tiny_bert(tmp_path / "other", seed=1)

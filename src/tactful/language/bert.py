@@ -7,8 +7,6 @@ the asker cannot see. Bulk speed comes from running several texts at once, one t
 
 import json
 import os
-import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,8 +16,6 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from tactful.errors import Unavailable
-from tactful.language.model_files import converted
 from tactful.language.subwords import Subwords, Tokens
 
 Floats = NDArray[np.float32]
@@ -34,37 +30,6 @@ _STEPS: dict[str, Callable[[Any], Any]] = {
     "relu": lambda vector: np.maximum(vector, 0),
     "tanh": np.tanh,
 }
-
-# Without a pause, every write and recall on an offline machine would wait for the hub to time out.
-_RETRY_DOWNLOAD_AFTER = 60.0
-
-_models: dict[str | Path, "Bert"] = {}
-_loading: dict[str | Path, threading.Lock] = {}
-_failures: dict[str | Path, tuple[float, str]] = {}
-
-
-def shared_model(source: str | Path) -> "Bert":
-    """The process's one copy of a model, given by hub name or by folder."""
-    with _loading.setdefault(source, threading.Lock()):
-        if source in _models:
-            return _models[source]
-        retry_at, message = _failures.get(source, (0, ""))
-        if time.monotonic() < retry_at:
-            raise Unavailable(message, code="model_unavailable")
-        advice = (
-            "It must be a BERT-family model with model.safetensors and tokenizer.json, in a local folder "
-            "or on the Hugging Face hub, which must be reachable the first time."
-        )
-        try:
-            folder = converted(source)
-            advice = f"Delete {folder} to have it converted again."
-            _models[source] = Bert(folder)
-        except Exception as error:  # The hub, the tokenizer and the runtime share no base class.
-            message = f"Could not load the model {source}: {str(error).rstrip('.')}. {advice}"
-            if isinstance(source, str):
-                _failures[source] = time.monotonic() + _RETRY_DOWNLOAD_AFTER, message
-            raise Unavailable(message, code="model_unavailable") from error
-        return _models[source]
 
 
 class Bert:

@@ -195,4 +195,5 @@ def _distance_bias(weights: dict[str, Floats], window: int) -> Floats:
     size = np.abs(distance)
     far = np.minimum(8 + (2 * np.log2(np.maximum(size, 8) / 8)).astype(int), 15)
     buckets = np.where(size < 8, size, far) + 16 * (distance > 0)
-    return weights["encoder.relative_attention_bias.weight"].take(buckets, axis=0).T
+    bias: Floats = weights["encoder.relative_attention_bias.weight"][buckets].T
+    return bias

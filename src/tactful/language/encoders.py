@@ -120,7 +120,7 @@ def _call(function: Callable[[list[str]], ArrayLike], texts: list[str], query: b
 
 
 def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
-    from tactful.language.bert import shared_model
+    from tactful.language.model_files import shared_model
 
     bert = shared_model(source)
     if bert.classifier:

@@ -1,14 +1,19 @@
-"""Find a local model's files, and convert them once into the form that `bert` runs."""
+"""Find a local model: downloaded once, converted once, and loaded once a process."""
 
 import hashlib
-import json
 import os
 import shutil
+import threading
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import platformdirs
-from numpy.typing import ArrayLike
+
+from tactful.errors import Unavailable
+
+if TYPE_CHECKING:
+    from tactful.language.bert import Bert
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
 _FORMAT = 2
@@ -21,6 +26,39 @@ _OPTIONAL_FILES = (
     "*_Dense/config.json",
     "*_Dense/model.safetensors",
 )
+
+# Without a pause, every write and recall on an offline machine would wait for the hub to time out.
+_RETRY_DOWNLOAD_AFTER = 60.0
+
+_models: dict[str | Path, "Bert"] = {}
+_loading: dict[str | Path, threading.Lock] = {}
+_failures: dict[str | Path, tuple[float, str]] = {}
+
+
+def shared_model(source: str | Path) -> "Bert":
+    """The process's one copy of a model, given by hub name or by folder."""
+    from tactful.language.bert import Bert
+
+    with _loading.setdefault(source, threading.Lock()):
+        if source in _models:
+            return _models[source]
+        retry_at, message = _failures.get(source, (0, ""))
+        if time.monotonic() < retry_at:
+            raise Unavailable(message, code="model_unavailable")
+        advice = (
+            "It must be a BERT-family model with model.safetensors and tokenizer.json, in a local folder "
+            "or on the Hugging Face hub, which must be reachable the first time."
+        )
+        try:
+            folder = converted(source)
+            advice = f"Delete {folder} to have it converted again."
+            _models[source] = Bert(folder)
+        except Exception as error:  # The hub, the tokenizer and the runtime share no base class.
+            message = f"Could not load the model {source}: {str(error).rstrip('.')}. {advice}"
+            if isinstance(source, str):
+                _failures[source] = time.monotonic() + _RETRY_DOWNLOAD_AFTER, message
+            raise Unavailable(message, code="model_unavailable") from error
+        return _models[source]
 
 
 def fingerprint(folder: Path) -> str:
@@ -49,6 +87,8 @@ def converted(source: str | Path) -> Path:
         return target
     from filelock import FileLock
 
+    from tactful.language.conversion import convert
+
     target.parent.mkdir(parents=True, exist_ok=True)
     # Processes that start together wait for one conversion, which appears whole or not at all.
     with FileLock(f"{target}.lock"):
@@ -56,9 +96,9 @@ def converted(source: str | Path) -> Path:
             draft = Path(f"{target}.draft")
             shutil.rmtree(draft, ignore_errors=True)
             if isinstance(source, Path):
-                _convert(source, hub_name(source) or source.name, draft)
+                convert(source, hub_name(source) or source.name, draft)
             else:
-                _convert(_download(source), source, draft)
+                convert(_download(source), source, draft)
             draft.rename(target)
     return target
 
@@ -78,39 +118,3 @@ def _download(name: str) -> Path:
     for file in REQUIRED_FILES:
         hf_hub_download(name, file)
     return Path(snapshot_download(name, allow_patterns=[*REQUIRED_FILES, *_OPTIONAL_FILES]))
-
-
-def _convert(folder: Path, name: str, target: Path) -> None:
-    from tactful.language.checkpoint import read_checkpoint
-    from tactful.language.onnx_graph import build_graph, build_probe
-    from tactful.language.subwords import convert_tokenizer
-
-    model = read_checkpoint(folder, name)
-    target.mkdir()
-    (target / "layers.onnx").write_bytes(build_graph(model))
-    (target / "probe.onnx").write_bytes(build_probe(model))
-    convert_tokenizer(folder, target)
-    tables: dict[str, ArrayLike] = {
-        "words": model.words.astype(np.float16),
-        "positions": model.positions,
-        "segments": model.segments,
-    }
-    if model.distance_bias is not None:
-        tables["distance_bias"] = model.distance_bias
-    for n, (dense, _) in enumerate(model.head):
-        tables |= {f"weight{n}": dense.weight, f"bias{n}": dense.bias}
-    for table, array in tables.items():
-        np.save(target / table, array)
-    settings = {
-        "pooling": model.pooling,
-        "activations": [activation for _, activation in model.head],
-        "classifier": model.classifier,
-        "lower_case": model.lower_case,
-        "query_prefix": model.query_prefix,
-        "passage_prefix": model.passage_prefix,
-    }
-    (target / "settings.json").write_text(json.dumps(settings))
-    # Without this, a power cut could leave the final name on empty files.
-    for path in target.iterdir():
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())

@@ -5,7 +5,7 @@ The embedding tables stay outside it, where they can be memory-mapped rather tha
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,12 @@ from tactful.language.checkpoint import Affine, Checkpoint, Layer
 
 _FUSED = "com.microsoft"
 _Shape = list[str | int]
+Precision = Literal["int8", "mixed", "float"]
 
 
-def build_graph(checkpoint: Checkpoint) -> bytes:
-    graph = _Graph(checkpoint)
+def build_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:
+    """With "mixed", each layer's last product stays in floats: its input has the wildest outliers."""
+    graph = _Graph(checkpoint, precision)
     shape: _Shape = [1, "tokens", checkpoint.words.shape[1]]
     inputs = {"embedded": shape}
     if checkpoint.distance_bias is not None:
@@ -31,14 +33,14 @@ def build_graph(checkpoint: Checkpoint) -> bytes:
 
 def build_probe(checkpoint: Checkpoint) -> bytes:
     """A graph that averages 64 numbers. Given ones, it gives about a half where int8 sums saturate."""
-    graph = _Graph(checkpoint)
+    graph = _Graph(checkpoint, "int8")
     average = Affine(np.full((16, 64), 1 / 64, np.float32), np.zeros(16, np.float32))
     return graph.serialise({"ones": [4, 64]}, {graph.linear("ones", average): [4, 16]})
 
 
 class _Graph:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint = checkpoint
+    def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
+        self.checkpoint, self.precision = checkpoint, precision
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -51,9 +53,13 @@ class _Graph:
         attended = self.node("MultiHeadAttention", [*parts, *bias], num_heads=self.checkpoint.heads)
         states = self.add_and_norm(self.linear(attended, layer.mix), states, layer.mix_norm)
         expanded = self.node("Gelu", [self.linear(states, layer.up)])
-        return self.add_and_norm(self.linear(expanded, layer.down), states, layer.down_norm)
+        down = self.linear(expanded, layer.down, exact=self.precision == "mixed")
+        return self.add_and_norm(down, states, layer.down_norm)
 
-    def linear(self, states: str, affine: Affine) -> str:
+    def linear(self, states: str, affine: Affine, *, exact: bool = False) -> str:
+        if exact or self.precision == "float":
+            product = self.node("MatMul", [states, affine.weight.T], domain="")
+            return self.node("Add", [product, affine.bias], domain="")
         scale = np.maximum(np.abs(affine.weight).max(axis=1) / 127, 1e-12).astype(np.float32)
         weight = np.rint(affine.weight.T / scale).astype(np.int8)
         zero = np.zeros(len(scale), np.int8)

@@ -13,7 +13,7 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 def rerank_scores(query: str, texts: Sequence[str], model: str = DEFAULT_RERANKER) -> NDArray[np.float32]:
     """A logit for each text, higher for a better answer. `model` is a hub name or a folder."""
-    from tactful.language.bert import shared_model
+    from tactful.language.model_files import shared_model
 
     source = model_source(model)
     if len(texts) == 0:
