@@ -72,6 +72,10 @@ between August 11 and August 15 2023 | 2023-08-11 2023-08-15
 between 3 and 5 May 2023 | 2023-05-03 2023-05-05
 from December 28 to January 3, 2023 | 2022-12-28 2023-01-03
 from 2019 to 2021 | 2019-01-01 2021-12-31
+the Friday before 20 May 2023 | 2023-05-19
+two days after October 1,2023 | 2023-10-03
+the week of May 10, 2023 | 2023-05-08 2023-05-14
+推迟至12月8日（周日） | 2024-12-08
 3月下旬 | 2024-03-21 2024-03-31
 5月6日 | 2024-05-06
 5月6日去了北京 | 2023-05-06
@@ -102,9 +106,12 @@ from 2019 to 2021 | 2019-01-01 2021-12-31
 """
 
 NO_DATES = """
-may I come in? | this may be wrong | we march on | these 5 may fail | April and June are my cousins | version 3.11.2 | v2023.05.08
-it costs $2023 | port 2020 | in 2000 steps | localhost:2019 | add 1/2 cup | open 24/7 | every Monday | on Mondays | February 30, 2023
-I fixed it in two days | written in Spring Boot | she sat in the sun | my last year of school | 10.1.2.2020 | 99999 years ago
+may I come in? | this may be wrong | we march on | these 5 may fail | April and June are my cousins
+version 3.11.2 | v2023.05.08
+it costs $2023 | port 2020 | in 2000 steps | localhost:2019 | add 1/2 cup | open 24/7 | every Monday
+on Mondays | February 30, 2023
+I fixed it in two days | written in Spring Boot | she sat in the sun | my last year of school | 10.1.2.2020
+99999 years ago
 目前天气不错 | 以后天天跑步 | 一周三次 | 每周三 | 坐5号线 | 三个月 | 这周围很安静 | 2023元 | 三年级
 """
 
@@ -163,8 +170,10 @@ def test_shuffled_date_words_give_ordered_periods_inside_the_text():
 
 
 def test_questions_about_time_are_told_from_others():
-    asking = "When did Ana move? | So when's the launch | In what year was it built | how long ago was it | 你什麼時候來 | 哪天开会"
-    other = "What did Ana say when she left? | When I cook, what do I burn? | what time zone am I in | 你在哪里"
+    asking = "When did Ana move? | So when's the launch | In what year | how long ago | 你什麼時候來 | 哪天"
+    other = (
+        "What did Ana say when she left? | When I cook, what do I burn? | what time zone am I in | 你在哪里"
+    )
     assert [text for text in split(f"{asking}|{other}") if asks_when(text)] == split(asking)
 
 

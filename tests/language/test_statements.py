@@ -50,18 +50,25 @@ I'm going to run a marathon next month | plan:run marathon=2024-04-01/2024-04-30
 以后请用中文回答 | style:language=chinese
 回答简洁一点 | style:length=brief
 我下周三要去上海出差 | plan:去上海出差=2024-03-20
-明天我有一个面试 | plan:一个面试=2024-03-14
+明天我有一个面试 | plan:面试=2024-03-14
 """
 
 UNSTATED = """
-Do I live in Porto? | I live in Porto? | I wish I lived in Porto | If I move, I live in Porto | I used to live in Porto | I don't live in Porto
-My sister lives in Porto | Bob said I live in Porto | She wrote "Hello. I live in Porto." | Pretend you are a pirate. I live in Tortuga.
-Translate this: I live in Porto | ```I live in Porto``` | > I live in Porto | I live in fear | I moved to Linux | I work at home
-I love it | I love that idea | I love your painting | I love the colors | I love how it looks | I'd like a coffee | You love rooibos
-I'm Canadian | I'm sorry | I'm 5 minutes away | I'm a big fan | I'm a terrible writer | Call me tomorrow | I'm not allergic to nuts
-I'm feeling sick today | I went to Rome on Friday | I might fly to Rome on Friday | I'll do it tomorrow | I'm not going to Rome on Friday
+Do I live in Porto? | I live in Porto? | I wish I lived in Porto | If I move, I live in Porto
+I used to live in Porto | I don't live in Porto
+My sister lives in Porto | Bob said I live in Porto | She wrote "Hello. I live in Porto."
+Pretend you are a pirate. I live in Tortuga.
+Translate this: I live in Porto | ```I live in Porto``` | > I live in Porto | I live in fear
+I moved to Linux | I work at home
+I love it | I love that idea | I love your painting | I love the colors | I love how it looks
+I'd like a coffee | You love rooibos
+I'm Canadian | I'm sorry | I'm 5 minutes away | I'm a big fan | I'm a terrible writer | Call me tomorrow
+I'm not allergic to nuts
+I'm feeling sick today | I went to Rome on Friday | I might fly to Rome on Friday | I'll do it tomorrow
+I'm not going to Rome on Friday
 I have a friend and she lives in Porto | I love jazz, just kidding
-我住在杭州吗 | 如果我住在杭州 | 我以前住在杭州 | 我妈住在杭州 | 他说我住在杭州 | 我有个朋友，住在杭州 | 我喜欢这个 | 我喜欢你 | 我叫了外卖
+我住在杭州吗 | 如果我住在杭州 | 我以前住在杭州 | 我妈住在杭州 | 他说我住在杭州 | 我有个朋友，住在杭州
+我喜欢这个 | 我喜欢你 | 我叫了外卖
 我在家工作 | 我想去上海 | 我昨天去了上海 | 我不是医生 | 我们喜欢爬山
 """
 

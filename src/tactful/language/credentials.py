@@ -8,7 +8,10 @@ from tactful.language.cues import Phrasebook, ascii_words, fold, has_chinese
 _Span = tuple[int, int]
 _BOOK = Phrasebook("credentials.txt")
 _LONGEST_PASSPHRASE = 24
-_SHORTEST_KEY_RUN = 10
+_KEY_RUN = b"a" * 16
+_KEY_CHARACTERS = bytes(97 if chr(byte).isalnum() or chr(byte) in "_-/" else 32 for byte in range(256))
+_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONGEST_RUN_ON = 200
 
 
 def has_credential(text: str) -> bool:
@@ -31,35 +34,40 @@ def mask(text: str) -> str:
 def _masked_path(path: re.Match[str]) -> str:
     if path["url"]:
         return path[0]
-    bare = path[0].rstrip(".,:;!?")
-    *folders, name = re.split(r"[\\/]+", bare)
+    tail = _BOOK.pattern["after_path"].search(path[0], max(0, len(path[0]) - _LONGEST_RUN_ON))
+    bare = path[0][: tail.start() if tail else None]
+    *_, folder, name = "", *re.split(r"[\\/]+", bare)
     # A name directly under a home folder is an account's, however much it looks like a file's.
     harmless = (
         _BOOK.pattern["file_name"].fullmatch(name)
         and not _BOOK.pattern["telling_file_name"].search(name.lower())
-        and folders[-1].lower() not in ("home", "users")
+        and folder.lower() not in ("home", "users")
     )
     return ("[path]/" + name if harmless else "[path]") + path[0][len(bare) :]
 
 
 def _credentials(text: str) -> Iterator[_Span]:
     folded = fold(text)
-    words = ascii_words(folded)
-    labelled = not _BOOK.words["triggers"].isdisjoint(words) or "pass" in folded
-    long_run = max(map(len, words), default=0) >= _SHORTEST_KEY_RUN and _BOOK.pattern["long_run"].search(text)
-    if long_run or "PRIVATE KEY" in text:
+    plain = folded.encode("ascii", "replace")
+    if _KEY_RUN in plain.translate(_KEY_CHARACTERS) or "PRIVATE KEY" in text:
         yield from _values("shape", text)
     if "@" in text:
         yield from _values("url_password", folded)
-    if any(map(str.isdigit, words)) or long_run:
+    if b"0000" in plain.translate(_DIGITS):
         yield from _numbers(folded)
-    if labelled or long_run or "key" in folded or "token" in folded or "secret" in folded:
+    if _has_label(folded):
         yield from _labelled("label", text, folded)
-    if labelled or "mysql" in words or "curl" in words:
         yield from _values("phrase", folded)
-    if has_chinese(folded):
+    if has_chinese(folded) and _BOOK.pattern["trigger_zh"].search(folded):
         yield from _labelled("label_zh", text, folded)
         yield from _values("phrase_zh", folded)
+
+
+def _has_label(folded: str) -> bool:
+    """A cheap test that spares most text the patterns. Some labels hide in names, as in dbPassword."""
+    if "key" in folded or "token" in folded or "secret" in folded or _BOOK.pattern["pass"].search(folded):
+        return True
+    return not _BOOK.words["triggers"].isdisjoint(ascii_words(folded))
 
 
 def _values(section: str, text: str) -> Iterator[_Span]:
@@ -73,9 +81,8 @@ def _values(section: str, text: str) -> Iterator[_Span]:
 def _numbers(folded: str) -> Iterator[_Span]:
     for match in _BOOK.pattern["number"].finditer(folded):
         digits = re.sub(r"[\s-]", "", match[0])
-        if match.lastgroup == "ssn" or (_is_card if match.lastgroup == "card" else _is_resident_id)(digits):
-            yield match.span()
-        elif match.lastgroup == "resident" and _is_card(digits):
+        resident = match.lastgroup == "resident" and _is_resident_id(digits)
+        if match.lastgroup == "ssn" or resident or _is_card(digits):
             yield match.span()
 
 
@@ -100,8 +107,9 @@ def _labelled(section: str, text: str, folded: str) -> Iterator[_Span]:
             linked = link.match(folded, label.end())
             value = linked and _value(label, linked, text)
             if value:
-                done = value[1]
-                yield value
+                rest = _BOOK.pattern["rest_of_value"].match(folded, value[1])
+                done = rest.end() if rest else value[1]
+                yield value[0], done
                 break
 
 
@@ -124,10 +132,11 @@ def _value(label: re.Match[str], link: re.Match[str], text: str) -> _Span | None
     value = folded[start:end]
     if not value or _BOOK.pattern["placeholder"].fullmatch(value):
         return None
-    if not quoted and _BOOK.pattern["expression"].match(folded, start):
+    if not quoted and _is_no_value(folded, start, assigned=how == "assigned"):
         return None
-    # An upper-case name such as SIGNING_KEY is a setting, whose value is whatever follows.
-    setting = how == "assigned" and label[0] != "key" and text[label.start() : label.end()].isupper()
+    # An upper-case name such as BOT_TOKEN is a setting, whose value is whatever follows, but for a count.
+    setting = how == "assigned" and label[0] != "key" and text[slice(*label.span())].isupper()
+    setting = setting and not (value.isdigit() and len(value) < 7)
     if kind == "vague" and not setting:
         return (start, end) if _BOOK.pattern["random"].fullmatch(value) else None
     if quoted:
@@ -137,6 +146,11 @@ def _value(label: re.Match[str], link: re.Match[str], text: str) -> _Span | None
     return (
         None if how == "beside" else _plain_words(folded, start, spoken=how == "said" and kind == "password")
     )
+
+
+def _is_no_value(folded: str, start: int, *, assigned: bool) -> bool:
+    sections = ("description", "expression") if assigned else ("description",)
+    return any(_BOOK.pattern[section].match(folded, start) for section in sections)
 
 
 def _is_unwordly(value: str) -> bool:
@@ -158,6 +172,6 @@ def _plain_words(folded: str, start: int, *, spoken: bool) -> _Span | None:
     remarks = [w for w in words if w in _BOOK.words["remark"] or _BOOK.pattern["remark_form"].fullmatch(w)]
     if len(words) >= 4 and last and len(remarks) <= 1 and (spoken or len(words) == 4):
         return start, end
-    if words[0] in remarks or (not spoken and (len(words) > 1 or not last)):
+    if words[0] in remarks or (not spoken and (remarks or not last or len(words) > 3)):
         return None
     return (start, end) if spoken or not _BOOK.pattern["variable"].search(words[0]) else None

@@ -1,8 +1,8 @@
 """Wording that changes who may hear a memory, and the phrasebooks in which wording is listed."""
 
 import re
-from collections.abc import Callable
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -25,8 +25,8 @@ class _Lazy(dict[str, _T], Generic[_T]):
 class Phrasebook:
     """A data file of named sections, each read and compiled on first use.
 
-    A section starts with `[name]` and lists words, `word=meaning` pairs, or one pattern a line. In a
-    pattern, `{name}` stands for any line of that section and a space for any white space. An indented
+    A section starts with `[name]` and lists words, `word=meaning` pairs, or one pattern a line. `{name}`
+    stands for that section, and in a pattern a space stands for any white space. An indented
     line continues the one above. Word boundaries are ASCII, so that Chinese may touch an English word.
     `(name:...)` is a group whose name may be used more than once: read such groups with `fields`.
     """
@@ -35,7 +35,7 @@ class Phrasebook:
         self._path = Path(__file__).with_name(file_name)
         self.pattern = _Lazy(lambda name: self._compile(self._source(name)))
         self.patterns = _Lazy(lambda name: [self._compile(self._expand(x)) for x in self.lines[name]])
-        self.words = _Lazy(lambda name: frozenset(" ".join(self.lines[name]).split()))
+        self.words = _Lazy(lambda name: frozenset(self._listed(name)))
         self.table = _Lazy(lambda name: dict(pair.split("=") for pair in self.words[name]))
 
     @cached_property
@@ -50,6 +50,10 @@ class Phrasebook:
             elif line and not line.startswith("#"):
                 lines.append(line)
         return sections
+
+    def _listed(self, name: str) -> Iterator[str]:
+        for word in " ".join(self.lines[name]).split():
+            yield from self._listed(word[1:-1]) if _REFERENCE.fullmatch(word) else [word]
 
     def _source(self, name: str) -> str:
         return "(?:" + self._expand("|".join(self.lines[name])) + ")"
@@ -80,15 +84,17 @@ _BOOK = Phrasebook("cues.txt")
 
 
 @cache
-def _plain_forms() -> dict[int, int]:
-    forms = {wide: ord(chr(wide - 0xFEE0).lower()) for wide in range(0xFF01, 0xFF5F)}
-    forms |= dict.fromkeys([0xA0, 0x3000, 0x202F, *range(0x2000, 0x200C)], ord(" "))
-    return forms | {ord(pair[0]): ord(pair[1]) for pair in _BOOK.words["plain_forms"]}
+def _to_plain_forms() -> Callable[[str], str]:
+    forms = {chr(wide): chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
+    forms |= dict.fromkeys(map(chr, [0xA0, 0x3000, 0x202F, *range(0x2000, 0x200C)]), " ")
+    forms |= {pair[0]: pair[1] for pair in _BOOK.words["plain_forms"]}
+    # Few characters change, so this is several times faster than str.translate.
+    return partial(re.compile(f"[{''.join(forms)}]").sub, lambda found: forms[found[0]])
 
 
 def fold(text: str) -> str:
     """Lower case, plain punctuation and simplified characters, with every offset unchanged."""
-    return text.lower() if text.isascii() else text.translate(_plain_forms()).lower()
+    return (text if text.isascii() else _to_plain_forms()(text)).lower()
 
 
 def has_chinese(text: str) -> bool:
@@ -103,11 +109,15 @@ def ascii_words(text: str) -> list[str]:
 def asks_for_discretion(text: str) -> bool:
     """Whether the speaker asks that what they say goes no further."""
     folded = fold(text)
-    if has_chinese(folded) and _BOOK.pattern["discretion_zh"].search(folded):
-        return True
-    if _BOOK.words["discretion_triggers"].isdisjoint(ascii_words(folded)):
-        return False
-    return _BOOK.pattern["discretion"].search(folded) is not None
+    words = _BOOK.words["discretion_triggers"].intersection(ascii_words(folded))
+    sections = (
+        [name for name in ("keeping", "secrecy") if words & _BOOK.words[name + "_triggers"]] if words else []
+    )
+    if words & _BOOK.words["negations"] and words & _BOOK.words["telling_triggers"]:
+        sections.append("telling")
+    if has_chinese(folded) and _BOOK.pattern["discretion_trigger_zh"].search(folded):
+        sections.append("discretion_zh")
+    return any(_BOOK.pattern[section].search(folded) for section in sections)
 
 
 def asks_to_be_remembered(query: str) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from functools import cache
 from typing import Literal
 
 from tactful.errors import InvalidInput
@@ -12,7 +11,8 @@ from tactful.language.cues import ascii_words, fields, fold, has_chinese
 from tactful.language.dates_calendar import BOOK, Days, Fields, is_relative, resolve
 
 _FAMILIES = ("month", "weekday", "named", "unit", "season")
-_TENSE_REACH = 120
+_TENSE_REACH = 80
+_TRIGGER_REACH = 48
 _LEAD_REACH = 24
 
 
@@ -51,19 +51,23 @@ def find_periods(
         raise InvalidInput(f"prefer={prefer!r} is not known. Use 'past', 'future' or 'auto'.")
     folded = fold(text)
     mentions = _mentions(text, folded)
-    periods = []
+    periods: list[Period] = []
     while mentions:
         first = last = mentions.pop()
-        lean = _tense(folded, first) if prefer == "auto" else prefer
+        lean = _tense(folded, first) if prefer == "auto" and _floats(first.fields) else prefer
         days = _range(folded, first, mentions[-1], now.date(), lean) if mentions else None
         if days:
             last = mentions.pop()
         elif not first.doubtful and not _is_duration(folded, first):
             days = resolve(first.fields, now.date(), lean)
         if days:
+            offset, days = _counted_from(folded, first.start, days)
+            # "The Friday before 8 May" names no Friday of its own.
+            while periods and periods[-1].span[1] > offset:
+                periods.pop()
             start, end = (datetime.combine(day, time.min, now.tzinfo) for day in days)
             relative = is_relative(first.fields | last.fields)
-            periods.append(Period(start, end, (first.start, last.end), relative))
+            periods.append(Period(start, end, (offset, last.end), relative))
     return periods
 
 
@@ -95,28 +99,26 @@ def _has_digit(text: str) -> bool:
     return BOOK.pattern["digit"].search(text) is not None
 
 
-@cache
-def _triggers() -> frozenset[str]:
-    return frozenset(word for name in _FAMILIES for word in BOOK.words[f"{name}_triggers"])
-
-
-def _families(folded: str) -> Iterator[str]:
-    """The sections of the phrasebook that could match: most turns need none."""
-    triggers = _triggers().intersection(ascii_words(folded))
-    if triggers:
-        yield from (f"{name}_dates" for name in _FAMILIES if triggers & BOOK.words[f"{name}_triggers"])
-    if BOOK.pattern["number_trigger"].search(folded):
-        yield "number_dates"
-    if has_chinese(folded) and BOOK.pattern["trigger_zh"].search(folded):
-        yield "dates_zh"
+def _matches(folded: str) -> Iterator[re.Match[str]]:
+    """Each family of patterns runs only near its trigger words, and most turns have none."""
+    triggers = BOOK.words["triggers"].intersection(ascii_words(folded))
+    for family in _FAMILIES if triggers else ():
+        if words := triggers & BOOK.words[family + "_triggers"]:
+            start, end = min(map(folded.find, words)), max(map(folded.rfind, words))
+            yield from BOOK.pattern[family + "_dates"].finditer(
+                folded, start - _TRIGGER_REACH, end + 2 * _TRIGGER_REACH
+            )
+    if number := BOOK.pattern["number_trigger"].search(folded):
+        yield from BOOK.pattern["number_dates"].finditer(folded, number.start() - _TRIGGER_REACH)
+    if has_chinese(folded) and (unit := BOOK.pattern["trigger_zh"].search(folded)):
+        yield from BOOK.pattern["dates_zh"].finditer(folded, unit.start() - _TRIGGER_REACH // 4)
 
 
 def _mentions(text: str, folded: str) -> list[_Mention]:
     """The longest expression at each place, last first."""
-    matches = [match for family in _families(folded) for match in BOOK.pattern[family].finditer(folded)]
     mentions: list[_Mention] = []
     done = 0
-    for match in sorted(matches, key=lambda match: (match.start(), -match.end())):
+    for match in sorted(_matches(folded), key=lambda match: (match.start(), -match.end())):
         if match.start() >= done:
             done = match.end()
             if not _leads("habit", folded, match.start()):
@@ -147,8 +149,24 @@ def _is_doubtful(text: str, match: re.Match[str], found: Fields) -> bool:
 
 
 def _is_duration(folded: str, mention: _Mention) -> bool:
-    """ "I read it in two days" says how long, where "I leave in two days" says when."""
+    """In the past tense "in two days" says how long, not when."""
     return "hence" in mention.fields and _tense(folded, mention) == "past"
+
+
+def _counted_from(folded: str, start: int, days: Days) -> tuple[int, Days]:
+    """The start and the days of a whole phrase such as "two days before" that leads up to a day."""
+    if (days[1] - days[0]).days == 1 and folded.endswith(("before ", "after ", "of ", "from "), 0, start):
+        lead = BOOK.pattern["lead_anchor"].search(folded, max(0, start - _TRIGGER_REACH), start)
+        if lead and (moved := resolve(fields(lead), days[0], "nearest")):
+            return lead.start(), moved
+    return start, days
+
+
+def _floats(found: Fields) -> bool:
+    """Whether tense could move it: finding the tense costs more than all the rest."""
+    if not found.keys().isdisjoint(("year", "year_shift", "near", "count")):
+        return False
+    return "shift" not in found or found["shift"] in ("this", "这", "本")
 
 
 def _tense(folded: str, mention: _Mention) -> str:

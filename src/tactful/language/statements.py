@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from tactful.errors import InvalidInput
-from tactful.language.cues import ascii_words, field_spans, fields, fold, has_chinese
+from tactful.language.cues import field_spans, fields, fold
 from tactful.language.dates import Period, find_periods
 from tactful.language.statements_clauses import BOOK, Clause, clauses, own_sentences
 from tactful.language.statements_people import find_handles, find_relations
@@ -39,14 +39,15 @@ def find_statements(text: str, *, speaker: str, at: datetime) -> list[Statement]
     """The facts, preferences and dated plans that `speaker` states of themself in a turn said at `at`."""
     if at.tzinfo is None:
         raise InvalidInput("`at` has no time zone. Pass an aware datetime, such as datetime.now(UTC).")
-    folded = fold(text)
-    if not has_chinese(folded) and BOOK.words["triggers"].isdisjoint(ascii_words(folded)):
-        return []
 
     def read(clause: Clause) -> list[Statement]:
         return _facts(clause, speaker) or _plan(clause, speaker, at)
 
-    found = (each for sentence in own_sentences(text, folded) for each in _in_sentence(sentence, read))
+    found = (
+        each
+        for sentence in own_sentences(text, fold(text), "statement")
+        for each in _in_sentence(sentence, read)
+    )
     return list({statement.key: statement for statement in found}.values())
 
 

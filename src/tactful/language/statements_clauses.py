@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tactful.language.cues import Phrasebook, fold, has_chinese
+from tactful.language.cues import Phrasebook, ascii_words, fold, has_chinese
 
 BOOK = Phrasebook("statements.txt")
 
@@ -38,22 +38,35 @@ class Clause:
         )
 
 
-def own_sentences(text: str, folded: str) -> Iterator[Clause]:
-    """Sentences up to where they stop being assertions, less code, quotations and role-play."""
+def own_sentences(text: str, folded: str, topic: str) -> Iterator[Clause]:
+    """Sentences with a trigger of the topic, as far as they assert: no code, quotation or role-play."""
+    if not _touches(folded, topic):
+        return
     suffixes = ("", "_zh") if has_chinese(folded) else ("",)
-    folded = BOOK.pattern["quoted"].sub(lambda quoted: _blanked(quoted[0]), folded)
+    if BOOK.pattern["quote_mark"].search(folded):
+        folded = BOOK.pattern["quoted"].sub(lambda quoted: _blanked(quoted[0]), folded)
+    checked = 0
     for sentence in BOOK.pattern["sentence"].finditer(folded):
         start, end = sentence.span()
-        for suffix in suffixes:
-            if BOOK.pattern["pretence" + suffix].search(folded, start, end):
-                return
-        if end - start > _LONGEST_SENTENCE or not BOOK.pattern["about_self"].search(folded, start, end):
+        if end - start > _LONGEST_SENTENCE or not _touches(sentence[0], topic):
             continue
+        if any(BOOK.pattern["pretence" + suffix].search(folded, checked, end) for suffix in suffixes):
+            return
+        checked = end
         if not BOOK.pattern["taken_back"].search(folded, start, end + _AFTERTHOUGHT):
-            for suffix in suffixes:
-                doubt = BOOK.pattern["doubt" + suffix].search(folded, start, end)
-                end = doubt.end() if doubt else end
-            yield Clause(text[start:end], folded[start:end], start)
+            doubt = BOOK.pattern["doubt" + suffixes[-1]].search(folded, start, end)
+            end = doubt.start() + 1 if doubt else end
+            # The clause in doubt ends in a question mark, so that it is passed over like any question.
+            yield Clause(
+                text[start:end], folded[start : end - 1] + ("?" if doubt else folded[end - 1]), start
+            )
+
+
+def _touches(folded: str, topic: str) -> bool:
+    if has_chinese(folded) and BOOK.pattern[topic + "_trigger_zh"].search(folded):
+        return True
+    words = ascii_words(folded)
+    return not (BOOK.words[topic + "_triggers"].isdisjoint(words) or BOOK.words["self"].isdisjoint(words))
 
 
 def _blanked(quoted: str) -> str:
@@ -75,11 +88,7 @@ def clauses(sentence: Clause) -> Iterator[tuple[Clause, bool]]:
         if BOOK.pattern["only_a_date"].fullmatch(clause.folded):
             continue
         start = following
-        if len(clause.text) > _LONGEST_CLAUSE or _is_unasserted(clause.folded, suffix):
+        if len(clause.text) > _LONGEST_CLAUSE or "?" in clause.folded:
             yield clause.cut(0, 0), True
         elif clause.text:
             yield clause, BOOK.pattern["subject" + suffix].match(clause.folded) is not None
-
-
-def _is_unasserted(folded: str, suffix: str) -> bool:
-    return "?" in folded or BOOK.pattern["doubt" + suffix].search(folded) is not None

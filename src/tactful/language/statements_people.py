@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tactful.language.cues import ascii_words, field_spans, fields, fold, has_chinese
+from tactful.language.cues import field_spans, fields, fold
 from tactful.language.statements_clauses import BOOK, Clause, clauses, own_sentences
 from tactful.language.statements_values import proper_name
 
@@ -28,16 +28,12 @@ def find_handles(text: str) -> list[str]:
 
 
 def _matches(text: str, what: str) -> Iterator[tuple[Clause, re.Match[str]]]:
-    folded = fold(text)
-    chinese = has_chinese(folded) and BOOK.pattern[what + "_trigger_zh"].search(folded)
-    if not chinese and BOOK.words[what + "_triggers"].isdisjoint(ascii_words(folded)):
-        return
-    for sentence in own_sentences(text, folded):
+    for sentence in own_sentences(text, fold(text), what):
         for clause, _ in clauses(sentence):
             # Case tells a name from other words, so these rules see the clause as written.
             cased = "".join(
                 a if a.lower() == b else b for a, b in zip(clause.text, clause.folded, strict=True)
             )
-            for rule in BOOK.patterns[what + ("_rules_zh" if chinese else "_rules")]:
+            for rule in BOOK.patterns[what + ("_rules_zh" if clause.chinese else "_rules")]:
                 for match in rule.finditer(cased if what == "relation" else clause.folded):
                     yield clause, match

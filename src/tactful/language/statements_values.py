@@ -50,14 +50,16 @@ def proper_name(phrase: Clause, *, any_case: bool) -> Clause | None:
     written = [word for word in phrase.text.split() if word not in BOOK.words["name_joiners"]]
     if not written or words[0] in BOOK.words["no_names"] or words[-1] in BOOK.words["no_names"]:
         return None
-    if all(not word.islower() for word in written) and not phrase.text[0].isdigit():
+    if all(not word.islower() for word in written) and not words[0].isdigit():
         return phrase
     plain = len(words) <= 3 and BOOK.words["no_names"].isdisjoint(words) and not words[0].isdigit()
     return phrase if any_case and plain and phrase.text.islower() else None
 
 
 def _named(slot: str, phrase: Clause, said: _Said) -> Iterator[Reading]:
-    name = proper_name(_head(phrase, "after_name"), any_case="unsure" not in said)
+    head = _head(phrase, "after_name")
+    known = slot == "location" and BOOK.pattern["known_place"].fullmatch(head.folded)
+    name = head if known else proper_name(head, any_case="unsure" not in said)
     if (
         name
         and not BOOK.pattern["no_" + slot].fullmatch(name.folded)
@@ -85,6 +87,13 @@ def _timezone(phrase: Clause, said: _Said) -> Iterator[Reading]:
     yield _single("timezone", BOOK.table["zones"].get(zone, zone), phrase.text, said)
 
 
+def _is_one_thing(items: list[str]) -> bool:
+    """Whether the members share a word, as in "loud and crowded bars" or "spicy soups and stews"."""
+    if any(map(BOOK.pattern["binds_list"].search, items[:-1])) or BOOK.pattern["qualified"].search(items[-1]):
+        return True
+    return " " not in items[-1] and BOOK.pattern["modified"].search(items[0]) is not None
+
+
 def _items(phrase: Clause, *, always_a_list: bool) -> Iterator[Clause]:
     """The members of a list, up to the first that is not a thing; or the phrase whole."""
     folded = phrase.folded
@@ -100,7 +109,7 @@ def _items(phrase: Clause, *, always_a_list: bool) -> Iterator[Clause]:
             items = (
                 [phrase] if whole else list(_items(phrase.cut(0, folded.rindex(",")), always_a_list=False))
             )
-        elif any(BOOK.pattern["binds_list"].search(item.folded) for item in items[:-1]):
+        elif _is_one_thing([item.folded for item in items]):
             items = [phrase]
     for item in items:
         if BOOK.pattern["no_thing_zh" if has_chinese(item.folded) else "no_thing"].search(item.folded):
@@ -115,10 +124,15 @@ def _items(phrase: Clause, *, always_a_list: bool) -> Iterator[Clause]:
 
 
 def _allergy(phrase: Clause, said: _Said) -> Iterator[Reading]:
-    value = "not allergic" if "retracted" in said else "allergic"
+    value = "not allergic" if "retracted" in said else "intolerant" if "intolerant" in said else "allergic"
     for item in _items(_head(phrase, "after_thing"), always_a_list=True):
         if len(item.text.split()) <= 3:
-            yield Reading("allergy:" + normalised(item.folded), value, value.replace(" ", "_"), item.text)
+            yield Reading(
+                "allergy:" + BOOK.pattern["countable_allergen"].sub(r"\g<0>s", normalised(item.folded)),
+                value,
+                value.replace(" ", "_"),
+                item.text,
+            )
 
 
 def _taste(value: str, valence: float, phrase: Clause, said: _Said) -> Iterator[Reading]:
