@@ -87,12 +87,12 @@ def converted(source: str | Path) -> Path:
         return target
     from filelock import FileLock
 
-    from tactful.language.conversion import convert
-
     target.parent.mkdir(parents=True, exist_ok=True)
     # Processes that start together wait for one conversion, which appears whole or not at all.
     with FileLock(f"{target}.lock"):
         if not target.is_dir():
+            from tactful.language.conversion import convert
+
             draft = Path(f"{target}.draft")
             shutil.rmtree(draft, ignore_errors=True)
             if isinstance(source, Path):
