@@ -30,6 +30,13 @@ I don't like rooibos any more | likes:rooibos=dislikes
 I like cats, dogs and horses | likes:cats=likes | likes:dogs=likes | likes:horses=likes
 I love jazz but hate opera | likes:jazz=likes | likes:opera=dislikes
 I hate loud and crowded bars | likes:loud and crowded bars=dislikes
+I dislike dry, factual textbooks | likes:dry, factual textbooks=dislikes
+I hate touchscreens and greatly prefer buttons | likes:touchscreens=dislikes | likes:buttons=likes
+I avoid video and audio lessons | likes:video and audio lessons=dislikes
+I have a peanut allergy | allergy:peanuts=allergic
+I like tomatoes | likes:tomatoes=likes
+我喜欢《三体》 | likes:三体=likes
+我喜欢C++ | likes:c++=likes
 I love pizza, Mel! | likes:pizza=likes
 My favourite colour is blue | likes:blue=likes
 I prefer tea over coffee | likes:tea=likes
@@ -69,6 +76,7 @@ I'm not going to Rome on Friday
 I have a friend and she lives in Porto | I love jazz, just kidding
 我住在杭州吗 | 如果我住在杭州 | 我以前住在杭州 | 我妈住在杭州 | 他说我住在杭州 | 我有个朋友，住在杭州
 我喜欢这个 | 我喜欢你 | 我叫了外卖
+我会根据明天的情况调整
 我在家工作 | 我想去上海 | 我昨天去了上海 | 我不是医生 | 我们喜欢爬山
 """
 

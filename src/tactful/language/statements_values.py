@@ -91,7 +91,9 @@ def _is_one_thing(items: list[str]) -> bool:
     """Whether the members share a word, as in "loud and crowded bars" or "spicy soups and stews"."""
     if any(map(BOOK.pattern["binds_list"].search, items[:-1])) or BOOK.pattern["qualified"].search(items[-1]):
         return True
-    return " " not in items[-1] and BOOK.pattern["modified"].search(items[0]) is not None
+    if " " in items[-1]:
+        return not BOOK.pattern["whole_noun"].search(items[-2])
+    return BOOK.pattern["modified"].search(items[0]) is not None
 
 
 def _items(phrase: Clause, *, always_a_list: bool) -> Iterator[Clause]:
@@ -102,13 +104,13 @@ def _items(phrase: Clause, *, always_a_list: bool) -> Iterator[Clause]:
         zip([0, *(end for _, end in breaks)], [*(start for start, _ in breaks), len(folded)], strict=True)
     )
     items = [phrase.cut(*span).stripped() for span in spans]
-    if not always_a_list and not phrase.chinese and len(items) > 1:
+    if phrase.chinese:
+        items = [phrase] if "的" in folded else items
+    elif not always_a_list and len(items) > 1:
         if folded[slice(*breaks[-1])].strip() == ",":
-            # With no "and", what follows a comma is a remark, unless an adjective runs on into it.
-            whole = BOOK.pattern["adjective"].search(items[0].folded)
-            items = (
-                [phrase] if whole else list(_items(phrase.cut(0, folded.rindex(",")), always_a_list=False))
-            )
+            # With no "and", a comma starts a remark or joins adjectives, as in "dry, factual books".
+            remark = BOOK.pattern["remark"].match(items[-1].folded)
+            items = list(_items(phrase.cut(0, breaks[-1][0]), always_a_list=False)) if remark else [phrase]
         elif _is_one_thing([item.folded for item in items]):
             items = [phrase]
     for item in items:
@@ -127,12 +129,10 @@ def _allergy(phrase: Clause, said: _Said) -> Iterator[Reading]:
     value = "not allergic" if "retracted" in said else "intolerant" if "intolerant" in said else "allergic"
     for item in _items(_head(phrase, "after_thing"), always_a_list=True):
         if len(item.text.split()) <= 3:
-            yield Reading(
-                "allergy:" + BOOK.pattern["countable_allergen"].sub(r"\g<0>s", normalised(item.folded)),
-                value,
-                value.replace(" ", "_"),
-                item.text,
-            )
+            # "A peanut allergy" and "allergic to peanuts" share a slot.
+            plural = "s" if BOOK.pattern["countable_allergen"].search(item.folded) else ""
+            key = "allergy:" + normalised(item.folded) + plural
+            yield Reading(key, value, value.replace(" ", "_"), item.text + plural)
 
 
 def _taste(value: str, valence: float, phrase: Clause, said: _Said) -> Iterator[Reading]:
