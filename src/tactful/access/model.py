@@ -1,0 +1,117 @@
+"""The facts that access is decided on."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple, get_args
+
+from tactful.access.spans import NEVER, Spans
+from tactful.errors import InvalidInput
+from tactful.records import Kind, Level, RoomAccess, Scope, Sensitivity
+from tactful.units import FOREVER
+
+SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
+NORMAL, PRIVATE, SECRET = range(3)
+
+Accounts = frozenset[str]
+"""One person: every account confirmed to be theirs."""
+
+
+class Label(NamedTuple):
+    """All that the rule knows of a memory, but for when it was committed. Many memories share one."""
+
+    home: int
+    room: str | None
+    kind: Kind
+    owner: str | None
+    sensitivity: int
+    agent: str | None = None
+    answered: str | None = None
+    """For an assistant's turn in a room, the person whose latest turn it answered."""
+    was_open: bool = False
+    is_global: bool = False
+    grants: tuple[tuple[str, Level], ...] = ()
+
+    @property
+    def scope(self) -> Scope:
+        if self.is_global:
+            return "global"
+        if self.grants:
+            return "shared"
+        return "private" if self.room is None else "room"
+
+    @property
+    def people(self) -> set[str]:
+        named = (self.owner, self.answered, *(person for person, _ in self.grants))
+        return {person for person in named if person is not None}
+
+
+class Tie(NamedTuple):
+    """What one account has to do with one home."""
+
+    listed: Spans = NEVER
+    """When it was on the member list."""
+    spoke: int = 0
+    """The stamp of its latest turn."""
+    left: bool = False
+
+    @property
+    def is_member(self) -> bool:
+        return bool(self.listed) and self.listed[-1][1] == FOREVER
+
+
+@dataclass(slots=True, weakref_slot=True)
+class Home:
+    """A person's own home or a room."""
+
+    id: int
+    room: str | None
+    access: RoomAccess = "closed"
+    members_known: bool = False
+    public: bool = False
+    """It has been open, or held a global memory, so that every view must look at it."""
+    clock: int = 0
+    """Counts the changes committed here. A memory's stamp is the clock when it was committed."""
+    version: int = 0
+    """The clock when the member list or access last changed."""
+    ties: dict[str, Tie] = field(default_factory=dict)
+    labels: dict[int, Label] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Narrows a view for an app that is trusted less than the host. An empty list allows nothing."""
+
+    host: bool = False
+    """Whether it may name other speakers, use `reach="own"`, and open rooms with unknown members."""
+    read_only: bool = False
+    agents: Collection[str] | None = None
+    rooms: Collection[str] | None = None
+    kinds: Collection[Kind] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("agents", "rooms", "kinds"):
+            allowed = getattr(self, name)
+            if isinstance(allowed, str):
+                raise InvalidInput(f"{name}: give a list, not one string.")
+            object.__setattr__(self, name, None if allowed is None else frozenset(allowed))
+        if unknown := set(self.kinds or ()) - set(get_args(Kind)):
+            raise InvalidInput(f"kinds: unknown kind {min(unknown)!r}.")
+
+    def cover(self, label: Label) -> bool:
+        return (
+            (self.agents is None or label.agent in self.agents)
+            and (self.rooms is None or label.room in self.rooms)
+            and (self.kinds is None or label.kind in self.kinds)
+        )
+
+
+UNLIMITED = Limits(host=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Whom a view stands for."""
+
+    person: str
+    room: str | None = None
+    limits: Limits = UNLIMITED

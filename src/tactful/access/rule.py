@@ -1,0 +1,146 @@
+"""The audience rule. Every read is decided here and nowhere else.
+
+For one label the answer is a set of commit stamps: a memory is visible when its stamp is in the set.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home, Label, Tie
+from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
+from tactful.errors import Forbidden
+
+Extent = Literal["here", "wide", "own"]
+"""A `reach`, once `auto` has been settled."""
+
+STRANGER: Accounts = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """A view at one moment: who asks, and who is listening."""
+
+    caller: Caller
+    asker: Accounts
+    listeners: tuple[Accounts, ...]
+    reach: Extent
+    sharing: bool
+    globals: bool
+    links: Mapping[str, Accounts] = field(compare=False)
+
+    def accounts(self, person: str) -> Accounts:
+        return self.links.get(person) or frozenset([person])
+
+
+def gather(
+    caller: Caller,
+    room: Home | None,
+    links: Mapping[str, Accounts],
+    reach: Extent,
+    *,
+    sharing: bool,
+    globals: bool,
+) -> Audience:
+    """Work out the listeners. `room` is the view's room, with all its ties, or None when alone."""
+
+    def accounts(person: str) -> Accounts:
+        return links.get(person) or frozenset([person])
+
+    asker = accounts(caller.person)
+    admit(caller, asker, room)
+    if reach == "own" and not caller.limits.host:
+        raise Forbidden('Only the host may set reach="own".', code="host_only")
+    if room is None:
+        listeners: tuple[Accounts, ...] = (asker,)
+    elif room.members_known:
+        listeners = tuple({accounts(person): 0 for person, tie in room.ties.items() if tie.is_member})
+    else:
+        listeners = (asker, STRANGER)
+    return Audience(caller, asker, listeners, reach, sharing, globals, links)
+
+
+def admit(caller: Caller, asker: Accounts, room: Home | None) -> None:
+    """Refuse a view on a room that its person is not in, in the same words whether or not it exists."""
+    if room is None:
+        return
+    allowed = caller.limits.rooms is None or caller.room in caller.limits.rooms
+    inside = any(tie.is_member for tie in _ties(room, asker)) if room.members_known else caller.limits.host
+    if not (allowed and inside):
+        raise Forbidden(
+            f"{caller.person!r} is not a member of the room {caller.room!r} as far as this view knows. "
+            "The host can add them to its member list.",
+            code="not_a_member",
+        )
+
+
+def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict[int, Spans]:
+    """For each of a home's labels, the stamps at which its memories are visible to this audience."""
+    doubts: dict[tuple[bool, bool], list[tuple[Accounts, Spans]]] = {}
+
+    def window(label: Label) -> Spans:
+        level = max(label.sensitivity, PRIVATE if home.access == "confidential" else NORMAL)
+        if not audience.caller.limits.cover(label) or (level == SECRET and not _may_keep(audience, label)):
+            return NEVER
+        if level < SECRET and ((label.is_global and audience.globals) or _brought(audience, label, level)):
+            return ALWAYS
+        case = (level == NORMAL, label.was_open)
+        if case not in doubts:
+            heard = ((one, _heard_in_room(audience, one, home, *case)) for one in audience.listeners)
+            doubts[case] = [(listener, spans) for listener, spans in heard if spans != ALWAYS]
+        spans = ALWAYS
+        for listener, heard_spans in doubts[case]:
+            if not _hears_anyway(audience, listener, home, label, level):
+                spans = intersection(spans, heard_spans)
+                if not spans:
+                    break
+        return spans
+
+    return {id: window(label) for id, label in labels.items()}
+
+
+def _may_keep(audience: Audience, label: Label) -> bool:
+    """A secret stays in views on its own home, or with its owner alone."""
+    room = audience.caller.room
+    return label.owner in audience.asker if room is None else label.room == room
+
+
+def _brought(audience: Audience, label: Label, level: int) -> bool:
+    """Whether the asker's reach brings this memory of their own into the room."""
+    if label.owner not in audience.asker:
+        return False
+    return audience.reach == "own" or (level == NORMAL and (label.room is None or audience.reach == "wide"))
+
+
+def _heard_in_room(audience: Audience, listener: Accounts, home: Home, normal: bool, was_open: bool) -> Spans:
+    """What a listener hears through the room itself."""
+    if home.room is None:
+        return NEVER
+    ties = list(_ties(home, listener))
+    present = home.room == audience.caller.room or any(tie.is_member for tie in ties)
+    if not normal:
+        return union(span for tie in ties for span in tie.listed) if present else NEVER
+    if present or (was_open and home.access == "open"):
+        return ALWAYS
+    if home.members_known:
+        return NEVER
+    return union((0, tie.spoke + 1) for tie in ties if tie.spoke and not tie.left)
+
+
+def _hears_anyway(audience: Audience, listener: Accounts, home: Home, label: Label, level: int) -> bool:
+    """They own it, hold a grant on it, or were answered by it in a room whose members are unknown."""
+    if label.owner in listener:
+        return True
+    if level < SECRET and audience.sharing and any(person in listener for person, _ in label.grants):
+        return True
+    # A reply either answers their latest turn still, or they have spoken since: both let them hear it.
+    return (
+        label.answered in listener
+        and level == NORMAL
+        and not home.members_known
+        and not home.ties.get(label.answered, Tie()).left
+    )
+
+
+def _ties(home: Home, person: Accounts) -> Iterator[Tie]:
+    return (home.ties[account] for account in person if account in home.ties)

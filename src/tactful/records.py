@@ -1,0 +1,173 @@
+"""The vocabulary, and the plain values that calls return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Kind = Literal[
+    "turn",
+    "fact",
+    "preference",
+    "profile",
+    "knowledge",
+    "task",
+    "context",
+    "learning",
+    "emotional",
+    "procedural",
+    "episodic",
+    "semantic",
+    "summary",
+    "intention",
+]
+Sensitivity = Literal["normal", "private", "secret"]
+Scope = Literal["private", "room", "shared", "global"]
+Scene = Literal["chat", "working"]
+Role = Literal["user", "assistant"]
+Reach = Literal["here", "wide", "own", "auto"]
+Level = Literal["read", "write", "full"]
+RoomAccess = Literal["closed", "open", "confidential"]
+Method = Literal["hybrid", "keyword", "semantic", "graph"]
+Permission = Literal["read", "write", "share", "publish", "moderate"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """One record as a view sees it: a verbatim turn, a note, or something learned from `sources`."""
+
+    id: str
+    text: str
+    kind: Kind
+    title: str | None
+    key: str | None
+    tags: list[str]
+    keywords: list[str]
+    metadata: dict[str, Any]
+    importance: float
+    confidence: float
+    valence: float
+    owner: str | None
+    room: str | None
+    """The room it was made in, or None for its owner's own home."""
+    scope: Scope
+    sensitivity: Sensitivity
+    grants: dict[str, Level]
+    """Whom it is shared with. Empty unless only its owner is listening."""
+    speaker: str | None
+    display_name: str | None
+    role: Role | None
+    origin: str
+    """What brought it in: `observe`, `remember`, a learner or an importer."""
+    sources: list[str]
+    session: str | None
+    agent: str | None
+    scene: Scene
+    at: datetime
+    """When it happened."""
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    due_at: datetime | None
+    """When a plan is for."""
+    version: int
+    archived: bool
+    superseded_by: str | None
+    """A newer memory, visible here, that outdates this one or a fact learned from it."""
+    outdated: bool
+    access_count: int = field(compare=False)
+    last_accessed_at: datetime | None = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Memory):
+    """A memory that a recall found."""
+
+    score: float
+    similarity: float
+    """The plain cosine with the query; 0 where either has no vector."""
+    explanation: dict[str, float] | None
+    """Each signal's share of the score, with `explain=True`."""
+
+
+class Hits(list[Hit]):
+    """Hits, best first. `partial` is true when some of the search could only be done by keyword."""
+
+    def __init__(self, items: Iterable[Hit] = (), partial: bool = False) -> None:
+        super().__init__(items)
+        self.partial = partial
+
+
+class Page(list[Memory]):
+    """One page of memories. Pass `cursor` back for the next; it is None on the last."""
+
+    def __init__(self, items: Iterable[Memory] = (), cursor: str | None = None) -> None:
+        super().__init__(items)
+        self.cursor = cursor
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What a write stored."""
+
+    ids: list[str]
+    """One id for each stored message, in order."""
+    skipped: dict[str, int]
+    """Messages left out, counted by reason: `tool`, `system`, `developer`, `empty`."""
+    partial: bool = False
+    """The embedder failed: the text is stored and found by keyword, and its vectors will follow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """One version of a memory."""
+
+    version: int
+    text: str
+    title: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+    by: str | None
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Erasure:
+    """What a deletion removed or, in a dry run, would remove."""
+
+    ids: list[str]
+    pending: bool = False
+    """Gone from every query, but a reader keeps old bytes in the files for now. It is retried."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """Totals over what a view can see."""
+
+    total: int
+    by_kind: dict[str, int]
+    by_scope: dict[str, int]
+    people: int
+    sessions: int
+    mean_importance: float | None
+    last_update: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    id: str
+    members: list[str] | None
+    access: RoomAccess
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One entry of the audit log. It holds ids and never text."""
+
+    at: datetime
+    action: str
+    person: str | None
+    """Who acted; None for the host."""
+    room: str | None
+    ids: list[str]
+    detail: str | None
