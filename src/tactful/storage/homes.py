@@ -1,0 +1,139 @@
+"""Homes, with their ties and labels."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+
+from pydantic_core import from_json, to_json
+
+from tactful.access.model import Home, Label, Tie
+from tactful.storage.database import Record
+from tactful.storage.spaces import Tx
+
+_COLUMNS = "id, room, access, members_known, public, clock, version"
+
+
+def room_id(tx: Tx, room: str) -> int:
+    return tx.vault.digest("room", room)
+
+
+def own_id(tx: Tx, person: str) -> int:
+    return tx.vault.digest("person", person)
+
+
+def label_id(tx: Tx, label: Label) -> int:
+    return tx.vault.digest("label", label)
+
+
+def _home(record: Record) -> Home:
+    id, room, access, known, public, clock, version = record
+    return Home(id, room, access, bool(known), bool(public), clock, version)
+
+
+def fetch(tx: Tx, ids: Iterable[int]) -> list[Home]:
+    """The homes that exist among `ids`, without their ties and labels."""
+    sql = f"SELECT {_COLUMNS} FROM homes WHERE space = ? AND id IN [?]"
+    return [_home(record) for record in tx.db.run(sql, [tx.space, list(ids)])]
+
+
+def every(tx: Tx) -> list[Home]:
+    return [_home(r) for r in tx.db.run(f"SELECT {_COLUMNS} FROM homes WHERE space = ?", [tx.space])]
+
+
+def tied_to(tx: Tx, accounts: Collection[str]) -> list[int]:
+    sql = "SELECT DISTINCT home FROM ties WHERE space = ? AND person IN [?]"
+    return [home for (home,) in tx.db.run(sql, [tx.space, list(accounts)])]
+
+
+def clocks_in_reach(tx: Tx, accounts: Collection[str], also: int) -> dict[int, int]:
+    """The clock of every home where this person could hear something, and of the home `also`."""
+    return dict(
+        tx.db.run(
+            "SELECT id, clock FROM homes WHERE space = ? AND id IN ("
+            " SELECT home FROM ties WHERE space = ? AND person IN [?]"
+            " UNION ALL SELECT id FROM homes WHERE space = ? AND public = 1"
+            " UNION ALL SELECT CAST(? AS BIGINT))",
+            [tx.space, tx.space, list(accounts), tx.space, also],
+        )
+    )
+
+
+def lock(tx: Tx, id: int, room: str | None) -> Home:
+    """The home, made if need be, and locked until the transaction ends."""
+    (record,) = tx.db.run(
+        "INSERT INTO homes VALUES (?, ?, ?, 'closed', 0, 0, 0, 0)"
+        f" ON CONFLICT (space, id) DO UPDATE SET clock = homes.clock RETURNING {_COLUMNS}",
+        [tx.space, id, room],
+    )
+    return _home(record)
+
+
+def save(tx: Tx, home: Home) -> None:
+    tx.db.run(
+        "UPDATE homes SET access = ?, members_known = ?, public = ?, clock = ?, version = ?"
+        " WHERE space = ? AND id = ?",
+        [home.access, int(home.members_known), int(home.public), home.clock, home.version, tx.space, home.id],
+    )
+
+
+def load_ties(
+    tx: Tx, homes: Mapping[int, Home], *, since: int = -1, people: Iterable[str] | None = None
+) -> None:
+    """Read into each home its ties that changed after `since`, for everyone or only for `people`."""
+    sql = (
+        "SELECT home, person, listed, spoke, has_left FROM ties"
+        " WHERE space = ? AND home IN [?] AND changed > ?"
+    )
+    values = [tx.space, list(homes), since]
+    if people is not None:
+        sql, values = f"{sql} AND person IN [?]", [*values, list(people)]
+    for home, person, listed, spoke, left in tx.db.run(sql, values):
+        homes[home].ties[person] = Tie(tuple(map(tuple, from_json(listed))), spoke, bool(left))
+
+
+def save_ties(tx: Tx, home: Home, people: Iterable[str]) -> None:
+    ties = ((person, home.ties[person]) for person in people)
+    tx.db.run_many(
+        "INSERT INTO ties VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, home, person) DO UPDATE SET"
+        " listed = excluded.listed, spoke = excluded.spoke, has_left = excluded.has_left,"
+        " changed = excluded.changed",
+        [(tx.space, home.id, p, json.dumps(t.listed), t.spoke, int(t.left), home.clock) for p, t in ties],
+    )
+
+
+@lru_cache(maxsize=65_536)
+def parse_label(body: str) -> Label:
+    *fields, grants = from_json(body)
+    return Label._make([*fields, tuple(map(tuple, grants))])
+
+
+def load_labels(tx: Tx, homes: Mapping[int, Home], *, since: int = -1) -> None:
+    """Read into each home the labels first used after `since`."""
+    sql = "SELECT home, id, body FROM labels WHERE space = ? AND home IN [?] AND changed > ?"
+    for home, id, body in tx.db.run(sql, [tx.space, list(homes), since]):
+        homes[home].labels[id] = parse_label(body)
+
+
+def add_labels(tx: Tx, home: Home, labels: Mapping[Label, int]) -> None:
+    """Store the labels that are new, and tie everyone they name to the home."""
+    tx.db.run_many(
+        "INSERT INTO labels VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        [(tx.space, home.id, id, to_json(label).decode(), home.clock) for label, id in labels.items()],
+    )
+    tx.db.run_many(
+        "INSERT INTO ties VALUES (?, ?, ?, '[]', 0, 0, ?) ON CONFLICT DO NOTHING",
+        [(tx.space, home.id, person, home.clock) for person in {p for one in labels for p in one.people}],
+    )
+
+
+def drop_person(tx: Tx, home: Home, person: str, labels: Iterable[int]) -> None:
+    """Forget the labels that name a person, and their tie, unless the member list still needs it."""
+    tx.db.run(
+        "DELETE FROM labels WHERE space = ? AND home = ? AND id IN [?]", [tx.space, home.id, list(labels)]
+    )
+    where, values = "WHERE space = ? AND home = ? AND person = ?", [tx.space, home.id, person]
+    tx.db.run(f"DELETE FROM tails {where}", values)
+    if home.ties[person].is_member:
+        tx.db.run(f"UPDATE ties SET spoke = 0 {where}", values)
+    else:
+        tx.db.run(f"DELETE FROM ties {where}", values)

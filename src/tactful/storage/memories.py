@@ -1,0 +1,205 @@
+"""Writing and fetching memories."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from tactful.access.model import Label
+from tactful.storage.database import Record, Values
+from tactful.storage.homes import parse_label
+from tactful.storage.rows import Row, StoredLink
+from tactful.storage.spaces import Tx
+
+_PLAIN = "stamp, changed, revised, answers, version, at, written, updated, expires, importance, uses, used"
+_MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, details, links, text"
+_INSERT = f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector) VALUES ({', '.join('?' * 24)})"
+_UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE space = ? AND id = ?"
+_SELECT = (
+    f"SELECT m.id, l.body, {', '.join('m.' + name for name in _PLAIN.split(', '))},"
+    " archived, digest, details, links, text FROM memories m"
+    " JOIN labels l ON l.space = m.space AND l.home = m.home AND l.id = m.label WHERE m.space = ? AND "
+)
+
+LabelIds = Callable[[Label], int]
+
+
+def _values(tx: Tx, row: Row, label_id: LabelIds) -> tuple[Any, ...]:
+    seal, id = tx.vault.seal, row.id
+    return (
+        *(row.label.home, label_id(row.label), int(row.standing), row.stamp, row.changed, row.revised),
+        *(row.answers, row.version, row.at, row.written, row.updated, row.expires, row.importance),
+        *(row.uses, row.used, int(row.archived), row.digest),
+        seal(to_json(row.details), "details", id),
+        seal(to_json(row.links), "links", id) if row.links else None,
+        seal(row.text.encode(), "text", id),
+        *(tx.space, id),
+    )
+
+
+def _sealed_vector(tx: Tx, row: Row) -> bytes | None:
+    return row.vector and tx.vault.seal(row.vector, "vector", row.id)
+
+
+def _search_values(tx: Tx, row: Row) -> tuple[bytes, bytes | None]:
+    assert row.analysis is not None
+    return tx.vault.seal(row.analysis, "analysis", row.id), _sealed_vector(tx, row)
+
+
+def insert(tx: Tx, rows: Sequence[Row], label_id: LabelIds) -> None:
+    tx.db.run_many(_INSERT, [_values(tx, row, label_id) + _search_values(tx, row) for row in rows])
+    _note_sources(tx, rows)
+
+
+def update(tx: Tx, rows: Sequence[Row], label_id: LabelIds) -> None:
+    """Write rows back. Where `analysis` is set, it and the vector are replaced too."""
+    tx.db.run_many(_UPDATE, [_values(tx, row, label_id) for row in rows])
+    if searched := [(*_search_values(tx, row), tx.space, row.id) for row in rows if row.analysis is not None]:
+        tx.db.run_many("UPDATE memories SET analysis = ?, vector = ? WHERE space = ? AND id = ?", searched)
+    _note_sources(tx, rows)
+
+
+def _note_sources(tx: Tx, rows: Sequence[Row]) -> None:
+    if pairs := [(tx.space, source, row.id) for row in rows for source in row.details.get("sources", ())]:
+        tx.db.run_many("INSERT INTO sources VALUES (?, ?, ?) ON CONFLICT DO NOTHING", pairs)
+
+
+def set_vectors(tx: Tx, rows: Sequence[Row]) -> None:
+    tx.db.run_many(
+        "UPDATE memories SET vector = ?, changed = ? WHERE space = ? AND id = ?",
+        [(_sealed_vector(tx, row), row.changed, tx.space, row.id) for row in rows],
+    )
+
+
+def drop_vectors(tx: Tx) -> None:
+    tx.db.run("UPDATE memories SET vector = NULL WHERE space = ?", [tx.space])
+
+
+def add_uses(tx: Tx, uses: Iterable[tuple[int, int, int, int, int]]) -> None:
+    """Each entry is (count, last use, new `changed`, home, id)."""
+    tx.db.run_many(
+        "UPDATE memories SET uses = uses + ?, used = ?, changed = ? WHERE home = ? AND id = ? AND space = ?",
+        [(*entry, tx.space) for entry in uses],
+    )
+
+
+def delete(tx: Tx, rows: Sequence[Row]) -> None:
+    ids = [row.id for row in rows]
+    tx.db.run("DELETE FROM memories WHERE space = ? AND id IN [?]", [tx.space, ids])
+    tx.db.run("DELETE FROM revisions WHERE space = ? AND memory IN [?]", [tx.space, ids])
+    tx.db.run_many(
+        "DELETE FROM sources WHERE space = ? AND source = ? AND memory = ?",
+        [(tx.space, source, row.id) for row in rows for source in row.details.get("sources", ())],
+    )
+
+
+def add_tombstones(tx: Tx, entries: Iterable[tuple[int, int, int]]) -> None:
+    """Each entry is (home, changed, id)."""
+    tx.db.run_many("INSERT INTO tombstones VALUES (?, ?, ?, ?)", [(tx.space, *entry) for entry in entries])
+
+
+def parse_links(unsealed: bytes) -> list[StoredLink]:
+    return [StoredLink(*link) for link in from_json(unsealed)]
+
+
+def _row(tx: Tx, record: Record) -> Row:
+    id, label, stamp, changed, revised, answers, version, at, written, updated, expires = record[:11]
+    importance, uses, used, archived, digest, details, links, text = record[11:]
+    unseal = tx.vault.unseal
+    return Row(
+        id=id,
+        label=parse_label(label),
+        text=unseal(text, "text", id).decode(),
+        details=from_json(unseal(details, "details", id)),
+        links=parse_links(unseal(links, "links", id)) if links else [],
+        stamp=stamp,
+        changed=changed,
+        revised=revised,
+        answers=answers,
+        version=version,
+        at=at,
+        written=written,
+        updated=updated,
+        expires=expires,
+        importance=importance,
+        uses=uses,
+        used=used,
+        archived=bool(archived),
+        digest=digest,
+    )
+
+
+def select(tx: Tx, condition: str, values: Values) -> list[Row]:
+    """Rows by a condition on `m`. For this package only: SQL stays in it."""
+    return [_row(tx, record) for record in tx.db.run(_SELECT + condition, [tx.space, *values])]
+
+
+def fetch(tx: Tx, ids: Iterable[int]) -> dict[int, Row]:
+    """Rows by id, whoever may see them. What is shown to a person goes through `engine.reading`."""
+    return {row.id: row for row in select(tx, "m.id IN [?]", [list(ids)])}
+
+
+def with_digests(tx: Tx, digests: Iterable[int]) -> list[Row]:
+    return select(tx, "digest IS NOT NULL AND digest IN [?]", [list(digests)])
+
+
+def learned_from(tx: Tx, sources: Iterable[int]) -> list[Row]:
+    condition = "m.id IN (SELECT memory FROM sources WHERE space = ? AND source IN [?])"
+    return select(tx, condition, [tx.space, list(sources)])
+
+
+def replies_to(tx: Tx, turns: Sequence[Row]) -> list[Row]:
+    """The replies to turns of one home."""
+    stamps = [turn.stamp for turn in turns]
+    return select(
+        tx, "m.home = ? AND m.changed > ? AND answers IN [?]", [turns[0].label.home, min(stamps), stamps]
+    )
+
+
+def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:
+    """The rows just before and just after this one, among those of its home with one of `labels`."""
+    among = "m.home = ? AND m.label IN [?] AND"
+    values = [row.label.home, labels, row.stamp]
+    before = select(tx, f"{among} stamp < ? ORDER BY stamp DESC LIMIT 1", values)
+    return before + select(tx, f"{among} stamp > ? ORDER BY stamp LIMIT 1", values)
+
+
+def ids_with_labels(tx: Tx, home: int, labels: Iterable[int]) -> list[int]:
+    sql = "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] ORDER BY written"
+    return [id for (id,) in tx.db.run(sql, [tx.space, home, list(labels)])]
+
+
+def stale_ids(
+    tx: Tx, home: int, labels: Iterable[int], now: int, before: int | None, keep: float
+) -> list[int]:
+    """What has expired, or happened before `before` and neither is nor taught anything important."""
+    records = tx.db.run(
+        "SELECT id FROM memories m WHERE space = ? AND home = ? AND label IN [?] AND (expires <= ?"
+        " OR (at < ? AND importance < ? AND NOT EXISTS (SELECT 1 FROM sources s"
+        " JOIN memories f ON f.space = s.space AND f.id = s.memory"
+        " WHERE s.space = m.space AND s.source = m.id AND f.importance >= ?))) ORDER BY written",
+        [tx.space, home, list(labels), now, before, keep, keep],
+    )
+    return [id for (id,) in records]
+
+
+def unembedded(tx: Tx, limit: int) -> list[Row]:
+    return select(tx, "vector IS NULL LIMIT ?", [limit])
+
+
+def count_unembedded(tx: Tx) -> int:
+    return int(
+        tx.db.run("SELECT count(*) FROM memories WHERE space = ? AND vector IS NULL", [tx.space])[0][0]
+    )
+
+
+def add_revision(tx: Tx, id: int, version: int, body: dict[str, Any]) -> None:
+    sealed = tx.vault.seal(to_json(body), f"revision {version}", id)
+    tx.db.run("INSERT INTO revisions VALUES (?, ?, ?, ?)", [tx.space, id, version, sealed])
+
+
+def revisions(tx: Tx, id: int) -> list[dict[str, Any]]:
+    sql = "SELECT version, body FROM revisions WHERE space = ? AND memory = ? ORDER BY version"
+    return [
+        from_json(tx.vault.unseal(body, f"revision {n}", id)) for n, body in tx.db.run(sql, [tx.space, id])
+    ]

@@ -1,0 +1,52 @@
+"""Creating a store, and bringing an older format up to date."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tactful.errors import InvalidInput
+from tactful.storage.database import Connection, Database
+
+MIGRATIONS: list[Callable[[Database, Connection], None]] = []
+"""`MIGRATIONS[n]` takes format n + 1 to n + 2. The `schema` folder is always the newest format."""
+
+
+def current_format() -> int:
+    return len(MIGRATIONS) + 1
+
+
+def prepare(database: Database) -> None:
+    """Create or migrate the store, in one transaction."""
+    with database.read() as connection:
+        if _format(database, connection) == current_format():
+            return
+    with database.write() as connection:
+        database.lock_schema(connection)
+        found = _format(database, connection)
+        if found is None:
+            for statement in _statements(database):
+                connection.run(statement)
+            connection.run("INSERT INTO tactful VALUES (?, 0)", [current_format()])
+            return
+        for migrate in MIGRATIONS[found - 1 :]:
+            migrate(database, connection)
+        connection.run("UPDATE tactful SET format = ?", [current_format()])
+
+
+def _format(database: Database, connection: Connection) -> int | None:
+    if "tactful" not in database.tables(connection):
+        return None
+    found: int = connection.run("SELECT format FROM tactful")[0][0]
+    if found > current_format():
+        raise InvalidInput(
+            f"The store has format {found}, newer than this Tactful's {current_format()}. Upgrade Tactful.",
+            code="newer_format",
+        )
+    return found
+
+
+def _statements(database: Database) -> list[str]:
+    files = sorted(Path(__file__).with_name("schema").glob("*.sql"))
+    script = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    script = re.sub(r"--.*", "", script).format_map(database.types)
+    return [statement.strip() for statement in script.split(";") if statement.strip()]

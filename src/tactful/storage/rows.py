@@ -1,0 +1,80 @@
+"""A memory as it is stored."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypedDict
+
+from tactful.access.model import Label
+from tactful.records import Kind, Role, Scene
+
+PROFILE_KINDS: tuple[Kind, ...] = ("profile", "preference")
+
+
+class Details(TypedDict, total=False):
+    """Everything about a memory that may reveal content, but for its text. Defaults are left out."""
+
+    title: str
+    key: str
+    value: str
+    """What it says about its key, normalised so that a repeat is equal. By default, its text's hash."""
+    tags: list[str]
+    keywords: list[str]
+    metadata: dict[str, Any]
+    confidence: float
+    valence: float
+    speaker: str
+    """By default, its owner."""
+    display_name: str
+    role: Role
+    session: str
+    scene: Scene
+    origin: str
+    sources: list[int]
+    zone: int
+    """The offset of `at`, in seconds east of UTC."""
+    due: int
+    editor: str
+    withheld: bool
+    """It is secret for some reason beyond a credential that masking would cover."""
+
+
+class StoredLink(NamedTuple):
+    """A link from the memory that holds it."""
+
+    target: int
+    type: str
+    strength: float
+    touched: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Row:
+    id: int
+    label: Label
+    text: str
+    details: Details
+    at: int
+    written: int
+    stamp: int = 0
+    changed: int = 0
+    revised: int = 0
+    answers: int | None = None
+    version: int = 1
+    updated: int | None = None
+    expires: int | None = None
+    importance: float = 0.5
+    uses: int = 0
+    used: int | None = None
+    archived: bool = False
+    digest: int | None = None
+    links: list[StoredLink] = field(default_factory=list)
+    analysis: bytes | None = None
+    """Traits, then terms. This and `vector` are set for writing only; a fetch leaves them out."""
+    vector: bytes | None = None
+
+    @property
+    def standing(self) -> bool:
+        return "key" in self.details or self.label.kind in (*PROFILE_KINDS, "intention")
+
+    @property
+    def speaker(self) -> str | None:
+        return self.details.get("speaker", self.label.owner)

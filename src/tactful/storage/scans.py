@@ -1,0 +1,65 @@
+"""Reading memories in bulk, column by column, for the in-memory index."""
+
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from typing import Any
+
+from tactful.storage.spaces import Tx
+from tactful.units import FOREVER
+
+_BATCH = 20_000
+
+
+class Depth(IntEnum):
+    """How much of a home a read needs."""
+
+    STANDING = 0
+    """Only memories with a key or of the profile's kinds."""
+    HEADS = 1
+    """Every memory, without what is needed to search."""
+    FULL = 2
+
+
+NUMBERS = {
+    "id": "id",
+    "label": "label",
+    "stamp": "stamp",
+    "version": "version",
+    "standing": "standing",
+    "at": "at",
+    "written": "written",
+    "updated": "coalesce(updated, written)",
+    "expires": f"coalesce(expires, {FOREVER})",
+    "importance": "importance",
+    "uses": "uses",
+    "used": "coalesce(used, 0)",
+    "archived": "archived",
+}
+
+Batch = dict[str, Any]
+"""A sequence of values for each column."""
+
+
+def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, depth: Depth) -> Iterator[Batch]:
+    """The rows of `homes` that changed after `since`; of any label if `labels` is None."""
+    sealed = ["details", "links", *(["analysis", "vector"] if depth == Depth.FULL else [])]
+    sql = (
+        f"SELECT {', '.join([*NUMBERS.values(), *sealed])} FROM memories"
+        " WHERE space = ? AND home IN [?] AND changed > ?"
+    )
+    values = [tx.space, homes, since]
+    if depth == Depth.STANDING:
+        sql += " AND standing = 1"
+    if labels is not None:
+        sql, values = f"{sql} AND label IN [?]", [*values, labels]
+    for records in tx.db.stream(sql, values, _BATCH):
+        batch: Batch = dict(zip([*NUMBERS, *sealed], zip(*records, strict=True), strict=True))
+        for column in sealed:
+            batch[column] = tx.vault.unseal_all(batch[column], column, batch["id"])
+        yield batch
+
+
+def deleted(tx: Tx, since: Mapping[int, int]) -> list[int]:
+    """The ids that left each home after the given clock."""
+    sql = "SELECT id FROM tombstones WHERE space = ? AND home = ? AND changed > ?"
+    return [id for home, clock in since.items() for (id,) in tx.db.run(sql, [tx.space, home, clock])]

@@ -1,0 +1,150 @@
+-- The current format. Every key starts with the space. Times are microseconds since 1970.
+-- Columns marked "sealed" go through the space's vault, which encrypts them when it has a key.
+
+CREATE TABLE tactful (
+    format INTEGER NOT NULL,
+    commits BIGINT NOT NULL
+);
+
+CREATE TABLE spaces (
+    space INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    secrets {BYTES} NOT NULL,       -- what the vault is made from
+    epoch BIGINT NOT NULL,          -- raising it drops every cache of the space, in every process
+    embedder TEXT,
+    embedder_source TEXT,           -- the hub name or folder of a local model
+    dimension INTEGER
+);
+
+CREATE TABLE accounts (
+    space INTEGER NOT NULL,
+    account TEXT NOT NULL,
+    other TEXT NOT NULL,            -- confirmed to be the same person
+    PRIMARY KEY (space, account, other)
+) {CLUSTERED};
+
+CREATE TABLE homes (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    room TEXT,
+    access TEXT NOT NULL,
+    members_known INTEGER NOT NULL,
+    public INTEGER NOT NULL,
+    clock BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    PRIMARY KEY (space, id)
+) {CLUSTERED};
+CREATE INDEX homes_public ON homes (space, id) WHERE public = 1;
+
+-- Every account on a member list or in a label has a tie to that home, which is how a view finds its homes.
+CREATE TABLE ties (
+    space INTEGER NOT NULL,
+    home BIGINT NOT NULL,
+    person TEXT NOT NULL,
+    listed TEXT NOT NULL,
+    spoke BIGINT NOT NULL,
+    has_left INTEGER NOT NULL,
+    changed BIGINT NOT NULL,
+    PRIMARY KEY (space, home, person)
+) {CLUSTERED};
+CREATE INDEX ties_person ON ties (space, person, home);
+
+CREATE TABLE labels (
+    space INTEGER NOT NULL,
+    home BIGINT NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of the body, which therefore never changes
+    body TEXT NOT NULL,
+    changed BIGINT NOT NULL,
+    PRIMARY KEY (space, home, id)
+) {CLUSTERED};
+
+-- `stamp`, `changed`, `revised` and `answers` are readings of the home's clock.
+CREATE TABLE memories (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    home BIGINT NOT NULL,
+    label BIGINT NOT NULL,
+    stamp BIGINT NOT NULL,          -- its place in commit order, which the audience rule judges
+    changed BIGINT NOT NULL,        -- the last change of any kind: caches catch up from here
+    revised BIGINT NOT NULL,        -- the last change that calls for learning from it again
+    answers BIGINT,                 -- the stamp of the turn that it answers
+    standing INTEGER NOT NULL,      -- it has a key, or belongs in a profile
+    version INTEGER NOT NULL,
+    at BIGINT NOT NULL,
+    written BIGINT NOT NULL,
+    updated BIGINT,
+    expires BIGINT,
+    importance DOUBLE PRECISION NOT NULL,
+    uses BIGINT NOT NULL,
+    used BIGINT,
+    archived INTEGER NOT NULL,
+    digest BIGINT,                  -- a keyed hash, to find an identical note
+    details {BYTES} NOT NULL,       -- sealed
+    links {BYTES},                  -- sealed
+    analysis {BYTES} NOT NULL,      -- sealed
+    vector {BYTES},                 -- sealed; NULL until embedded, empty if it never may be
+    text {BYTES} NOT NULL           -- sealed
+);
+CREATE UNIQUE INDEX memories_id ON memories (space, id);
+CREATE INDEX memories_changed ON memories (space, home, changed);
+CREATE INDEX memories_standing ON memories (space, home, changed) WHERE standing = 1;
+CREATE INDEX memories_digest ON memories (space, digest) WHERE digest IS NOT NULL;
+CREATE INDEX memories_unembedded ON memories (space, home) WHERE vector IS NULL;
+
+CREATE TABLE tombstones (
+    space INTEGER NOT NULL,
+    home BIGINT NOT NULL,
+    changed BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    PRIMARY KEY (space, home, changed)
+) {CLUSTERED};
+
+CREATE TABLE sources (
+    space INTEGER NOT NULL,
+    source BIGINT NOT NULL,
+    memory BIGINT NOT NULL,
+    PRIMARY KEY (space, source, memory)
+) {CLUSTERED};
+
+CREATE TABLE revisions (
+    space INTEGER NOT NULL,
+    memory BIGINT NOT NULL,
+    version INTEGER NOT NULL,
+    body {BYTES} NOT NULL,          -- sealed
+    PRIMARY KEY (space, memory, version)
+);
+
+-- The latest turn of each speaker and session, which the next turn's sensitivity depends on.
+CREATE TABLE tails (
+    space INTEGER NOT NULL,
+    home BIGINT NOT NULL,
+    thread BIGINT NOT NULL,         -- a keyed hash of the speaker and the session
+    memory BIGINT NOT NULL,
+    person TEXT NOT NULL,
+    stamp BIGINT NOT NULL,
+    sensitivity INTEGER NOT NULL,
+    hushed INTEGER NOT NULL,
+    answered INTEGER NOT NULL,
+    PRIMARY KEY (space, home, thread)
+) {CLUSTERED};
+
+CREATE TABLE requests (
+    space INTEGER NOT NULL,
+    person BIGINT NOT NULL,         -- this and the next two are keyed hashes
+    id BIGINT NOT NULL,
+    content BIGINT,                 -- NULL once the person is erased
+    receipt TEXT NOT NULL,
+    PRIMARY KEY (space, person, id)
+);
+
+CREATE TABLE audit (
+    space INTEGER NOT NULL,
+    at BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    action TEXT NOT NULL,
+    person TEXT,
+    room TEXT,
+    ids {BYTES} NOT NULL,
+    detail TEXT,
+    PRIMARY KEY (space, at, id)
+);

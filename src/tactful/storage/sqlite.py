@@ -1,0 +1,196 @@
+"""SQLite, through APSW, whose build is free of the WAL races in older system libraries."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import apsw
+
+from tactful.errors import Conflict, Error, InvalidInput, Unavailable
+from tactful.storage.database import Connection, Record, Values
+
+_WAIT_SECONDS = 60
+_SCRUB_WAIT_MS = 200
+
+
+class SQLite:
+    def __init__(self, location: str) -> None:
+        self.types = {"BYTES": "BLOB", "CLUSTERED": "WITHOUT ROWID"}
+        self._in_memory = location == ":memory:"
+        self._path = location if self._in_memory else _create_privately(location)
+        self._idle: list[apsw.Connection] = []
+        self._closed = False
+        # Threads queue here rather than poll SQLite's lock. In memory there is one connection to share.
+        self._writing = threading.Lock()
+        with self._connection() as connection:
+            self._prepare(connection)
+
+    def _prepare(self, connection: apsw.Connection) -> None:
+        tables = self.tables(_Transaction(connection))
+        if tables and "tactful" not in tables:
+            raise InvalidInput(f"{self._path} is some other program's database.", code="not_a_store")
+        connection.pragma("page_size", 8192)
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                connection.pragma("journal_mode", "WAL")
+                return
+            except apsw.BusyError:  # The busy handler is not consulted for this switch.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    @contextmanager
+    def _connection(self) -> Iterator[apsw.Connection]:
+        if self._closed:
+            raise Unavailable("The store is closed. Open it again.", code="closed")
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+                if self._closed:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
+        except apsw.Error as error:
+            raise _translate(error, self._path) from error
+
+    def _connect(self) -> apsw.Connection:
+        connection = apsw.Connection(self._path, flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=200)
+        connection.set_busy_handler(_wait)
+        connection.execute(
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 16777216"
+        ).fetchall()
+        return connection
+
+    def _exclusive_if_in_memory(self) -> AbstractContextManager[object]:
+        return self._writing if self._in_memory else nullcontext()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._exclusive_if_in_memory(), self._connection() as connection:
+            connection.execute("BEGIN")
+            yield _Transaction(connection)
+
+    @contextmanager
+    def write(self, *, quiet: bool = False) -> Iterator[Connection]:
+        with self._writing, self._connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield _Transaction(connection)
+            if not quiet:
+                connection.execute("UPDATE tactful SET commits = commits + 1")
+            connection.execute("COMMIT")
+
+    def tables(self, connection: Connection) -> set[str]:
+        return {name for (name,) in connection.run("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+
+    def lock_schema(self, connection: Connection) -> None:
+        """A write already excludes every other."""
+
+    def scrub(self) -> bool:
+        if self._in_memory:
+            return True
+        with self._writing, self._connection() as connection:
+            connection.set_busy_timeout(_SCRUB_WAIT_MS)
+            try:
+                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+            except apsw.BusyError:
+                return False
+            finally:
+                connection.set_busy_handler(_wait)
+        return True
+
+    def problems(self) -> list[str]:
+        with self.read() as connection:
+            return [found for (found,) in connection.run("PRAGMA integrity_check") if found != "ok"]
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+
+class _Transaction:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+
+    def _start(self, sql: str, values: Values) -> apsw.Cursor:
+        bound = [json.dumps(value) if type(value) is list else value for value in values]
+        return self._connection.execute(_dialect(sql), bound)
+
+    def run(self, sql: str, values: Values = ()) -> list[Record]:
+        return self._start(sql, values).fetchall()
+
+    def run_many(self, sql: str, values: Iterable[Values]) -> None:
+        self._connection.executemany(sql, values)
+
+    def stream(self, sql: str, values: Values, size: int) -> Iterator[list[Record]]:
+        cursor = self._start(sql, values)
+        while batch := list(islice(cursor, size)):
+            yield batch
+
+    def mark(self) -> object:
+        return self._connection.execute("SELECT commits FROM tactful").get
+
+
+@lru_cache(maxsize=512)
+def _dialect(sql: str) -> str:
+    for locking in (" FOR UPDATE SKIP LOCKED", " FOR UPDATE", " FOR SHARE"):
+        sql = sql.replace(locking, "")
+    return sql.replace("IN [?]", "IN (SELECT value FROM json_each(?))")
+
+
+def _wait(tries: int) -> bool:
+    """Poll briskly: with SQLite's own growing sleeps, a busy writer starves the ones that wait."""
+    time.sleep(0.002)
+    return tries < _WAIT_SECONDS / 0.002
+
+
+def _create_privately(location: str) -> str:
+    """SQLite gives the WAL and its index the permissions of this file."""
+    try:
+        path = Path(location).expanduser().resolve()
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.is_dir():
+            raise InvalidInput(f"{path} is a folder. Name a file for the store.", code="not_a_store")
+        # Closing a descriptor drops this process's locks on the file, so never open one that is in use.
+        with _CREATING:
+            if not path.exists():
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except (OSError, ValueError, RuntimeError) as error:
+        raise Unavailable(f"Cannot create the store at {location!r}: {error}") from error
+    return str(path)
+
+
+_CREATING = threading.Lock()
+
+
+def _translate(error: apsw.Error, path: str) -> Error:
+    match error:
+        case apsw.NotADBError():
+            return InvalidInput(f"{path} is not a Tactful store.", code="not_a_store")
+        case apsw.FullError():
+            return Unavailable(f"The disk that holds {path} is full. Nothing was written.", code="disk_full")
+        case apsw.IOError():
+            message = f"Cannot read or write {path} ({error}). Is the disk full or failing?"
+            return Unavailable(message, code="disk_error")
+        case apsw.CorruptError():
+            return Unavailable(f"{path} is damaged ({error}). Restore a backup.", code="damaged")
+        case apsw.BusyError():
+            return Unavailable(f"Another process has kept {path} locked for a minute.", code="timed_out")
+        case apsw.ConstraintError():
+            return Conflict("Another write got there first. Try again.")
+    return Unavailable(f"Cannot use {path}: {error}")
