@@ -1,0 +1,202 @@
+"""The memories that one view can see, and no others, as dense arrays.
+
+Whatever is computed from a corpus is what it would be had the hidden memories never been written.
+Positions are in order of arrival, which differs between processes: break ties by `written`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic_core import from_json
+
+from tactful.access.rule import Audience
+from tactful.access.spans import NEVER, Spans
+from tactful.recall.arrays import Array, Growing, Lookup
+from tactful.recall.claims import Claims
+from tactful.recall.segment import VOLATILE, Segment
+from tactful.storage.rows import Details, StoredLink
+from tactful.units import FOREVER
+
+T = TypeVar("T")
+
+
+class _Part:
+    """Where a segment's visible rows are in the corpus."""
+
+    def __init__(self, segment: Segment) -> None:
+        self.segment = segment
+        self.retired = segment.retired
+        self.rows = Growing(np.int32)
+        self.positions = Growing(np.int32)
+        self.position_of = Growing(np.int32)
+        """For every row of the segment, its position, or -1 if it is hidden."""
+
+
+class Corpus:
+    """It grows as memories arrive. Any other change to what is visible makes a new one."""
+
+    def __init__(self, audience: Audience, segments: Sequence[Segment]) -> None:
+        self.audience = audience
+        self.claims = Claims(audience.accounts)
+        self.next_expiry = FOREVER
+        self._parts = [_Part(segment) for segment in segments]
+        self._size = 0
+        self._columns: dict[str, Growing] = {}
+        self._touches = 0
+        self._derived: dict[object, Any] = {}
+        self._lookup = Lookup()
+        self._whole: Segment | None = None
+        """The one segment that this corpus is, row for row, so that nothing need be copied."""
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def nbytes(self) -> int:
+        return self._size * 60 + sum(column.values.nbytes for column in self._columns.values())
+
+    def holds_for(self, segments: Sequence[Segment], now: int) -> bool:
+        """Whether appending is enough to bring it up to date."""
+        return now < self.next_expiry and [(p.segment, p.retired) for p in self._parts] == [
+            (segment, segment.retired) for segment in segments
+        ]
+
+    def grow(self, windows: Mapping[int, Spans], now: int) -> None:
+        """Take in the visible ones among the segments' new rows."""
+        for part in self._parts:
+            segment, start = part.segment, len(part.position_of)
+            if start == len(segment):
+                continue
+            rows = start + np.flatnonzero(_visible(segment, slice(start, None), windows, now))
+            positions = np.arange(self._size, self._size + len(rows))
+            part.position_of.extend(np.full(len(segment) - start, -1))
+            part.position_of.values[rows] = positions
+            part.rows.extend(rows)
+            part.positions.extend(positions)
+            self._size += len(rows)
+            self.next_expiry = int(segment.column("expires", rows).min(initial=self.next_expiry))
+            standing = rows[segment.column("standing", rows)].tolist()
+            self.claims.add(segment.claims[row] for row in standing if row in segment.claims)
+        filled = [part.segment for part in self._parts if len(part.rows)]
+        self._whole = filled[0] if len(filled) == 1 and len(filled[0]) == self._size else None
+        if self._touches != (touches := sum(part.segment.touches for part in self._parts)):
+            self._touches = touches
+            self._columns = {name: one for name, one in self._columns.items() if name not in VOLATILE}
+
+    def derived(self, make: Callable[["Corpus"], T]) -> T:
+        """`make(self)`, kept for as long as this corpus. It must follow the corpus's growth by itself."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        found: T = self._derived[make]
+        return found
+
+    def column(self, name: str) -> Array:
+        """One value for each memory. Names are `segment.code`s, and times are microseconds. Do not write."""
+        if self._whole is not None and self._whole.stores(name):
+            return self._whole.column(name)
+        column = self._columns.get(name)
+        if column is None or len(column) < self._size:
+            fresh = self._gather(lambda segment, rows: segment.column(name, rows), len(column or ()))
+            if column is None:
+                column = self._columns[name] = Growing(fresh.dtype)
+            column.extend(fresh)
+        return column.values
+
+    def _gather(self, values: Callable[[Segment, Array], Array], start: int = 0) -> Array:
+        """Values from each segment, in corpus order, for the positions from `start` on."""
+        gathered = None
+        for part in self._parts:
+            skip = int(part.positions.values.searchsorted(np.int32(start)))
+            found = values(part.segment, part.rows.values[skip:])
+            if gathered is None:
+                gathered = np.empty(self._size - start, found.dtype)
+            gathered[part.positions.values[skip:] - start] = found
+        assert gathered is not None
+        return gathered
+
+    def positions(self, ids: ArrayLike) -> Array:
+        """The position of each id, or -1."""
+        return self._lookup.find(self.column("id"), ids)
+
+    def cosines(self, query: Array) -> Array:
+        """Each memory's cosine with an int8 query, by its best passage; 0 where it has no vector."""
+
+        def scan(segment: Segment, rows: Array | slice) -> Array:
+            if segment.vectors is None or not len(segment):
+                return np.zeros(len(segment), np.float32)[rows]
+            return segment.vectors.cosines(query)[rows]
+
+        return self._gather(scan) if self._whole is None else scan(self._whole, slice(None))
+
+    def postings(self, term: int) -> tuple[Array, Array]:
+        """The positions that hold a term, in no order, and how often each does."""
+        if self._whole is not None:
+            return self._whole.postings.find(term)
+        found = [(part.position_of.values, *part.segment.postings.find(term)) for part in self._parts]
+        positions = np.concatenate([position_of[rows] for position_of, rows, _ in found])
+        visible = positions >= 0
+        return positions[visible], np.concatenate([counts for _, _, counts in found])[visible]
+
+    def _locate(self, position: int) -> tuple[Segment, int]:
+        if self._whole is not None:
+            return self._whole, position
+        for part in self._parts:
+            at = int(part.positions.values.searchsorted(np.int32(position)))
+            if at < len(part.positions) and part.positions.values[at] == position:
+                return part.segment, int(part.rows.values[at])
+        raise IndexError(position)
+
+    def terms(self, position: int) -> Array:
+        segment, row = self._locate(position)
+        return segment.postings.terms(row)
+
+    def details(self, position: int) -> Details:
+        segment, row = self._locate(position)
+        found: Details = from_json(segment.blobs[segment.column("details")[row]])
+        return found
+
+    def where_details(self, holds: Callable[[Details], bool], hint: bytes) -> Array:
+        """A mask of the memories whose details pass a test. Only JSON that contains `hint` can."""
+
+        def test(segment: Segment, rows: Array) -> Array:
+            passed = [hint in blob and holds(from_json(blob)) for blob in segment.blobs]
+            return np.array(passed, bool)[segment.column("details", rows)]
+
+        return self._gather(test)
+
+    @property
+    def link_changes(self) -> int:
+        """Rises when a link may have changed."""
+        return sum(part.segment.link_changes for part in self._parts)
+
+    def links(self) -> Iterator[tuple[int, int, StoredLink]]:
+        """Every link with both ends visible: the positions of its source and its target, and the link."""
+        held = [
+            (int(part.position_of.values[row]), link)
+            for part in self._parts
+            for row, links in part.segment.links.items()
+            for link in links
+        ]
+        targets = self.positions([link.target for _, link in held]).tolist() if held else []
+        for (source, link), target in zip(held, targets, strict=True):
+            if source >= 0 and target >= 0:
+                yield source, target, link
+
+
+def _visible(segment: Segment, rows: slice, windows: Mapping[int, Spans], now: int) -> Array:
+    """The rule's verdicts, spread from labels to rows."""
+    labels, stamps = segment.column("label", rows), segment.column("stamp", rows)
+    ids = list(segment.label_ids)
+    present = np.flatnonzero(np.bincount(labels)).tolist()
+    spans = {label: windows.get(ids[label], NEVER) for label in present}
+    visible = np.zeros(len(labels), bool)
+    for nth in range(max(map(len, spans.values()))):
+        bounds = np.zeros((2, len(ids)), np.int64)
+        for label, window in spans.items():
+            if nth < len(window):
+                bounds[:, label] = window[nth]
+        visible |= (bounds[0][labels] <= stamps) & (stamps < bounds[1][labels])
+    visible &= segment.column("live", rows) & (segment.column("expires", rows) > now)
+    return visible

@@ -1,0 +1,83 @@
+"""Which rows hold each term."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from tactful.recall.arrays import Array, Growing
+
+
+class Postings:
+    """A sorted block, and a dict for the rows added since, so that a write never forces a rebuild."""
+
+    _UNSORTED_ROWS = 256
+
+    def __init__(self) -> None:
+        self._terms = Growing(np.uint32)
+        self._starts = Growing(np.int64)
+        self._starts.extend(np.zeros(1, np.int64))
+        self._sorted_rows = self._indexed_rows = 0
+        self._keys: Array = np.empty(0, np.uint32)
+        self._offsets: Array = np.zeros(1, np.int64)
+        self._rows: Array = np.empty(0, np.int32)
+        self._counts: Array = np.empty(0, np.uint8)
+        self._recent: dict[int, tuple[list[int], list[int]]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return len(self._terms) * 9 + len(self._starts) * 8 + len(self._keys) * 12
+
+    def extend(self, packed: Sequence[bytes]) -> None:
+        self._starts.extend(len(self._terms) + np.cumsum([len(one) // 4 for one in packed]))
+        self._terms.extend(np.frombuffer(b"".join(packed), "<u4"))
+
+    def terms(self, row: int) -> Array:
+        starts = self._starts.values
+        return self._terms.values[starts[row] : starts[row + 1]]
+
+    def find(self, term: int) -> tuple[Array, Array]:
+        """The rows that hold a term, ascending, and how often each does."""
+        if self._indexed_rows < len(self._starts) - 1:
+            self._catch_up()
+        at = int(self._keys.searchsorted(np.uint32(term)))
+        held = at < len(self._keys) and self._keys[at] == term
+        part = slice(self._offsets[at], self._offsets[at + 1]) if held else slice(0)
+        rows, counts = self._rows[part], self._counts[part]
+        if recent := self._recent.get(term):
+            rows = np.concatenate([rows, np.array(recent[0], np.int32)])
+            counts = np.concatenate([counts, np.array(recent[1], np.uint8)])
+        return rows, counts
+
+    def _catch_up(self) -> None:
+        total = len(self._starts) - 1
+        if total - self._sorted_rows > max(self._UNSORTED_ROWS, total // 32):
+            self._sort(total)
+        else:
+            for row in range(self._indexed_rows, total):
+                for term, count in Counter(self.terms(row).tolist()).items():
+                    rows, counts = self._recent.setdefault(term, ([], []))
+                    rows.append(row)
+                    counts.append(min(count, 255))
+        self._indexed_rows = total
+
+    def _sort(self, total: int) -> None:
+        pairs = self._terms.values.astype("<u8")
+        pairs <<= 32
+        pairs |= np.repeat(np.arange(total, dtype=np.uint32), np.diff(self._starts.values))
+        pairs.sort()
+        firsts = _run_starts(pairs)
+        self._counts = np.minimum(np.diff(firsts), 255).astype(np.uint8)
+        halves = pairs[firsts[:-1]].view("<u4")
+        del pairs, firsts
+        self._rows = halves[0::2].astype(np.int32)
+        self._offsets = _run_starts(halves[1::2])
+        self._keys = halves[1::2][self._offsets[:-1]]
+        self._recent, self._sorted_rows = {}, total
+
+
+def _run_starts(values: Array) -> Array:
+    """Where each run of equal values starts, and then the length."""
+    edges = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=edges[1:-1])
+    return np.flatnonzero(edges).astype(np.int32)

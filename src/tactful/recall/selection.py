@@ -1,0 +1,118 @@
+"""The filters, sorts and pages that `list` and `recall` share."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+
+from tactful import units
+from tactful.errors import InvalidInput
+from tactful.inputs import Filters
+from tactful.recall.arrays import Array, largest
+from tactful.recall.claims import Claims
+from tactful.recall.corpus import Corpus
+from tactful.recall.segment import KINDS, SCOPES, code
+from tactful.storage.rows import Details
+
+Sort = Literal["time", "oldest", "importance", "use"]
+
+_SORT_COLUMNS = {"time": "at", "oldest": "at", "importance": "importance", "use": "uses"}
+
+
+def claims_for(corpus: Corpus, filters: Filters) -> Claims:
+    as_of = filters.get("as_of")
+    return corpus.claims if as_of is None else corpus.claims.as_of(units.micros(as_of))
+
+
+def allowed(corpus: Corpus, filters: Filters, claims: Claims) -> Array:
+    """A mask of the memories that pass. Repeats of a fact never do: the fact stands for them."""
+    mask: Array = corpus.column("archived") == bool(filters.get("archived"))
+    if claims.repeats:
+        mask[corpus.positions(list(claims.repeats))] = False
+    for passes in _conditions(corpus, filters):
+        mask &= passes
+    return mask
+
+
+def _conditions(corpus: Corpus, filters: Filters) -> Iterator[Array]:
+    column = corpus.column
+    if (kinds := filters.get("kinds")) is not None:
+        yield np.isin(column("kind"), [KINDS.index(kind) for kind in kinds])
+    if scope := filters.get("scope"):
+        yield column("scope") == SCOPES.index(scope)
+    names = {
+        "speaker": filters.get("speaker"),
+        "session": filters.get("session"),
+        "agent": filters.get("agent"),
+    }
+    yield from (column(name) == code(value) for name, value in names.items() if value is not None)
+    if since := filters.get("since"):
+        yield column("at") >= units.micros(since)
+    yield from (
+        column("at") <= units.micros(end) for end in (filters.get("until"), filters.get("as_of")) if end
+    )
+    if (least := filters.get("min_importance")) is not None:
+        yield column("importance") >= least
+    if (most := filters.get("max_importance")) is not None:
+        yield column("importance") <= most
+    yield from _conditions_on_details(corpus, filters)
+
+
+def _conditions_on_details(corpus: Corpus, filters: Filters) -> Iterator[Array]:
+    if scene := filters.get("scene"):
+        working = corpus.where_details(lambda details: details.get("scene") == "working", b'"scene"')
+        yield working if scene == "working" else ~working
+    if (tags := filters.get("tags")) is not None:
+        wanted = set(tags)
+        yield corpus.where_details(lambda one: bool(wanted) and wanted <= set(one.get("tags", ())), b'"tags"')
+    if metadata := filters.get("metadata"):
+        _refuse_operators(metadata)
+        yield corpus.where_details(lambda details: _has_metadata(details, metadata), b'"metadata"')
+
+
+def _refuse_operators(metadata: dict[str, Any]) -> None:
+    nested = (key for value in metadata.values() if isinstance(value, dict) for key in value)
+    if any(key.startswith("$") for key in (*metadata, *nested)):
+        raise InvalidInput("metadata: the filter compares values exactly and has no $ operators.")
+
+
+def _has_metadata(details: Details, wanted: dict[str, Any]) -> bool:
+    held = details.get("metadata", {})
+    return all(
+        key in held and held[key] == value and isinstance(held[key], bool) == isinstance(value, bool)
+        for key, value in wanted.items()
+    )
+
+
+def sort_keys(corpus: Corpus, positions: Array, sort: Sort) -> list[Array]:
+    """Keys by which the first comes largest."""
+    keys = [corpus.column(name)[positions] for name in (_SORT_COLUMNS[sort], "written", "id")]
+    if sort == "importance":
+        keys[0] = np.abs(keys[0]).view(
+            np.int64
+        )  # Such floats sort as their bits do, and cursors hold integers.
+    return [-key for key in keys] if sort == "oldest" else keys
+
+
+def page(corpus: Corpus, mask: Array, sort: Sort, limit: int, cursor: str | None) -> tuple[Array, str | None]:
+    """The positions of one page, and the cursor of the next."""
+    positions = np.flatnonzero(mask)
+    keys = sort_keys(corpus, positions, sort)
+    if cursor is not None:
+        later = np.zeros(len(positions), bool)
+        for key, edge in reversed(list(zip(keys, _parse_cursor(cursor, sort), strict=True))):
+            later = (key < edge) | ((key == edge) & later)
+        positions, keys = positions[later], [key[later] for key in keys]
+    chosen = largest(keys, limit)
+    more = len(positions) > limit
+    return positions[chosen], "_".join([sort, *(f"{key[chosen[-1]]:x}" for key in keys)]) if more else None
+
+
+def _parse_cursor(cursor: str, sort: Sort) -> list[int]:
+    try:
+        name, *edges = cursor.split("_")
+        if name == sort and len(edges) == 3:
+            return [int(edge, 16) for edge in edges]
+    except ValueError:
+        pass
+    raise InvalidInput("cursor: not one that `list` gave for this sort.")
