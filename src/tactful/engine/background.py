@@ -1,0 +1,63 @@
+"""The one thread in which an open store does its chores."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tactful.errors import Error
+
+log = logging.getLogger("tactful")
+
+_TICK = 0.25
+
+
+@dataclass
+class _Chore:
+    name: str
+    work: Callable[[], object]
+    every: float
+    due: float
+
+
+class Background:
+    def __init__(self, *, enabled: bool) -> None:
+        self.stopping = threading.Event()
+        """Long chores watch this."""
+        self.failures: dict[str, str] = {}
+        """Why each chore that is failing last failed."""
+        self._chores: list[_Chore] = []
+        self._thread = threading.Thread(target=self._run, name="tactful", daemon=True) if enabled else None
+
+    def every(self, seconds: float, name: str, work: Callable[[], object]) -> None:
+        self._chores.append(_Chore(name, work, seconds, time.monotonic() + seconds))
+
+    def start(self) -> None:
+        if self._thread:
+            self._thread.start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        if self._thread and self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join()
+
+    def attempt(self, name: str, work: Callable[[], object]) -> None:
+        """Do a chore. If it fails, that is logged and kept for `health`, and the chore comes round again."""
+        try:
+            work()
+        except Exception as error:
+            # Only our own messages are sure to hold no stored text.
+            reason = str(error) if isinstance(error, Error) else type(error).__name__
+            if self.failures.get(name) != reason:
+                log.warning("Could not %s: %s", name, reason)
+            self.failures[name] = reason
+        else:
+            self.failures.pop(name, None)
+
+    def _run(self) -> None:
+        while not self.stopping.wait(_TICK):
+            for chore in self._chores:
+                if chore.due <= time.monotonic() and not self.stopping.is_set():
+                    self.attempt(chore.name, chore.work)
+                    chore.due = time.monotonic() + chore.every

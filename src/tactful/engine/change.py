@@ -1,0 +1,147 @@
+"""One write transaction, with the bookkeeping that keeps caches and learned memories right."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+
+from tactful.access.model import Caller, Home, Label
+from tactful.engine.core import Engine
+from tactful.engine.journal import event
+from tactful.records import Event
+from tactful.storage import audit, homes, memories, tails
+from tactful.storage.rows import Row
+from tactful.storage.spaces import Tx
+
+
+class Change:
+    """A row changes only while its home is locked, and each change takes the next tick of that clock."""
+
+    def __init__(self, engine: Engine, tx: Tx, caller: Caller | None) -> None:
+        self.engine, self.tx, self.caller = engine, tx, caller
+        self.homes: dict[int, Home] = {}
+        self.events: list[Event] = []
+        self.deleted: list[int] = []
+        self._opening_clocks: dict[int, int] = {}
+        self._labels: dict[Label, int] = {}
+
+    def lock(self, wanted: Mapping[int, str | None]) -> None:
+        """Lock homes, given by id with their rooms. Name all in one call: the order prevents deadlock."""
+        for id in sorted(wanted.keys() - self.homes.keys()):
+            self.homes[id] = homes.lock(self.tx, id, wanted[id])
+            self._opening_clocks[id] = self.homes[id].clock
+
+    def lock_home(self, person: str, room: str | None) -> Home:
+        """Lock the room or, if it is None, the person's own home."""
+        id = homes.own_id(self.tx, person) if room is None else homes.room_id(self.tx, room)
+        self.lock({id: room})
+        return self.homes[id]
+
+    def lock_rows(self, rows: Iterable[Row], also: Mapping[int, str | None] | None = None) -> dict[int, Row]:
+        """Lock the homes of rows read earlier, and read them again. Those gone from there are left out."""
+        seen = {row.id: row.label for row in rows}
+        self.lock({label.home: label.room for label in seen.values()} | dict(also or {}))
+        return {
+            id: row for id, row in memories.fetch(self.tx, seen).items() if row.label.home == seen[id].home
+        }
+
+    def tick(self, home: int) -> int:
+        self.homes[home].clock += 1
+        return self.homes[home].clock
+
+    def record(self, action: str, ids: Iterable[int] = (), detail: str | None = None) -> None:
+        self.events.append(event(action, self.caller, ids, detail))
+
+    def _label_id(self, label: Label) -> int:
+        if label not in self._labels:
+            self._labels[label] = homes.label_id(self.tx, label)
+        return self._labels[label]
+
+    def _store_labels(self, rows: Sequence[Row]) -> None:
+        if any(row.vector for row in rows):
+            self.engine.embedder.require_match(self.tx.state)
+        new = sorted({row.label for row in rows} - self._labels.keys(), key=lambda label: label.home)
+        for id, some in groupby(new, lambda label: label.home):
+            labels = {label: self._label_id(label) for label in some}
+            homes.add_labels(self.tx, self.homes[id], labels)
+            self.homes[id].public |= any(label.is_global for label in labels)
+
+    def stamp(self, row: Row) -> None:
+        """Give a new row its place in commit order. A learned row keeps the stamp of its last source."""
+        row.changed = row.revised = self.tick(row.label.home)
+        row.stamp = row.stamp or row.changed
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Store new, analysed rows."""
+        for row in rows:
+            if not row.changed:
+                self.stamp(row)
+        self._store_labels(rows)
+        memories.insert(self.tx, rows, self._label_id)
+
+    def save(self, rows: Sequence[Row]) -> None:
+        """Write back rows whose changes leave what was learned from them true."""
+        for row in rows:
+            row.changed = self.tick(row.label.home)
+        self._store_labels(rows)
+        memories.update(self.tx, rows, self._label_id)
+
+    def revise(self, rows: Sequence[Row]) -> None:
+        """Write back rows whose words or audience changed. What was learned from them is learned again."""
+        for row in rows:
+            row.revised = self.tick(row.label.home)
+        self.save(rows)
+        self.withdraw(rows)
+
+    def withdraw(self, sources: Sequence[Row]) -> None:
+        """Remove what was learned from these. Its other sources will be learned from again."""
+        if not (learned := memories.learned_from(self.tx, [row.id for row in sources])):
+            return
+        self.remove(learned)
+        others = {id for row in learned for id in row.details["sources"]} - {row.id for row in sources}
+        survivors = list(memories.fetch(self.tx, others).values())
+        for row in survivors:
+            row.revised = self.tick(row.label.home)
+        self.save(survivors)
+
+    def remove(self, rows: Sequence[Row]) -> None:
+        """Delete rows, their earlier wordings and all that was learned from them."""
+        memories.delete(self.tx, rows)
+        self.leave_tombstones(rows)
+        self.deleted += [row.id for row in rows]
+        self.withdraw(rows)
+
+    def leave_tombstones(self, rows: Iterable[Row]) -> None:
+        memories.add_tombstones(
+            self.tx, [(row.label.home, self.tick(row.label.home), row.id) for row in rows]
+        )
+
+    def raise_to(self, rows: Iterable[Row], sensitivity: int) -> None:
+        """Raise turns of one home, and the replies to them, to at least this sensitivity."""
+        if not (turns := list(rows)):
+            return
+        found = {row.id: row for row in (*turns, *memories.replies_to(self.tx, turns))}
+        low = [row for row in found.values() if row.label.sensitivity < sensitivity]
+        for row in low:
+            row.label = row.label._replace(sensitivity=sensitivity)
+            row.details["withheld"] = True
+            tails.follow(self.tx, row.label.home, row)
+        self.revise(low)
+
+    def finish(self) -> None:
+        for id, home in self.homes.items():
+            if home.clock != self._opening_clocks[id]:
+                homes.save(self.tx, home)
+        if self.events:
+            audit.add(self.tx, self.events)
+
+
+@contextmanager
+def changing(engine: Engine, caller: Caller | None, *, alone: bool = False) -> Iterator[Change]:
+    """A write by a view, or by the host if `caller` is None. Never begin a read inside it."""
+    with engine.space.write(alone=alone) as tx:
+        change = Change(engine, tx, caller)
+        yield change
+        change.finish()
+    if change.deleted:
+        engine.scrub_pending = True
+    engine.journal.announce(change.events)

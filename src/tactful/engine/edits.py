@@ -1,0 +1,226 @@
+"""Changing and sharing one memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tactful import units
+from tactful.access import rights
+from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Label
+from tactful.access.rule import Audience
+from tactful.engine import drafts, notes, vectors
+from tactful.engine.change import Change, changing
+from tactful.engine.core import Engine
+from tactful.engine.reading import describe, extent, fresh_audience, not_found, reading, visible_now
+from tactful.errors import Conflict, Forbidden, InvalidInput, NotFound
+from tactful.inputs import Edits, NoteScope
+from tactful.language.analysis import keywords
+from tactful.records import Level, Memory
+from tactful.storage import accounts, homes, memories, tails
+from tactful.storage.rows import Row
+from tactful.storage.scans import Depth
+
+_WORDS = {"text", "title", "metadata", "tags"}
+_DETAILS = ("title", "tags", "metadata", "confidence", "valence")
+
+
+@contextmanager
+def holding(
+    engine: Engine, caller: Caller, id: str, *, moving: bool = False
+) -> Iterator[tuple[Change, Audience, Row]]:
+    """A write on one memory that the view can see, with its home locked."""
+    with changing(engine, caller) as change:
+        tx = change.tx
+        found = memories.fetch(tx, [units.parse_id(id)]).values()
+        own = {homes.own_id(tx, row.label.owner): None for row in found if moving and row.label.owner}
+        rows = change.lock_rows(found, own).values()
+        audience = fresh_audience(engine, tx, caller)
+        if not (visible := visible_now(tx, audience, rows)):
+            raise not_found()
+        rights.require(engine.settings, caller, "write")
+        yield change, audience, visible[0]
+
+
+def peek(engine: Engine, caller: Caller, id: str) -> tuple[Row, list[int]]:
+    """A visible memory, and the ids of the learned repeats that it stands for."""
+    with reading(engine, caller, extent(engine, caller, None), None) as reader:
+        row = reader.row(id)
+        agreeing = reader.corpus(Depth.STANDING).claims.confirmed.get(row.id, []) if row.standing else []
+        return row, [claim.id for claim in agreeing[1:]]
+
+
+def drop_repeats(change: Change, audience: Audience, ids: list[int]) -> None:
+    """A fact that is corrected or forgotten takes its repeats with it, or one would take its place."""
+    if ids:
+        rows = visible_now(
+            change.tx, audience, change.lock_rows(memories.fetch(change.tx, ids).values()).values()
+        )
+        change.remove([row for row in rows if row.label.owner in audience.asker or row.label.owner is None])
+
+
+def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_version: int | None) -> Memory:
+    if not edits:
+        raise InvalidInput("Give at least one field to change.")
+    if "ttl" in edits and "expires_at" in edits:
+        raise InvalidInput("Give ttl or expires_at, not both.")
+    while True:
+        preview, repeats = peek(engine, caller, id)
+        _set_fields(preview, edits)
+        # A remote embedder's answer depends on the sensitivity too.
+        if {"text", "title"} & edits.keys() or ("sensitivity" in edits and engine.embedder.encoder.remote):
+            engine.embedder.prepare([preview])
+        with holding(engine, caller, id, moving=edits.get("scope") == "private") as (change, audience, row):
+            rights.require_edit(engine.settings, audience, row.label, edits)
+            if expected_version not in (None, row.version):
+                raise Conflict(
+                    f"The memory is at version {row.version}. Read it again.", code="stale_version"
+                )
+            if row.version != preview.version:
+                continue  # Edited meanwhile, so the vector is of the wrong words.
+            row.analysis, row.vector = preview.analysis, preview.vector
+            _apply(change, audience, row, edits)
+            if "text" in edits:
+                drop_repeats(change, audience, repeats)
+            change.record("update", [row.id], ",".join(sorted(edits)))
+        break
+    if {"text", "title"} & edits.keys() and change.deleted:
+        engine.scrub()
+    vectors.finish(engine, [row])
+    return _as_now_seen(engine, caller, row)
+
+
+def _as_now_seen(engine: Engine, caller: Caller, row: Row) -> Memory:
+    """A change may take a memory out of the view that made it, which is still told what it did."""
+    try:
+        with reading(engine, caller, extent(engine, caller, None), None) as reader:
+            return reader.memories([reader.row(units.show_id(row.id))])[0]
+    except (NotFound, Forbidden):
+        return Memory(**describe(engine, None, row))
+
+
+def _set_fields(row: Row, edits: Edits) -> None:
+    values: dict[str, Any] = {**row.details, **{name: edits.get(name) for name in _DETAILS if name in edits}}
+    if "text" in edits:
+        row.text = edits["text"]
+        values["keywords"] = None if row.label.kind == "turn" else keywords(row.text)
+        values["value"] = values.get("key") and notes.value_of(row.text)
+    row.details = drafts.pruned(values)
+    row.importance = edits.get("importance", row.importance)
+    row.archived = edits.get("archived", row.archived)
+    if "ttl" in edits:
+        row.expires = drafts.expiry(edits["ttl"])
+    if "expires_at" in edits:
+        row.expires = None if edits["expires_at"] is None else units.micros(edits["expires_at"])
+
+
+def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
+    before, expired = row.label, row.expires
+    if (edits.get("kind", before.kind) == "turn") != (before.kind == "turn"):
+        raise InvalidInput("kind: a turn stays a turn, and nothing else becomes one.")
+    memories.add_revision(change.tx, row.id, row.version, revision(row))
+    was_standing = row.standing
+    _set_fields(row, edits)
+    row.version, row.updated, row.details["editor"] = row.version + 1, units.now(), audience.caller.person
+    hushed = _set_sensitivity(row, edits)
+    if before.kind == "turn":
+        _spread(change, row, before, hushed, PRIVATE if edits.get("scope") == "private" else 0)
+    row.label = row.label._replace(kind=edits.get("kind", before.kind))
+    if was_standing and not row.standing:
+        change.leave_tombstones([row])  # For caches that hold only standing rows.
+    if "scope" in edits:
+        _set_scope(change, audience, row, edits["scope"])
+    rights.require_cover(audience.caller, row.label)
+    if row.digest is not None:
+        row.digest = notes.digest(change.tx, row)
+    unshared = row.label._replace(grants=before.grants, is_global=before.is_global)
+    if {"text", "title"} & edits.keys() or unshared != before or row.expires != expired:
+        change.revise([row])
+    else:
+        change.save([row])
+
+
+def revision(row: Row) -> dict[str, Any]:
+    """The row as its history will keep it."""
+    details = row.details
+    return {
+        "version": row.version,
+        "text": row.text,
+        "title": details.get("title"),
+        "tags": details.get("tags", []),
+        "metadata": details.get("metadata", {}),
+        "by": details.get("editor", row.label.owner),
+        "at": row.updated or row.written,
+        "secret": row.label.sensitivity == SECRET,
+    }
+
+
+def _set_sensitivity(row: Row, edits: Edits) -> bool:
+    """Returns whether new words ask for discretion."""
+    level = row.label.sensitivity
+    if "sensitivity" in edits:
+        level = SENSITIVITIES.index(edits["sensitivity"])
+        row.details["withheld"] = True
+    cued, hushed = drafts.cued(row) if _WORDS & edits.keys() else (0, False)
+    if level == SECRET and _WORDS & edits.keys() and cued < SECRET:
+        row.details["withheld"] = True
+    row.label = row.label._replace(sensitivity=max(level, cued))
+    if row.label.sensitivity < SECRET:
+        row.details.pop("withheld", None)
+    return hushed and "text" in edits
+
+
+def _spread(change: Change, turn: Row, before: Label, hushed: bool, at_least: int) -> None:
+    """Carry a turn's new sensitivity to its replies, and a request for discretion to its neighbours."""
+    tx, home = change.tx, change.homes[before.home]
+    hushed = hushed and turn.details.get("role") != "assistant"
+    turn.label = turn.label._replace(sensitivity=max(turn.label.sensitivity, at_least if before.room else 0))
+    tails.follow(tx, home.id, turn, hushed=hushed)
+    if turn.label.sensitivity > before.sensitivity:
+        change.raise_to(memories.replies_to(tx, [turn]), turn.label.sensitivity)
+    if hushed:
+        homes.load_labels(tx, {home.id: home})
+        theirs = [id for id, one in home.labels.items() if (one.kind, one.owner) == ("turn", before.owner)]
+        change.raise_to(memories.neighbours(tx, turn, theirs), PRIVATE)
+
+
+def _set_scope(change: Change, audience: Audience, row: Row, scope: NoteScope) -> None:
+    label = row.label
+    if scope == "global":
+        rights.require(change.engine.settings, audience.caller, "publish")
+        row.label = label._replace(is_global=True)
+        return
+    if scope == "room" and label.room is None:
+        raise InvalidInput("scope: this memory was not made in a room. Remember it there, or share it.")
+    row.label = label._replace(is_global=False, grants=())
+    if scope == "private" and label.room is not None:
+        assert label.owner is not None
+        if "sources" in row.details:
+            raise InvalidInput("scope: a learned memory stays with its sources. Make those private instead.")
+        change.leave_tombstones([row])
+        home = change.lock_home(label.owner, None)
+        level = max(label.sensitivity, PRIVATE)
+        row.label = row.label._replace(home=home.id, room=None, was_open=False, sensitivity=level)
+        row.stamp, row.answers = change.tick(home.id), None
+
+
+def set_grant(engine: Engine, caller: Caller, id: str, person: str, level: Level | None) -> Memory:
+    """Share at a level, or revoke if it is None. Either replaces any grant to that person's accounts."""
+    settings = engine.settings
+    with holding(engine, caller, id) as (change, audience, row):
+        rights.require_owner(audience, row.label, "share it" if level else "revoke a grant")
+        theirs = accounts.same_person(change.tx, [person]).get(person, frozenset([person]))
+        grants = {account: held for account, held in row.label.grants if account not in theirs}
+        if level:
+            rights.require(settings, caller, "share")
+            if not settings.allow_sharing:
+                raise Forbidden("Sharing is turned off (`allow_sharing`).", code="sharing_disabled")
+            if person == row.label.owner:
+                raise InvalidInput("person: they own this memory already.")
+            if len(grants) >= settings.max_grants:
+                message = f"A memory may have {settings.max_grants} grants (`max_grants`). Revoke one first."
+                raise InvalidInput(message, code="grant_limit")
+            grants[person] = level
+        row.label = row.label._replace(grants=tuple(sorted(grants.items())))
+        change.save([row])
+        change.record("share" if level else "revoke", [row.id], f"{person} {level}" if level else person)
+    return _as_now_seen(engine, caller, row)

@@ -1,0 +1,77 @@
+"""A recall, from the query to its hits."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from tactful.engine.core import Engine
+from tactful.engine.reading import Reader
+from tactful.errors import InvalidInput, Unavailable
+from tactful.inputs import Filters, Weights
+from tactful.recall import selection
+from tactful.recall.arrays import Array, largest
+from tactful.recall.ranking import Query, rank
+from tactful.records import Hit, Hits, Method
+from tactful.storage.rows import Row
+from tactful.storage.scans import Depth
+
+Order = Literal["relevance", "time", "importance", "use"]
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    text: str
+    limit: int = 10
+    offset: int = 0
+    now: datetime | None = None
+    method: Method = "hybrid"
+    sort: Order = "relevance"
+    weights: Weights | None = None
+    threshold: float | None = None
+    explain: bool = False
+    rerank: bool = False
+    relevant_only: bool = False
+    filters: Filters = field(default_factory=Filters)
+
+
+def embed(engine: Engine, search: Search) -> Array | None:
+    """The query's vector, if it needs one and the embedder works. Call it before the read begins."""
+    if search.method == "keyword":
+        if search.threshold is not None:
+            raise InvalidInput("threshold: a keyword search has no similarity to apply it to.")
+        return None
+    vector = engine.embedder.query(search.text)
+    if vector is None and search.method == "semantic":
+        raise Unavailable(f"{engine.embedder.failure} Try a keyword search.", code="embedder_unavailable")
+    return vector
+
+
+def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, list[Row]]:
+    """The hits, and the row of each."""
+    engine = reader.engine
+    if vector is not None:
+        engine.embedder.require_match(reader.tx.state)
+    corpus = reader.corpus(Depth.FULL)
+    partial = search.method != "keyword" and (vector is None or not corpus.column("embedded").all())
+    claims = selection.claims_for(corpus, search.filters)
+    allowed = selection.allowed(corpus, search.filters, claims)
+    if not len(corpus):
+        return Hits(partial=partial), []
+    now = search.now or engine.now()
+    options = (search.method, search.weights or {}, search.threshold, search.relevant_only, search.explain)
+    ranked = rank(
+        corpus, Query(search.text, vector, now, *options), allowed, claims, search.offset + search.limit
+    )
+    ranked = ranked[search.offset :]
+    if search.sort != "relevance" and ranked:
+        keys = selection.sort_keys(corpus, np.array([one.position for one in ranked]), search.sort)
+        ranked = [ranked[n] for n in largest(keys, len(ranked))]
+    rows = reader.rows_at(corpus, [one.position for one in ranked])
+    hits = [
+        Hit(**fields, score=one.score, similarity=one.similarity, explanation=one.explanation)
+        for one, fields in zip(ranked, reader.fields(rows, claims), strict=True)
+    ]
+    engine.journal.count_uses(rows, reader.now)
+    return Hits(hits, partial), rows

@@ -1,0 +1,218 @@
+"""Storing what was said."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from tactful import units
+from tactful.access import rights
+from tactful.access.model import PRIVATE, Caller, Home, Label, Tie
+from tactful.engine import drafts, vectors
+from tactful.engine.change import Change, changing
+from tactful.engine.core import Engine
+from tactful.errors import Forbidden, InvalidInput
+from tactful.inputs import Message, bounded
+from tactful.language.blocks import strip_blocks
+from tactful.records import Receipt, Role, Scene, Sensitivity
+from tactful.storage import homes, memories, tails
+from tactful.storage.rows import Row
+from tactful.storage.tails import Tail
+
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_TOOL_PARTS = ("tool_result", "tool_use")
+_ANY = 0
+"""In a thread's name, stands for any speaker or any session."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message to store. Its values are already validated."""
+
+    text: str = ""
+    role: Role = "user"
+    name: str | None = None
+    display_name: str | None = None
+    at: datetime | None = None
+    session: str | None = None
+    scene: Scene | None = None
+    agent: str | None = None
+    metadata: dict[str, Any] | None = None
+    sensitivity: Sensitivity | None = None
+    origin: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A turn with all the work done that needs no lock."""
+
+    turn: Turn
+    row: Row
+    hushed: bool
+
+
+def observe(
+    engine: Engine, caller: Caller, messages: Sequence[Message], common: Turn, request_id: str | None
+) -> Receipt:
+    rights.require(engine.settings, caller, "write")
+    turns, skipped = _dialogue(messages, common)
+    prepared = [draft(engine, caller, turn) for turn in turns]
+    rows = [one.row for one in prepared]
+    engine.embedder.prepare(rows)
+    receipt = Receipt([units.show_id(row.id) for row in rows], skipped)
+    with changing(engine, caller) as change:
+        home = drafts.enter(change, caller)
+        request = drafts.Request(change, caller, request_id, request_id and [*map(asdict, turns), skipped])
+        if first := request.first_receipt():
+            return first
+        store(change, caller, home, prepared)
+        request.keep(replace(receipt, partial=engine.embedder.failure is not None))
+    return replace(receipt, partial=not vectors.finish(engine, rows))
+
+
+def _dialogue(messages: Sequence[Message], common: Turn) -> tuple[list[Turn], dict[str, int]]:
+    turns = []
+    skipped: Counter[str] = Counter()
+    for nth, message in enumerate(messages):
+        role = message["role"]
+        if role not in ("user", "assistant"):
+            skipped["tool" if role == "function" else role] += 1
+        elif not (text := _text(message, nth)) or text.isspace():
+            skipped["tool" if _is_tool_traffic(message) else "empty"] += 1
+        else:
+            levels: tuple[Sensitivity, ...] = ("secret", "private", "normal")
+            asked = (common.sensitivity, message.get("sensitivity"))
+            turn = replace(
+                common,
+                text=text,
+                role=role,
+                name=message.get("name"),
+                display_name=message.get("display_name"),
+                at=message.get("at") or common.at,
+                metadata=(common.metadata or {}) | (message.get("metadata") or {}),
+                sensitivity=next((level for level in levels if level in asked), None),
+            )
+            turns.append(turn)
+    return turns, dict(skipped)
+
+
+def _text(message: Message, nth: int) -> str:
+    content = message.get("content") or ""
+    parts = [
+        part if isinstance(part, str) else part.get("text")
+        for part in ([content] if isinstance(content, str) else content)
+        if isinstance(part, str) or part.get("type", "text") in _TEXT_PARTS
+    ]
+    try:
+        return strip_blocks(bounded("\n".join(parts)))  # type: ignore[arg-type]
+    except TypeError:
+        raise InvalidInput(f"messages.{nth}.content: a text part needs a string in `text`.") from None
+    except ValueError as error:
+        raise InvalidInput(f"messages.{nth}.content: {error}.") from None
+
+
+def _is_tool_traffic(message: Message) -> bool:
+    parts = [part for part in message.get("content") or () if isinstance(part, dict)]
+    called = message.get("tool_calls") or message.get("function_call")
+    return bool(called) or any(part.get("type") in _TOOL_PARTS for part in parts)
+
+
+def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
+    """The row for a turn, still without its analysis and its home."""
+    by_person = turn.role == "user"
+    speaker = turn.name or (caller.person if by_person else "assistant")
+    owner = caller.person if caller.room is None else speaker if by_person else None
+    if owner not in (None, caller.person) and not caller.limits.host:
+        raise Forbidden("Only the host may store other people's turns.", code="host_only")
+    at = turn.at or engine.now()
+    details = drafts.details(
+        at,
+        speaker=None if speaker == owner else speaker,
+        display_name=turn.display_name,
+        role=turn.role,
+        session=turn.session,
+        scene=turn.scene,
+        metadata=turn.metadata,
+        origin=turn.origin,
+    )
+    label = Label(0, caller.room, "turn", owner, 0, turn.agent)
+    rights.require_cover(caller, label)
+    row = Row(
+        id=units.new_id(),
+        label=label,
+        text=turn.text,
+        details=details,
+        at=units.micros(at),
+        written=units.now(),
+    )
+    row.expires = drafts.expiry(engine.settings.default_ttl)
+    level, hushed = drafts.cued(row)
+    row.label = label._replace(sensitivity=level)
+    return Draft(turn, row, hushed and by_person)
+
+
+class _Threads:
+    """The latest human turn by each speaker or anyone, in each session or any."""
+
+    def __init__(self, change: Change, home: Home, asker: str, prepared: Sequence[Draft]) -> None:
+        said = {(one.row.label.owner or asker, one.turn.session) for one in prepared}
+        names = {(p, s) for person, session in said for p in (person, _ANY) for s in (session, _ANY)}
+        self._ids = {name: change.tx.vault.digest("thread", name) for name in names}
+        self.tails = tails.load(change.tx, home.id, self._ids.values())
+
+    def latest(self, person: str | int, session: str | int | None) -> Tail | None:
+        return self.tails.get(self._ids[person, session])
+
+    def add(self, tail: Tail, session: str | None) -> None:
+        self.tails.update({self._ids[p, s]: tail for p in (tail.person, _ANY) for s in (session, _ANY)})
+
+
+def store(change: Change, caller: Caller, home: Home, prepared: Sequence[Draft]) -> None:
+    """Store analysed drafts, in order, in a home that `drafts.enter` has locked."""
+    if not prepared:
+        return
+    threads = _Threads(change, home, caller.person, prepared)
+    spoke: dict[str, int] = {}
+    before_a_hush: set[int] = set()
+    for one in prepared:
+        row, session = one.row, one.turn.session
+        if one.turn.role == "assistant":
+            _answer(threads, home, caller.person, one)
+            change.stamp(row)
+            continue
+        person = row.label.owner or caller.person
+        previous = [tail for tail in (threads.latest(person, session), threads.latest(person, _ANY)) if tail]
+        drafts.settle(row, home, one.turn.sensitivity, *(PRIVATE for tail in previous if tail.hushed))
+        change.stamp(row)
+        if one.hushed:
+            before_a_hush.update(tail.memory for tail in previous)
+        threads.add(Tail(row.id, person, row.stamp, row.label.sensitivity, one.hushed, False), session)
+        spoke[person] = row.stamp
+    change.add([one.row for one in prepared])
+    tails.save(change.tx, home.id, threads.tails)
+    if before_a_hush:
+        earlier = memories.fetch(change.tx, before_a_hush).values()
+        change.raise_to((row for row in earlier if row.label.home == home.id), PRIVATE)
+    if home.room is not None and spoke:
+        homes.load_ties(change.tx, {home.id: home}, people=spoke)
+        home.ties.update({p: home.ties.get(p, Tie())._replace(spoke=stamp) for p, stamp in spoke.items()})
+        homes.save_ties(change.tx, home, spoke)
+    change.record("write", [one.row.id for one in prepared])
+
+
+def _answer(threads: _Threads, home: Home, asker: str, reply: Draft) -> None:
+    """A reply answers the latest turn of its session. It may also be meant for others still unanswered."""
+    session, row = reply.turn.session, reply.row
+    nearby = (threads.latest(_ANY, _ANY), threads.latest(asker, session))
+    waiting = [tail for tail in nearby if tail and not tail.answered]
+    asked = threads.latest(_ANY, session)
+    if asked:  # A turn of another session is then none of this reply's business.
+        waiting = [asked, *(tail for tail in waiting if tail is nearby[1])]
+    drafts.settle(row, home, reply.turn.sensitivity, *(tail.sensitivity for tail in waiting))
+    for tail in waiting:
+        tail.answered = True
+    if waiting:
+        row.answers = waiting[0].stamp
+    if asked and home.room is not None:
+        row.label = row.label._replace(answered=asked.person)

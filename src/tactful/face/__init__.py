@@ -1,0 +1,1 @@
+"""The public calls, grouped by topic. They validate, and leave the work to the layers below."""
