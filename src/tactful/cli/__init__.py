@@ -1,0 +1,12 @@
+"""The `tactful` command. Its modules import the library only when a command runs, so help is instant."""
+
+import pkgutil
+from importlib import import_module
+
+from tactful.cli.app import group
+
+
+def main() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    group(prog_name="tactful")

@@ -1,0 +1,95 @@
+"""Commands that read."""
+
+from typing import Any
+
+import click
+
+from tactful.cli import options, output
+from tactful.cli.app import App, command, given
+
+_now = click.option("--now", type=options.when, help='What "yesterday" is counted from.')
+
+
+@command("recall")
+@click.argument("query")
+@click.option("--limit", type=int, help="[default: 10]")
+@click.option("--offset", type=int)
+@click.option("--method", metavar="hybrid|keyword|semantic|graph")
+@click.option("--sort", metavar="relevance|time|importance|use")
+@click.option("--threshold", type=float, help="The least similarity.")
+@click.option("--weights", type=options.json_object, metavar="JSON", help='Such as {"recency": 1}.')
+@click.option("--explain", is_flag=True, help="Show each signal's share of the score.")
+@click.option("--rerank", is_flag=True, help="Reorder the best hits with a cross-encoder.")
+@_now
+@options.filters
+def recall(app: App, query: str, **values: Any) -> None:
+    """Find the memories that best answer a query."""
+    hits = app.view.recall(query, **given(**values))
+    if hits.partial:
+        output.say("Partial: some of this search could only be done by keyword.")
+
+    def explained() -> None:
+        why = ([f"{name} {share:+.2f}" for name, share in (hit.explanation or {}).items()] for hit in hits)
+        rows = (
+            (hit.id, hit.score, f"{hit.text} [{', '.join(shares)}]")
+            for hit, shares in zip(hits, why, strict=True)
+        )
+        output.table(["id", "score", "text"], rows, "Nothing found.")
+
+    app.show(hits, explained if values["explain"] else lambda: output.memories(hits, "Nothing found."))
+
+
+@command("context")
+@click.argument("query")
+@click.option("--max-tokens", type=int, help="[default: 1000]")
+@click.option("--profile/--no-profile", default=None, help="Whether to include the asker's profile.")
+@_now
+@options.filters
+def context(app: App, query: str, **values: Any) -> None:
+    """Print a block of memories for a prompt."""
+    block = app.view.context(query, **given(**values))
+    app.show({"context": block}, lambda: click.echo(block, nl=bool(block)))
+
+
+@command("list")
+@click.option("--limit", type=int, help="[default: 100]")
+@click.option("--cursor", help="Where the last page ended.")
+@click.option("--sort", metavar="time|oldest|importance|use")
+@options.filters
+def list_(app: App, **values: Any) -> None:
+    """List memories, the newest first."""
+    page = app.view.list(**given(**values))
+    app.show(page, lambda: output.memories(page))
+    if page.cursor:
+        output.say(f"There are more: --cursor {page.cursor}")
+
+
+@command("recent")
+@click.option("--limit", type=int, help="[default: 100]")
+@click.option("--max-chars", type=int, help="[default: 4000]")
+@options.filters
+def recent(app: App, **values: Any) -> None:
+    """Print the latest turns, oldest first."""
+    turns = app.view.recent(**given(**values))
+    app.show(turns, lambda: output.memories(turns))
+
+
+@command("show")
+@click.argument("id")
+@click.option("--history", is_flag=True, help="Show its versions.")
+@options.reach
+def show(app: App, id: str, history: bool, **values: Any) -> None:
+    """Show one memory in full."""
+    if not history:
+        app.show(app.view.get(id, **given(**values)))
+        return
+    versions = app.view.history(id, **given(**values))
+    rows = ((one.version, one.at, one.by, one.text) for one in versions)
+    app.show(versions, lambda: output.table(["version", "at", "by", "text"], rows))
+
+
+@command("stats")
+@options.reach
+def stats(app: App, **values: Any) -> None:
+    """Count what a view can see."""
+    app.show(app.view.stats(**given(**values)))

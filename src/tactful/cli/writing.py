@@ -1,0 +1,141 @@
+"""Commands that store, change and delete."""
+
+import json
+from typing import Any, BinaryIO
+
+import click
+
+from tactful.cli import options, output
+from tactful.cli.app import App, command, given
+from tactful.errors import InvalidInput, NotFound
+
+_PENDING = "A reader still holds the old bytes. They go when the store is next written to or closed."
+
+_note_options = options.several(
+    click.option("--kind", help="fact (the default), preference, profile, knowledge, task and others."),
+    click.option("--title"),
+    click.option("--scope", metavar="private|room|global"),
+    options.sensitivity,
+    click.option("--ttl", type=options.duration, help="How long it lasts, such as 12h or 30d."),
+    click.option("--importance", type=float, help="From 0 to 1."),
+    options.tags,
+    options.metadata,
+)
+_write_options = options.several(
+    click.option("--at", type=options.when, help="When it happened. [default: now]"),
+    options.place,
+    click.option("--request-id", help="Makes it safe to run the same command again."),
+)
+
+
+def _text(text: str | None) -> str | None:
+    return options.read_text(click.get_binary_stream("stdin")).strip() if text == "-" else text
+
+
+@command("remember")
+@click.argument("text")
+@click.option("--key", help="Supersede the earlier value of this key.")
+@_note_options
+@_write_options
+def remember(app: App, text: str, **values: Any) -> None:
+    """Store a note and print its id. "-" reads standard input."""
+    memory = app.view.remember(_text(text) or "", **given(**values))
+    app.show(memory, lambda: click.echo(memory.id))
+
+
+@command("observe")
+@click.argument("file", type=click.File("rb"), default="-")
+@options.sensitivity
+@options.metadata
+@_write_options
+def observe(app: App, file: BinaryIO, **values: Any) -> None:
+    """Store a JSON array of OpenAI-style messages.
+
+    They come from FILE or standard input, and may be wrapped as {"messages": [...]}.
+    """
+    try:
+        messages = json.loads(options.read_text(file), strict=False)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"{file.name} is not one JSON value ({error}). For JSON Lines, use `tactful import`."
+        ) from None
+    if isinstance(messages, dict):
+        messages = messages.get("messages", [messages])
+    receipt = app.view.observe(messages, **given(**values))
+
+    def plainly() -> None:
+        for id in receipt.ids:
+            click.echo(id)
+        skipped = "".join(f", skipped {count} {reason}" for reason, count in receipt.skipped.items())
+        output.say(f"Stored {len(receipt.ids)}{skipped}.")
+
+    app.show(receipt, plainly)
+
+
+@command("edit")
+@click.argument("id")
+@click.argument("words", metavar="[TEXT]", required=False)
+@click.option("--text", help='The new text, if not given after the id. "-" reads standard input.')
+@_note_options
+@click.option("--keep", is_flag=True, help="Remove its expiry.")
+@click.option("--archive/--unarchive", "archived", default=None)
+@click.option("--expected-version", type=int, help="Fail if it has been edited since this version.")
+def edit(app: App, id: str, words: str | None, text: str | None, keep: bool, **values: Any) -> None:
+    """Change a memory."""
+    changes = given(text=_text(words if text is None else text), **values)
+    app.show(app.view.update(id, **changes | ({"expires_at": None} if keep else {})))
+
+
+@command("forget")
+@click.argument("id")
+def forget(app: App, id: str) -> None:
+    """Delete a memory and all that was learned from it."""
+    try:
+        pending, gone = app.view.forget(id).pending, False
+    except NotFound as error:
+        if error.code != "memory_not_found":
+            raise
+        pending, gone = False, True
+    said = "Already gone." if gone else f"Forgotten. {_PENDING}" if pending else "Forgotten."
+    app.show({"id": id, "already_gone": gone, "pending": pending}, lambda: click.echo(said))
+
+
+@command("share")
+@click.argument("id")
+@click.argument("person")
+@click.argument("how", metavar="[LEVEL]", required=False)
+@click.option("--level", metavar="read|write|full", help="[default: read]")
+def share(app: App, id: str, person: str, how: str | None, level: str | None) -> None:
+    """Let another person hear a memory."""
+    memory = app.view.share(id, person, **given(level=level or how))
+    app.show(memory, lambda: click.echo(f"Shared with {person}."))
+
+
+@command("revoke")
+@click.argument("id")
+@click.argument("person")
+def revoke(app: App, id: str, person: str) -> None:
+    """Take back a grant."""
+    app.show(app.view.revoke(id, person), lambda: click.echo(f"No longer shared with {person}."))
+
+
+@command("cleanup")
+@click.option("--older-than", type=options.when, help="Also what happened before this date, or 90d ago.")
+@click.option("--keep-important", type=float, help="Keep what is at least this important. [default: 0.7]")
+@click.option("--everyone", is_flag=True, help="In the whole space, not only your own memories.")
+@click.option("--dry-run", is_flag=True, help="Only count.")
+def cleanup(app: App, everyone: bool, dry_run: bool, **values: Any) -> None:
+    """Delete expired or old memories."""
+    done = (app.store if everyone else app.view).cleanup(dry_run=dry_run, **given(**values))
+    app.show(done, lambda: click.echo(f"{'Would delete' if dry_run else 'Deleted'} {len(done.ids)}."))
+
+
+@command("erase", host=True)
+@click.argument("person")
+@click.option("--yes", is_flag=True, help="Do not ask. Without a terminal, it never asks.")
+def erase(app: App, person: str, yes: bool) -> None:
+    """Delete everything of a person's."""
+    if not yes and click.get_text_stream("stdin").isatty():
+        click.confirm(f"Erase everything of {person}'s, for good?", abort=True)
+    done = app.store.erase(person)
+    app.show(done, lambda: click.echo(f"Erased {len(done.ids)}. {_PENDING * done.pending}".strip()))
