@@ -103,10 +103,13 @@ def test_text_that_is_not_utf8_is_reported_and_not_stored_garbled(tmp_path, name
     assert any("UTF-8" in skip.detail for skip in skips(path))
 
 
-def test_endless_nesting_is_refused_before_it_fills_the_memory(tmp_path):
+@pytest.mark.parametrize(
+    ("ending", "cause"), [("[" * 3000, "nested"), ("9" * 5000 + "]", "digits")], ids=["deep", "long"]
+)
+def test_json_that_would_bring_the_parser_down_is_reported(tmp_path, ending, cause):
     good = json.dumps({"role": "user", "content": "x" * 1000}) + ",\n"
-    path = write(tmp_path / "deep.json", "[\n" + good * 100 + "[" * 3000)
-    assert "nested" in skips(path)[0].detail
+    path = write(tmp_path / "deep.json", "[\n" + good * 100 + ending)
+    assert cause in skips(path)[0].detail
 
 
 @pytest.mark.parametrize("option", [{"format": "fax"}, {"timezone": "Mars/Base"}, {"date_order": "dym"}])

@@ -131,6 +131,12 @@ def test_the_same_words_in_two_openai_conversations_keep_distinct_keys(tmp_path)
     assert len(set(keys(tmp_path))) == 6
 
 
+def test_an_openai_time_that_could_be_misread_is_reported(tmp_path):
+    messages = [{"role": "user", "content": at, "timestamp": at} for at in ("2026/01/02", "01/02/2026")]
+    path = write(tmp_path / "m.json", messages)
+    assert (texts(path), reasons(path)) == (["2026/01/02"], {Reason.BROKEN: 1})
+
+
 def test_mem0_memories_keep_their_time_and_metadata(tmp_path):
     memory = {"id": "m", "memory": SAID, "user_id": "ana", "metadata": {"weight": 0.5}}
     (note,) = kept(write(tmp_path / "m.json", [memory | {"created_at": "2026-09-21T07:00:00-07:00"}]))

@@ -17,19 +17,22 @@ from tactful.sources.values import Json
 
 _MAX_DEPTH = 200
 _PROBE_CHARS = 4 * 2**20
-_PROBE_LINES = 100
+_PROBE_LINES = 20
 _PROBE_EVENTS = 20_000
 _TELLING_VALUES = ("type", "role")
 
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+# Under half of Python's limit of 4,300 digits, so that it is seen even when split between two reads.
+_LONG_NUMBER = b"0" * 2000
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _SURROGATES = re.compile(
     rb"\\u(?:([dD][89abAB]..\\u[dD][c-fC-F]..)|[dD][89a-fA-F][0-9a-fA-F]{2})",
 )
 _OPEN_ESCAPE = re.compile(r"\\[^\\]{0,11}\Z")
 
-SYNTAX_ERRORS = (ijson.JSONError, ArithmeticError, UnicodeDecodeError)
+_SYNTAX_ERRORS = (ijson.JSONError, ArithmeticError, UnicodeDecodeError)
 
 
 class JsonFile:
@@ -79,8 +82,13 @@ class JsonFile:
     @cached_property
     def _first_lines(self) -> list[str]:
         with self.source.text() as stream:
-            lines = stream.read(_PROBE_CHARS).lstrip().split("\n", _PROBE_LINES)[:_PROBE_LINES]
-        return [line for line in lines if line.strip()]
+            lines: list[str] = []
+            allowance = _PROBE_CHARS
+            while len(lines) < _PROBE_LINES and (line := stream.readline(allowance)):
+                allowance -= len(line)
+                if line.strip():
+                    lines.append(line)
+        return lines
 
     @cached_property
     def is_lines(self) -> bool:
@@ -118,7 +126,7 @@ class JsonFile:
             try:
                 for number, value in enumerate(ijson.items(_Feed(stream), path, multiple_values=True), 1):
                     yield f"record {number}", value
-            except SYNTAX_ERRORS as error:
+            except _SYNTAX_ERRORS as error:
                 place, cause = f"record {number + 1}", str(error).partition("\n")[0]
                 yield place, Skip(Reason.BROKEN, place, f"not valid JSON from here to the end ({cause})")
 
@@ -151,7 +159,7 @@ def _descend(value: Any, path: str) -> list[Any] | None:
 
 
 def _events(stream: IO[str]) -> Iterator[tuple[str, str, Any]]:
-    with suppress(*SYNTAX_ERRORS):
+    with suppress(*_SYNTAX_ERRORS):
         yield from ijson.parse(_Feed(stream), multiple_values=True)
 
 
@@ -159,7 +167,7 @@ class _Feed:
     """Keeps from ijson what it cannot take.
 
     It stops at a raw control character or a lone low surrogate, garbles the text after a lone high one,
-    and needs memory that grows with the square of the depth.
+    needs memory that grows with the square of the depth, and ends the process on a very long number.
     """
 
     def __init__(self, stream: IO[str]) -> None:
@@ -177,14 +185,17 @@ class _Feed:
         data = (text + "".join(extra)).encode().translate(None, _CONTROLS) or b" " * bool(text)
         # With escaped backslashes spelled another way, every backslash starts an escape.
         data = data.replace(b"\\\\", b"\\u005c")
-        self._check_depth(data)
+        self._check_structure(data)
         return _SURROGATES.sub(lambda match: match[0] if match[1] else b"\\ufffd", data)
 
-    def _check_depth(self, data: bytes) -> None:
-        pieces = data.replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE).split(b'"')
-        steps = memoryview(b"".join(pieces[self._in_string :: 2])).cast("b")
+    def _check_structure(self, data: bytes) -> None:
+        pieces = data.replace(b'\\"', b"").split(b'"')
+        outside_strings = b"".join(pieces[self._in_string :: 2])
+        self._in_string ^= len(pieces) % 2 == 0
+        if _LONG_NUMBER in outside_strings.translate(_ZEROS):
+            raise ijson.JSONError("a number with thousands of digits")
+        steps = memoryview(outside_strings.translate(_STEPS, _NOT_BRACKETS)).cast("b")
         depths = list(accumulate(steps, initial=self._depth))
         if max(depths) > _MAX_DEPTH:
             raise ijson.JSONError(f"nested more than {_MAX_DEPTH} deep")
         self._depth = depths[-1]
-        self._in_string ^= len(pieces) % 2 == 0

@@ -179,10 +179,12 @@ class _Run:
 
     def _unknown(self) -> InvalidInput:
         if self._format:
-            problem = f"It is not in the {self._format} format, or not UTF-8. Try without --format."
+            problem = f"It is not in the {self._format} format. Try without --format."
         else:
-            problem = f"It is in no known format, or not UTF-8. The formats are: {', '.join(FORMATS)}."
-        return InvalidInput(problem, code=_UNKNOWN)
+            problem = f"It is in no known format ({', '.join(FORMATS)})."
+        return InvalidInput(
+            f"{problem} Text must be UTF-8, and JSON valid from its first line.", code=_UNKNOWN
+        )
 
 
 def _placed(records: Iterable[Record], name: str) -> Iterator[Record]:

@@ -10,7 +10,7 @@ from tactful.sources.records import Reason, Role
 
 Json = dict[str, Any]
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"\d{9,}(\.\d+)?")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "audio_transcription", "")
 
@@ -27,18 +27,22 @@ def as_text(value: object) -> str:
     """A string that any database can hold: NUL is dropped and a lone surrogate becomes U+FFFD."""
     if not isinstance(value, str):
         return ""
-    if value.isascii() and "\0" not in value:
-        return value
-    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", value)
+    try:
+        value.encode()  # Far quicker than searching.
+    except UnicodeEncodeError:
+        value = _SURROGATE.sub("\ufffd", value)
+    return value.replace("\0", "")
 
 
 def as_label(value: object) -> str | None:
-    """An id or a name, which exports write as a string or a whole number."""
-    return str(value) if type(value) is int else as_text(value).strip() or None
+    """An id or a name, which exports write as a string or a number."""
+    if isinstance(value, str):
+        return as_text(value).strip() or None
+    return str(value).removesuffix(".0") if type(value) in (int, float, Decimal) else None
 
 
 def as_role(value: object) -> Role | None:
-    name = as_text(value).lower()
+    name = as_text(value).strip().lower()
     if name in ("user", "human"):
         return "user"
     return "assistant" if name in ("assistant", "ai") else None
@@ -48,9 +52,9 @@ def as_time(value: object, zone: tzinfo) -> datetime | None:
     """ISO 8601, or seconds or milliseconds since 1970, in UTC. `zone` applies where the value has none."""
     try:
         if isinstance(value, str) and not _NUMBER.fullmatch(value):
-            moment = datetime.fromisoformat(value.strip())
+            moment = datetime.fromisoformat(value.strip().replace("/", "-"))
             return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-        if isinstance(value, str | int | float | Decimal) and (number := float(value)) > 1:
+        if isinstance(value, (str, int, float, Decimal)) and (number := float(value)) > 1:
             # As seconds, 1e11 would be the year 5138.
             return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
     except (ValueError, OverflowError, OSError):
@@ -60,14 +64,12 @@ def as_time(value: object, zone: tzinfo) -> datetime | None:
 
 def text_blocks(content: object) -> list[str]:
     """The words in a model API's `content`: a string, or a list of strings and typed blocks."""
-    blocks = content if isinstance(content, list) else [content]
-    texts = (
-        as_text(block.get("text") if _block_type(block) in _TEXT_BLOCKS else None)
-        if isinstance(block, dict)
-        else as_text(block)
-        for block in blocks
-    )
-    return [text for text in texts if text.strip()]
+    texts = []
+    for block in content if isinstance(content, list) else [content]:
+        words = block.get("text") if isinstance(block, dict) and _block_type(block) in _TEXT_BLOCKS else block
+        if (text := as_text(words)).strip():
+            texts.append(text)
+    return texts
 
 
 def content_text(content: object) -> str:

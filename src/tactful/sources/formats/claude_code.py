@@ -36,7 +36,10 @@ _ATTRIBUTE = re.compile(r'\b(\w+)="([^"]*)"')
 
 
 def recognise(file: JsonFile) -> bool:
-    marks = (("parentUuid",), ("leafUuid",), ("type", "sessionId"), ("type", "uuid", "message.role"))
+    marks = (
+        *(("parentUuid",), ("leafUuid",), ("type=file-history-snapshot",)),
+        *(("type", "sessionId"), ("type", "uuid", "message.role")),
+    )
     return any(file.find(*keys) is not None for keys in marks)
 
 
@@ -65,7 +68,7 @@ def read(file: JsonFile) -> Iterator[Record]:
     for message in messages.values():
         found = (titles.get((message.conversation.id, field)) for field in reversed(_TITLES))
         title = next(filter(None, found), None)
-        yield replace(message, conversation=replace(message.conversation, title=title))
+        yield replace(message, conversation=replace(message.conversation, title=title)) if title else message
 
 
 def _entry(entry: Json, place: str, zone: tzinfo) -> Message | Skip:

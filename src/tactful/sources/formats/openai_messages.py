@@ -74,6 +74,8 @@ class _Thread:
             called = message.get("tool_calls") or message.get("function_call")
             return Skip(Reason.TOOL if called else why_no_text(message.get("content")))
         at = self._time(message)
+        if at is None and any(message.get(field) for field in _TIMES):
+            return Skip(Reason.BROKEN, place, "its time is neither ISO 8601 nor seconds since 1970")
         name = _first_label(message, "name", "speaker") if role == "user" else None
         stated = self._id or _first_label(message, *_CONVERSATION_IDS)
         # With no time, only what came before tells this "yes" from one in another file.
@@ -85,7 +87,9 @@ class _Thread:
         return Message(key, conversation, role, text, at or self._started, speaker, place=place)
 
     def _time(self, value: Json) -> datetime | None:
-        return next((as_time(value[field], self._zone) for field in _TIMES if value.get(field)), None)
+        return next(
+            filter(None, (as_time(value[field], self._zone) for field in _TIMES if field in value)), None
+        )
 
 
 def _first_label(value: Json, *fields: str) -> str | None:

@@ -16,6 +16,7 @@ _USER_LISTS = ("org_users.json", "users.json")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 _SPOKEN = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message")
 _WITHDRAWN = ("message_changed", "message_deleted", "tombstone")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 
 
@@ -36,8 +37,16 @@ def read(file: JsonFile) -> Iterator[Record]:
     stamps = tuple(tree.fingerprint(folder.parent / name) for name in _USER_LISTS + _CHANNEL_LISTS)
     workspace = _workspace(tree, folder.parent, stamps)
     name = as_text(folder.name)
-    conversation = workspace.by_folder.get(name) or Conversation("slack", name, name, is_group=True)
+    conversation = workspace.by_folder.get(name) or _unlisted(file, name)
     return file.read(None, lambda message, place: [_message(message, place, conversation, workspace)])
+
+
+def _unlisted(file: JsonFile, folder: str) -> Conversation:
+    if _DAY.fullmatch(file.source.path.stem):
+        return Conversation("slack", folder, folder, is_group=True)
+    # A renamed file may lie anywhere, so its folder says nothing.
+    first = next((value for path, _, value in file.events() if path in ("ts", "item.ts")), None)
+    return Conversation("slack", digest(as_time(first, UTC)), is_group=True)
 
 
 def _message(message: Json, place: str, conversation: Conversation, workspace: _Workspace) -> Record:
