@@ -17,7 +17,7 @@ _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 _SPOKEN = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message")
 _WITHDRAWN = ("message_changed", "message_deleted", "tombstone")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<([@#!]|(?=[a-z][\w+.-]*:))([^<>|]+)(?:\|([^<>]*))?>")
 
 
 @dataclass(frozen=True)
