@@ -1,6 +1,7 @@
 """Commands that store, change and delete."""
 
 import json
+import sys
 from typing import Any, BinaryIO
 
 import click
@@ -29,7 +30,7 @@ _write_options = options.several(
 
 
 def _text(text: str | None) -> str | None:
-    return options.read_text(click.get_binary_stream("stdin")).strip() if text == "-" else text
+    return options.read_text(sys.stdin.buffer).strip() if text == "-" else text
 
 
 @command("remember")
@@ -83,7 +84,9 @@ def observe(app: App, file: BinaryIO, **values: Any) -> None:
 def edit(app: App, id: str, words: str | None, text: str | None, keep: bool, **values: Any) -> None:
     """Change a memory."""
     changes = given(text=_text(words if text is None else text), **values)
-    app.show(app.view.update(id, **changes | ({"expires_at": None} if keep else {})))
+    if keep:
+        changes["expires_at"] = None
+    app.show(app.view.update(id, **changes))
 
 
 @command("forget")
@@ -135,7 +138,7 @@ def cleanup(app: App, everyone: bool, dry_run: bool, **values: Any) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask. Without a terminal, it never asks.")
 def erase(app: App, person: str, yes: bool) -> None:
     """Delete everything of a person's."""
-    if not yes and click.get_text_stream("stdin").isatty():
+    if not yes and sys.stdin.isatty():
         click.confirm(f"Erase everything of {person}'s, for good?", abort=True)
     done = app.store.erase(person)
     app.show(done, lambda: click.echo(f"Erased {len(done.ids)}. {_PENDING * done.pending}".strip()))

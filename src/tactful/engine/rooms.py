@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import EllipsisType
+from enum import Enum
 
 from tactful.access.model import Home, Tie
 from tactful.engine.change import changing
@@ -11,6 +11,12 @@ from tactful.errors import InvalidInput
 from tactful.records import Room, RoomAccess
 from tactful.storage import homes
 from tactful.units import FOREVER
+
+
+class Unchanged(Enum):
+    """Stands for a member list that was not given, since None means that it is unknown."""
+
+    UNCHANGED = "unchanged"
 
 
 def _describe(home: Home) -> Room:
@@ -56,11 +62,11 @@ def _unlist(home: Home, person: str, tick: int, *, left: bool) -> None:
 
 
 def set_room(
-    engine: Engine, room: str, members: list[str] | EllipsisType | None, access: RoomAccess | None
+    engine: Engine, room: str, members: list[str] | Unchanged | None, access: RoomAccess | None
 ) -> Room:
     with _editing(engine, room, None, "set") as (home, tick):
         home.access = access or home.access
-        if members is not ...:
+        if not isinstance(members, Unchanged):
             home.members_known = members is not None
             # A list that leaves someone out says that they are gone. No list says nothing.
             for person in home.ties.keys() - set(members or ()):

@@ -7,7 +7,7 @@ from tactful.face.base import StoreBase
 from tactful.inputs import Fraction, Name, Names, When, checked
 from tactful.records import Erasure, Room, RoomAccess
 
-_UNCHANGED: Any = ...
+_UNCHANGED: Any = rooms.Unchanged.UNCHANGED
 
 
 class Hosting(StoreBase):
