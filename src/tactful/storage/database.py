@@ -3,12 +3,21 @@
 Statements are written once, with `?` for a value and `IN [?]` for a list of values.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from tactful.errors import InvalidInput
 
 Values = Sequence[Any]
 Record = tuple[Any, ...]
+
+
+class Usage(NamedTuple):
+    bytes: int
+    connections: int
+    in_use: int
 
 
 class Connection(Protocol):
@@ -28,6 +37,11 @@ class Connection(Protocol):
 class Database(Protocol):
     """Driver errors never leave these methods or their transactions: they become `tactful` errors."""
 
+    kind: str
+    name: str
+    """Where it is, without any password."""
+    incarnation: str
+    """An SQL integer that changes when the data may have gone back in time."""
     types: dict[str, str]
     """How this database spells the schema's placeholders."""
 
@@ -42,16 +56,41 @@ class Database(Protocol):
     def lock_schema(self, connection: Connection) -> None:
         """Keep other processes from creating or migrating the store until this transaction ends."""
 
+    def lock_space(self, connection: Connection, space: int, *, alone: bool) -> None:
+        """Until this transaction ends, keep out the space's `alone` writes; if `alone`, all its writes."""
+
     def scrub(self) -> bool:
         """Remove deleted content from the files. False if a reader is in the way."""
 
     def problems(self) -> list[str]:
         """Damage that the database itself can find."""
 
+    def risks(self) -> list[str]:
+        """What in its set-up endangers the data, each with the remedy."""
+
+    def usage(self) -> Usage: ...
+
     def close(self) -> None: ...
 
 
 def connect(location: str) -> Database:
+    if location.startswith(("postgresql://", "postgres://")):
+        return _postgres(location)
+    # Only the scheme is quoted, since the rest may hold a password.
+    if url := re.match(r"\s*[A-Za-z][\w+.-]+://|\s*postgres(ql)?:|(host|dbname|user)=(?=.* \w+=)", location):
+        raise InvalidInput(
+            f'A store cannot be at "{url[0]}…". Give a file\'s path, ":memory:" or a postgresql:// URL.',
+            code="invalid_setting",
+        )
     from tactful.storage.sqlite import SQLite
 
     return SQLite(location)
+
+
+def _postgres(url: str) -> Database:
+    try:
+        from tactful.storage.postgres import Postgres
+    except ImportError as error:
+        message = 'PostgreSQL needs an extra. In the source folder, run: pip install ".[postgres]"'
+        raise InvalidInput(message, code="missing_extra") from error
+    return Postgres(url)

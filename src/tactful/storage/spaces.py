@@ -64,8 +64,9 @@ class Space:
             ((id, stored),) = db.run("SELECT space, secrets FROM spaces WHERE name = ?", [name])
         return id, stored
 
-    def _state(self, db: Connection, lock: str = "") -> State:
-        sql = f"SELECT epoch, embedder, embedder_source, dimension FROM spaces WHERE space = ?{lock}"
+    def _state(self, db: Connection) -> State:
+        epoch = f"epoch + {self.database.incarnation}"
+        sql = f"SELECT {epoch}, embedder, embedder_source, dimension FROM spaces WHERE space = ?"
         return State(*db.run(sql, [self.id])[0])
 
     @contextmanager
@@ -81,7 +82,8 @@ class Space:
     def write(self, *, alone: bool = False, quiet: bool = False) -> Iterator[Tx]:
         """A write. With `alone`, no other write runs in the space: needed to change its `State`."""
         with self.database.write(quiet=quiet) as db:
-            yield Tx(db, self.id, self.vault, self._state(db, " FOR UPDATE" if alone else " FOR SHARE"))
+            self.database.lock_space(db, self.id, alone=alone)
+            yield Tx(db, self.id, self.vault, self._state(db))
 
 
 def drop_caches(tx: Tx) -> None:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -13,18 +13,22 @@ from pathlib import Path
 import apsw
 
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
-from tactful.storage.database import Connection, Record, Values
+from tactful.storage.database import Connection, Record, Usage, Values
 
 _WAIT_SECONDS = 60
 _SCRUB_WAIT_MS = 200
 
 
 class SQLite:
+    kind = "sqlite"
+    incarnation = "0"
+
     def __init__(self, location: str) -> None:
         self.types = {"BYTES": "BLOB", "CLUSTERED": "WITHOUT ROWID"}
         self._in_memory = location == ":memory:"
-        self._path = location if self._in_memory else _create_privately(location)
+        self.name = location if self._in_memory else _create_privately(location)
         self._idle: list[apsw.Connection] = []
+        self._busy: set[apsw.Connection] = set()
         self._closed = False
         # Threads queue here rather than poll SQLite's lock. In memory there is one connection to share.
         self._writing = threading.Lock()
@@ -34,7 +38,7 @@ class SQLite:
     def _prepare(self, connection: apsw.Connection) -> None:
         tables = self.tables(_Transaction(connection))
         if tables and "tactful" not in tables:
-            raise InvalidInput(f"{self._path} is some other program's database.", code="not_a_store")
+            raise InvalidInput(f"{self.name} is some other program's database.", code="not_a_store")
         connection.pragma("page_size", 8192)
         deadline = time.monotonic() + _WAIT_SECONDS
         while True:
@@ -55,9 +59,11 @@ class SQLite:
                 connection = self._idle.pop()
             except IndexError:
                 connection = self._connect()
+            self._busy.add(connection)
             try:
                 yield connection
             finally:
+                self._busy.discard(connection)
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
                 if self._closed:
@@ -65,10 +71,10 @@ class SQLite:
                 else:
                     self._idle.append(connection)
         except apsw.Error as error:
-            raise _translate(error, self._path) from error
+            raise _translate(error, self.name) from error
 
     def _connect(self) -> apsw.Connection:
-        connection = apsw.Connection(self._path, flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=200)
+        connection = apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=200)
         connection.set_busy_handler(_wait)
         connection.execute(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
@@ -100,6 +106,9 @@ class SQLite:
     def lock_schema(self, connection: Connection) -> None:
         """A write already excludes every other."""
 
+    def lock_space(self, connection: Connection, space: int, *, alone: bool) -> None:
+        """A write already excludes every other."""
+
     def scrub(self) -> bool:
         if self._in_memory:
             return True
@@ -116,6 +125,21 @@ class SQLite:
     def problems(self) -> list[str]:
         with self.read() as connection:
             return [found for (found,) in connection.run("PRAGMA integrity_check") if found != "ok"]
+
+    def risks(self) -> list[str]:
+        if self._in_memory or os.name != "posix" or not Path(self.name).stat().st_mode & 0o007:
+            return []
+        return [f"Every user of this machine can open {self.name}. Run: chmod 600 {self.name}*"]
+
+    def usage(self) -> Usage:
+        in_use = len(self._busy)
+        with self.read() as connection:
+            ((size,),) = connection.run(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+        with suppress(FileNotFoundError):
+            size += 0 if self._in_memory else Path(f"{self.name}-wal").stat().st_size
+        return Usage(size, len(self._idle) + len(self._busy), in_use)
 
     def close(self) -> None:
         self._closed = True

@@ -1,0 +1,305 @@
+"""PostgreSQL, through psycopg and its pool. It needs no extension."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+from psycopg.types.numeric import Int8BinaryDumper
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
+
+from tactful.errors import Conflict, Error, InvalidInput, Unavailable
+from tactful.storage.database import Connection, Record, Usage, Values
+
+_Session = psycopg.Connection[Record]
+
+_MAX_CONNECTIONS = 10
+_WAIT_SECONDS = 60
+_PATIENCE_SECONDS = 0.5
+# A peer that vanishes without closing its socket is noticed within a minute.
+_DEFAULTS = {
+    "application_name": "tactful",
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+}
+_SESSION = (
+    f"SET lock_timeout = '{_WAIT_SECONDS}s'; SET jit = off; SET cursor_tuple_fraction = 1;"
+    # Every statement has an index, and a plan made while a table was small outlives that day.
+    " SET enable_seqscan = off"
+)
+# Two snapshots read the same only if no transaction ended between them, on one run of one server.
+_BEGIN_READ = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+    " SELECT concat(pg_current_snapshot(), pg_postmaster_start_time())"
+)
+
+
+class Postgres:
+    kind = "postgresql"
+    # Clocks may run backwards after a failover or a restore. Either one changes this.
+    incarnation = (
+        "(extract(epoch FROM pg_postmaster_start_time()) * 1e6)::bigint + 'spaces'::regclass::oid::bigint"
+    )
+
+    def __init__(self, url: str) -> None:
+        self.types = {"BYTES": "BYTEA", "CLUSTERED": ""}
+        given = _parse(url)
+        self.name = _public_name(given)
+        self._options: dict[str, Any] = {
+            **_DEFAULTS,
+            **given,
+            "client_encoding": "utf8",
+            "autocommit": True,
+            "prepare_threshold": 1,
+            "cursor_factory": psycopg.RawCursor,
+        }
+        # The pool would keep the reason for a failure to itself.
+        with self._translating(), psycopg.connect(**self._options) as session:
+            self._distributed = self._inspect(session)
+        self._pool: ConnectionPool[_Session] = ConnectionPool(
+            kwargs=self._options,
+            min_size=1,
+            max_size=_MAX_CONNECTIONS,
+            configure=_configure,
+            name="tactful",
+            num_workers=1,
+            # Its own retries back off for minutes. Each call asks anew, so recovery is prompt.
+            reconnect_timeout=0,
+            open=True,
+        )
+
+    def _inspect(self, session: _Session) -> bool:
+        """Refuse a server that cannot hold a store, and say whether it runs Citus."""
+        if session.info.server_version < 130_000:
+            raise InvalidInput(f"{self.name} is too old. Use PostgreSQL 13 or later.", code="not_a_store")
+        if (encoding := session.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            message = f"{self.name} has the encoding {encoding}. Create a database with ENCODING 'UTF8'."
+            raise InvalidInput(message, code="not_a_store")
+        return bool(session.execute("SELECT 1 FROM pg_extension WHERE extname = 'citus'").fetchall())
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            # The original may quote a row.
+            raise _translate(error, self.name) from None
+
+    def _begin(self, sql: str) -> psycopg.Cursor[Record]:
+        """Begin on a live connection. Those that died while idle have lost nothing, so they are skipped."""
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                session = self._pool.getconn(_PATIENCE_SECONDS)
+            except PoolTimeout:
+                if time.monotonic() > deadline:
+                    raise
+                if self._pool.get_stats()["pool_size"] < _MAX_CONNECTIONS:
+                    psycopg.connect(**self._options).close()  # Raises the reason, if the server is down.
+                continue
+            try:
+                return session.execute(sql, prepare=False)
+            except BaseException as error:
+                died = session.broken and isinstance(error, psycopg.Error)
+                self._release(session)
+                if not died or time.monotonic() > deadline:
+                    raise
+
+    def _release(self, session: _Session) -> None:
+        try:
+            if not session.closed and session.pgconn.transaction_status != TransactionStatus.IDLE:
+                with suppress(psycopg.OperationalError):
+                    session.rollback()
+        finally:
+            self._pool.putconn(session)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._translating():
+            cursor = self._begin(_BEGIN_READ)
+            try:
+                cursor.nextset()
+                # Citus commits on its workers, which the coordinator's snapshot does not show.
+                yield _Transaction(cursor, object() if self._distributed else cursor.fetchone())
+                cursor.connection.commit()  # A rollback would drop the prepared statements.
+            finally:
+                self._release(cursor.connection)
+
+    @contextmanager
+    def write(self, *, quiet: bool = False) -> Iterator[Connection]:
+        with self._translating():
+            cursor = self._begin("BEGIN ISOLATION LEVEL READ COMMITTED")
+            try:
+                yield _Transaction(cursor, object())
+                if cursor.connection.pgconn.transaction_status != TransactionStatus.INTRANS:
+                    raise Unavailable("A statement failed, so nothing was written.")
+                _commit(cursor.connection)
+            finally:
+                self._release(cursor.connection)
+
+    def tables(self, connection: Connection) -> set[str]:
+        sql = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
+        return {name for (name,) in connection.run(sql)}
+
+    def lock_schema(self, connection: Connection) -> None:
+        self.lock_space(connection, 0, alone=True)
+
+    def lock_space(self, connection: Connection, space: int, *, alone: bool) -> None:
+        # Unlike row locks these queue fairly, so steady writers cannot starve an erasure.
+        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+        connection.run(f"SELECT {lock}(hashtext('tactful ' || current_schema()), ?::int)::text", [space])
+
+    def scrub(self) -> bool:
+        """The files are the server's: vacuum reclaims dead rows."""
+        return True
+
+    def problems(self) -> list[str]:
+        with self.read() as connection:
+            found = connection.run(
+                "SELECT c.relname::text FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
+                " WHERE NOT i.indisvalid AND c.relnamespace = current_schema()::text::regnamespace"
+            )
+        return [f"the index {name} is invalid" for (name,) in found]
+
+    def risks(self) -> list[str]:
+        with self.read() as connection:
+            off = connection.run(
+                "SELECT name FROM pg_settings WHERE setting = 'off'"
+                " AND name IN ('fsync', 'synchronous_commit', 'autovacuum') ORDER BY name"
+            )
+        harm = {"autovacuum": "erased rows stay on disk"}
+        lost = "a crash can lose acknowledged writes"
+        return [f"The server has {name} off, so {harm.get(name, lost)}. Turn it on." for (name,) in off]
+
+    def usage(self) -> Usage:
+        pool = self._pool.get_stats()
+        with self.read() as connection:
+            ((size,),) = connection.run(
+                "SELECT coalesce(sum(pg_total_relation_size(c.oid)), 0)::bigint FROM pg_class c"
+                " JOIN pg_namespace n ON n.oid = c.relnamespace"
+                " WHERE c.relkind = 'r' AND n.nspname = current_schema()"
+            )
+        return Usage(size, pool["pool_size"], pool["pool_size"] - pool["pool_available"])
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class _Transaction:
+    def __init__(self, cursor: psycopg.Cursor[Record], mark: object) -> None:
+        self._cursor, self._mark = cursor, mark
+        self._streams = 0
+
+    def run(self, sql: str, values: Values = ()) -> list[Record]:
+        return self._run(_dialect(sql), values)
+
+    def _run(self, sql: str, values: Values = (), prepare: bool | None = None) -> list[Record]:
+        cursor = self._cursor.execute(sql, _bound(values), prepare=prepare, binary=True)
+        return [] if cursor.rownumber is None else cursor.fetchall()
+
+    def run_many(self, sql: str, values: Iterable[Values]) -> None:
+        rows = list(values)
+        if len(rows) == 1:
+            self.run(sql, rows[0])
+        elif rows:
+            self._cursor.executemany(_dialect(sql), rows)
+
+    def stream(self, sql: str, values: Values, size: int) -> Iterator[list[Record]]:
+        self._streams += 1
+        name = f"stream_{self._streams}"
+        self._run(f"DECLARE {name} NO SCROLL CURSOR FOR {_dialect(sql)}", values, prepare=False)
+        while batch := self._run(f"FETCH {size:d} FROM {name}", prepare=False):
+            yield batch
+            if len(batch) < size:
+                break
+
+    def mark(self) -> object:
+        return self._mark
+
+
+def _configure(session: _Session) -> None:
+    # One type for every integer, or each statement is prepared once for each mix of sizes.
+    session.adapters.register_dumper(int, Int8BinaryDumper)
+    session.execute(_SESSION, prepare=False)
+
+
+def _commit(session: _Session) -> None:
+    try:
+        session.commit()
+    except psycopg.OperationalError:
+        if not session.broken:
+            raise
+        raise Unavailable(
+            "The connection broke during the commit, so the write may or may not be stored. "
+            "With a request_id it is safe to repeat.",
+            code="outcome_unknown",
+        ) from None
+
+
+def _bound(values: Values) -> list[Any]:
+    """Lists of ids go as array literals, which cost a tenth of what adapting them does."""
+    return [
+        f"{{{','.join(map(str, value))}}}"
+        if type(value) is list and value and type(value[0]) is int
+        else value
+        for value in values
+    ]
+
+
+@lru_cache(maxsize=512)
+def _dialect(sql: str) -> str:
+    numbers = count(1)
+    sql = sql.replace("NOT IN [?]", "<> ALL(?)").replace("IN [?]", "= ANY(?)")
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """An unescaped `@` or `/` puts part of a password in some other field, which errors would quote."""
+    with suppress(psycopg.Error, ValueError):
+        given = conninfo_to_dict(url)
+        if not any("@" in str(given.get(field, "")) for field in ("host", "port", "dbname")):
+            return given
+    raise InvalidInput(
+        "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, "
+        "and percent-encode any @ / ? or % in the password.",
+        code="invalid_setting",
+    )
+
+
+def _public_name(given: dict[str, Any]) -> str:
+    user, port = given.get("user"), given.get("port")
+    place = f"{f'{user}@' if user else ''}{given.get('host', '')}{f':{port}' if port else ''}"
+    return f"postgresql://{place}/{given.get('dbname', '')}"
+
+
+def _translate(error: psycopg.Error, name: str) -> Error:
+    reason = error.diag.message_primary or str(error).partition("\n")[0]
+    match error:
+        case PoolClosed():
+            return Unavailable("The store is closed. Open it again.", code="closed")
+        case PoolTimeout() | errors.LockNotAvailable() | errors.QueryCanceled():
+            return Unavailable(f"Timed out waiting for {name}: {reason}.", code="timed_out")
+        case errors.DeadlockDetected():
+            return Unavailable("Two writes needed the same homes. Nothing was written.", code="deadlock")
+        case errors.UniqueViolation():
+            return Conflict("Another write got there first. Try again.")
+        case errors.DiskFull():
+            return Unavailable(f"The disk of {name} is full. Nothing was written.", code="disk_full")
+        case errors.DuplicateTable() | errors.InvalidSchemaName():
+            return InvalidInput(
+                f"Cannot create the store in {name}: {reason}. Give Tactful a database of its own, or create "
+                "a schema and end the URL with ?options=-csearch_path%3DSCHEMA.",
+                code="not_a_store",
+            )
+        case psycopg.OperationalError():
+            return Unavailable(f"Cannot reach {name}: {reason}", code="unreachable")
+    return Unavailable(f"Cannot use {name}: {reason}")
