@@ -1,28 +1,8 @@
 """What an open store does by itself, and what it finishes when it closes."""
 
-from tactful.engine import vectors
-from tactful.engine.change import changing
+from tactful.engine import auditing, vectors
+from tactful.engine.auditing import write_down_reads
 from tactful.engine.core import Engine
-from tactful.storage import audit, memories
-
-
-def write_down_reads(engine: Engine) -> None:
-    events, uses = engine.journal.take()
-    try:
-        if uses:
-            with changing(engine, None) as change:
-                change.lock({home: room for _, _, home, room in uses.values()})
-                entries = [
-                    (count, at, change.tick(home), home, id) for id, (count, at, home, _) in uses.items()
-                ]
-                memories.add_uses(change.tx, entries)
-                audit.add(change.tx, events)
-        elif events:
-            with engine.space.write(quiet=True) as tx:
-                audit.add(tx, events)
-    except BaseException:
-        engine.journal.put_back(events, uses)
-        raise
 
 
 def _finish_scrub(engine: Engine) -> None:
@@ -40,6 +20,10 @@ def schedule(engine: Engine) -> None:
     engine.background.every(0.5, "finish an erasure", lambda: _finish_scrub(engine))
     engine.background.every(5, "embed stored text", lambda: vectors.backfill(engine))
     engine.background.every(10, "trim the cache", lambda: _trim(engine))
+    engine.background.every(600, "trim the audit log", lambda: auditing.trim(engine))
+    engine.journal.write_down = lambda: engine.background.attempt(
+        "record reads", lambda: write_down_reads(engine)
+    )
 
 
 def close(engine: Engine) -> None:
@@ -47,6 +31,7 @@ def close(engine: Engine) -> None:
         return
     engine.background.stop()
     engine.background.attempt("record reads", lambda: write_down_reads(engine))
+    engine.background.attempt("trim the audit log", lambda: auditing.trim(engine))
     engine.background.attempt("finish an erasure", lambda: _finish_scrub(engine))
     engine.space.database.close()
     engine.index.clear()

@@ -1,14 +1,16 @@
 """The parts of an open store."""
 
 import os
+from collections.abc import Callable
 from datetime import datetime
 
 from tactful.engine.background import Background
 from tactful.engine.embedding import Embedder
 from tactful.engine.journal import Journal
+from tactful.engine.timings import Timings
 from tactful.recall.index import Index
 from tactful.settings import Settings
-from tactful.storage.spaces import Space
+from tactful.storage.spaces import Space, Tx
 
 
 class Engine:
@@ -23,6 +25,9 @@ class Engine:
         self.index = Index(settings)
         self.journal = Journal()
         self.background = Background(enabled=settings.background)
+        self.timings = Timings()
+        self.queues: dict[str, Callable[[Tx], int]] = {}
+        """For `metrics`: how to count each kind of waiting work."""
         self.scrub_pending = False
 
     def now(self) -> datetime:
