@@ -6,6 +6,8 @@ from support import embed
 
 import tactful
 
+pytest_plugins = ["databases"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -32,7 +32,7 @@ class Conflict(Error):
     code = "conflict"
 
 
-class InvalidInput(Error, ValueError):
+class InvalidInput(Error):
     code = "invalid_input"
 
 

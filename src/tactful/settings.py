@@ -26,7 +26,9 @@ _PERMISSIONS: dict[str, list[Permission]] = {
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    db: str = Field(default_factory=lambda: str(platformdirs.user_data_path("tactful") / "memory.db"))
+    db: str = Field(
+        default_factory=lambda: str(platformdirs.user_data_path("tactful") / "memory.db"), repr=False
+    )
     space: Name = "default"
     timezone: ZoneInfo | None = None
     """Where "yesterday" is counted when a call gives no time. By default the machine's zone."""

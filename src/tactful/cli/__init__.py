@@ -3,10 +3,16 @@
 import pkgutil
 from importlib import import_module
 
+import click
+
 from tactful.cli.app import group
 
 
-def main() -> None:
+def commands() -> click.Group:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    group(prog_name="tactful")
+    return group
+
+
+def main() -> None:
+    commands()(prog_name="tactful")

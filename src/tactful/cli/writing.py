@@ -56,9 +56,9 @@ def observe(app: App, file: BinaryIO, **values: Any) -> None:
     """
     try:
         messages = json.loads(options.read_text(file), strict=False)
-    except (json.JSONDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(
-            f"{file.name} is not one JSON value ({error}). For JSON Lines, use `tactful import`."
+            f"The input is not one JSON value ({error}). For JSON Lines, use `tactful import`."
         ) from None
     if isinstance(messages, dict):
         messages = messages.get("messages", [messages])

@@ -17,12 +17,10 @@ _PIECES = re.compile(r"[A-Za-z]{1,4}|\S")
 
 def one_line(text: str) -> str:
     """Stored text, made unable to close the block, open another, or start a line of its own."""
-    line = " ".join(text.translate(_ANGLES).split()).replace(_TAG, "tactful memory")
-    if line.isprintable():
-        return line
-    return "".join(
-        char for char in line if unicodedata.category(char) not in ("Cc", "Cf") or char == "\u200d"
-    )
+    line = " ".join(text.translate(_ANGLES).split())
+    if not line.isprintable():  # Invisible characters can carry instructions that no person sees.
+        line = "".join(char for char in line if unicodedata.category(char) not in ("Cc", "Cf"))
+    return line.replace(_TAG, "tactful memory")
 
 
 def strip_blocks(text: str) -> str:

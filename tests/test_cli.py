@@ -1,0 +1,123 @@
+"""The core commands. Most run in process; those about pipes, terminals and exit codes run for real."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from support import run, run_json
+
+from tactful.cli import commands
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def cli(*args, code=0, stdin=None):
+        done = CliRunner().invoke(
+            commands(), [*args, "--db", str(tmp_path / "cli.db")], stdin, catch_exceptions=False
+        )
+        assert done.exit_code == code, done.output
+        return json.loads(done.stdout) if "--json" in args and not code else done.output
+
+    return cli
+
+
+def test_a_conversation_goes_in_through_one_process_and_comes_out_of_another(tmp_path):
+    env = {**os.environ, "TACTFUL_DB": str(tmp_path / "cli.db")}
+    run("room", "team", "--members", "alice,小王", env=env)
+    messages = json.dumps([{"role": "user", "name": "小王", "content": "发布推迟到三月三日。"}])
+    id = run("observe", "--as", "alice", "--room", "team", stdin=messages, env=env).stdout.strip()
+    (hit,) = run_json("recall", "When is the launch?", "--as", "alice", env=env)
+    assert (hit["id"], hit["speaker"]) == (id, "小王")
+    assert run("list", "--as", "alice", env=env).stdout.split("\t")[2:] == [
+        "turn",
+        "小王",
+        "发布推迟到三月三日。\n",
+    ]
+    assert "not a member" in run("list", "--room", "team", env=env, code=4).stderr
+
+
+def test_a_note_is_remembered_edited_shared_and_forgotten(cli):
+    id = cli("remember", "Tea, no sugar", "--tag", "food", "--ttl", "30d", "--metadata", '{"n": 1}').strip()
+    assert cli("edit", id, "Tea, one sugar", "--keep", "--json")["expires_at"] is None
+    assert [one["version"] for one in cli("show", id, "--history", "--json")] == [1, 2]
+    cli("edit", id, "--text", "Stale", "--expected-version", "1", code=5)
+    cli("show", id, "--as", "bob", code=3)
+    cli("share", id, "bob", "--level", "write")
+    assert "Tea, one sugar" in cli("context", "tea with sugar", "--as", "bob")
+    cli("forget", id, "--as", "bob", code=4)
+    cli("revoke", id, "bob")
+    assert cli("list", "--as", "bob", "--json") == []
+    assert [one["id"] for one in cli("list", "--tag", "food", "--since", "1d", "--json")] == [id]
+    assert [cli("forget", id, "--json")["already_gone"] for _ in range(2)] == [False, True]
+
+
+def test_rooms_are_set_joined_and_left(cli):
+    cli("room", "team", "--members", "alice, bob", "--access", "confidential")
+    assert cli("room", "team", "--join", "cy", "--leave", "bob", "--json")["members"] == ["alice", "cy"]
+    cli("room", "team", "--unknown-members", code=2)
+    assert cli("room") == "team\tconfidential\talice, cy\n"
+
+
+def test_cleanup_erase_stats_and_check(cli):
+    cli("remember", "Old", "--at", "2020-01-01")
+    cli("remember", "New")
+    assert cli("cleanup", "--older-than", "90d", "--dry-run") == "Would delete 1.\n"
+    assert cli("cleanup", "--older-than", "90d") == "Deleted 1.\n"
+    assert cli("stats", "--json")["total"] == 1
+    assert cli("erase", "local") == "Erased 1.\n"
+    assert cli("check", "--json") == []
+
+
+def test_observe_reads_a_file_with_a_bom_and_crlf(cli, tmp_path):
+    wrapped = {"messages": [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Héllo"}]}
+    (tmp_path / "chat.json").write_text(
+        json.dumps(wrapped, indent=1, ensure_ascii=False), "utf-8-sig", newline="\r\n"
+    )
+    assert cli("observe", str(tmp_path / "chat.json"), "--json")["skipped"] == {"system": 1}
+    assert cli("recent", "--json")[0]["text"] == "Héllo"
+
+
+@pytest.mark.parametrize(
+    ("args", "stdin", "cause"),
+    [
+        (["remember", " "], None, "empty"),
+        (["remember", "x", "--kind", "rumour"], None, "kind"),
+        (["remember", "x", "--at", "soon"], None, "--at"),
+        (["remember", "x", "--importance", "nan"], None, "importance"),
+        (["list", "--metadata", "{"], None, "JSON"),
+        (["observe"], "{not json", "line 1"),
+        (["observe"], "42", "messages"),
+        (["observe"], b"\xff\xfe[\x00", "UTF-8"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_names_its_cause(cli, args, stdin, cause):
+    assert cause in cli(*args, stdin=stdin, code=2)
+
+
+def test_a_terminal_gets_a_table_that_stored_text_cannot_steer(cli, tmp_path):
+    cli("remember", "[bold]Tea\x1b[2J")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "tactful", "list", "--db", tmp_path / "cli.db"]
+    subprocess.run(command, stdout=theirs, env={**os.environ, "COLUMNS": "100"}, check=True)
+    screen = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "kind" in screen
+    assert "[bold]Tea\\x1b[2J" in screen
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys; from tactful.cli import commands; commands(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not {"numpy", "pydantic", "rich", "apsw"} & set(loaded.split())
+
+
+def test_the_demo_recalls_across_rooms_and_keeps_the_dm_back():
+    scenes = CliRunner().invoke(commands(), ["demo"], catch_exceptions=False).output.split("\n\n")
+    assert "recalls    The launch moved" in scenes[1]
+    assert "recalls    周六早上" in scenes[2]
+    assert "kept back  I'm interviewing" in scenes[3]
