@@ -8,7 +8,7 @@ from tactful import units
 from tactful.access import rights
 from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Label
 from tactful.access.rule import Audience
-from tactful.engine import drafts, notes, vectors
+from tactful.engine import drafts, notes, unlearning, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reading import describe, extent, fresh_audience, not_found, reading, visible_now
@@ -45,7 +45,7 @@ def peek(engine: Engine, caller: Caller, id: str) -> tuple[Row, list[int]]:
     """A visible memory, and the ids of the learned repeats that it stands for."""
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
         row = reader.row(id)
-        agreeing = reader.corpus(Depth.STANDING).claims.confirmed.get(row.id, []) if row.standing else []
+        agreeing = reader.corpus(Depth.STANDING).claims.confirmed.get(row.id, [])
         return row, [claim.id for claim in agreeing[1:]]
 
 
@@ -55,7 +55,9 @@ def drop_repeats(change: Change, audience: Audience, ids: list[int]) -> None:
         rows = visible_now(
             change.tx, audience, change.lock_rows(memories.fetch(change.tx, ids).values()).values()
         )
-        change.remove([row for row in rows if row.label.owner in audience.asker or row.label.owner is None])
+        theirs = [row for row in rows if row.label.owner in audience.asker or row.label.owner is None]
+        unlearning.keep_forgotten(change, theirs)
+        change.remove(theirs)
 
 
 def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_version: int | None) -> Memory:

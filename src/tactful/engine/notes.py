@@ -13,6 +13,7 @@ from tactful.engine.reading import describe, fresh_audience, not_found, visible_
 from tactful.errors import InvalidInput
 from tactful.inputs import Note
 from tactful.language.analysis import keywords
+from tactful.language.gist import gist
 from tactful.records import Memory, Receipt
 from tactful.storage import memories
 from tactful.storage.rows import Row
@@ -75,7 +76,9 @@ def value_of(text: str) -> str:
 
 def digest(tx: Tx, row: Row) -> int:
     """Equal for notes of one owner and home that may be the same. All values of a key share one."""
-    return tx.vault.digest("note", row.label.home, row.label.owner, row.details.get("key") or [row.text])
+    return tx.vault.digest(
+        "note", row.label.home, row.label.owner, row.details.get("key") or [gist(row.text)]
+    )
 
 
 def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[Row]) -> list[Row]:

@@ -81,7 +81,11 @@ class Reader:
             return []
         claims = claims or self.corpus(Depth.STANDING).claims
         found = [describe(self.engine, self.audience, row) for row in rows]
-        cited = {row.id: row.details["sources"] for row in rows if "sources" in row.details}
+        cited = {
+            row.id: row.details["sources"][: row.details.get("cited")]
+            for row in rows
+            if "sources" in row.details
+        }
         for row, one in zip(rows, found, strict=True):
             if successor := claims.successors.get(row.id):
                 one.update(outdated=True, superseded_by=units.show_id(successor))
