@@ -15,6 +15,7 @@ from tactful.cli import output
 
 if TYPE_CHECKING:
     from tactful import Store, View
+    from tactful.remote import Remote
 
 EXIT_CODES = {
     tactful.InvalidInput: 2,
@@ -38,27 +39,58 @@ class App:
     """One run of a command."""
 
     def __init__(
-        self, db: str | None, space: str | None, person: str, room: str | None, as_json: bool
+        self,
+        db: str | None,
+        space: str | None,
+        person: str | None,
+        room: str | None,
+        as_json: bool,
+        token: str | None = None,
     ) -> None:
-        self.db, self.space, self.person, self.room, self.json = db, space, person, room, as_json
+        self.db, self.space, self.room, self.json, self.token = db, space, room, as_json, token
+        self.named_person = person
+
+    @cached_property
+    def location(self) -> str:
+        from tactful import settings
+
+        return settings.load({}).db if self.db is None else self.db
 
     @property
     def is_remote(self) -> bool:
-        return (self.db or "").startswith(("http://", "https://"))
+        return self.location.lower().startswith(("http://", "https://"))
+
+    @property
+    def person(self) -> str:
+        if self.named_person is not None:
+            return self.named_person
+        return self.view.person if self.is_remote else "local"
 
     def open(self, **settings: Any) -> Store:
         """The store, which closes when the command ends. It does no background work unless told to."""
         if self.is_remote:
-            raise tactful.InvalidInput("This command needs the database itself, not a server's URL.")
+            message = "This command needs the database itself, not a server's URL."
+            raise tactful.InvalidInput(message, code="local_only")
         store = tactful.open(self.db, **{"space": self.space, "background": False, **settings})
         return click.get_current_context().with_resource(store)
 
     @cached_property
+    def remote(self) -> Remote:
+        from tactful.remote import connect
+
+        if self.space is not None:
+            raise tactful.InvalidInput("A server holds one space, so leave out --space.")
+        return click.get_current_context().with_resource(connect(self.location, self.token))
+
+    @cached_property
     def store(self) -> Store:
-        return self.open()
+        """On a server, its calls need a host token."""
+        return self.remote.store if self.is_remote else self.open()
 
     @cached_property
     def view(self) -> View:
+        if self.is_remote:
+            return self.remote.view(self.named_person, self.room)
         return self.store.view(self.person, self.room)
 
     def show(self, value: object, plainly: Callable[[], object] | None = None) -> None:
@@ -76,16 +108,15 @@ _STORE_OPTIONS = [
         "--db", envvar="TACTFUL_DB", metavar="PATH|URL", help="The store. [default: your data folder]"
     ),
     click.option("--space", help="The tenant. [default: default]"),
+    click.option("--token", "with_token", envvar="TACTFUL_TOKEN", help="For a --db that is a server's URL."),
 ]
 _VIEW_OPTIONS = [
     click.option(
         "--as",
         "as_",
         envvar="TACTFUL_AS",
-        default="local",
         metavar="PERSON",
-        show_default=True,
-        help="Who is asking.",
+        help="Who is asking. [default: local, or the token's person]",
     ),
     click.option(
         "--room", "in_room", envvar="TACTFUL_ROOM", metavar="ROOM", help="The room that is listening."
@@ -107,12 +138,13 @@ def command(
             db: str | None,
             space: str | None,
             as_json: bool,
-            as_: str = "local",
+            with_token: str | None,
+            as_: str | None = None,
             in_room: str | None = None,
             **values: Any,
         ) -> None:
             try:
-                handler(App(db, space, as_, in_room, as_json), **values)
+                handler(App(db, space, as_, in_room, as_json, with_token), **values)
             except tactful.Error as error:
                 problem = {"code": error.code, "detail": str(error)}
                 click.echo(

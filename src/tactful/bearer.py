@@ -1,0 +1,43 @@
+"""What a token opens. The audience rule does the rest, through the token's `Limits`."""
+
+from dataclasses import dataclass
+
+from tactful.errors import Forbidden
+from tactful.storage.tokens import Token
+from tactful.store import Store
+from tactful.view import View
+
+
+@dataclass(frozen=True, slots=True)
+class Bearer:
+    """Whoever presented an active token."""
+
+    _store: Store
+    token: Token
+
+    def whoami(self) -> Token:
+        """The token that made this request: its person, its limits and its expiry."""
+        return self.token
+
+    def view(self, person: str | None = None, room: str | None = None) -> View:
+        """The view of the token's own person or, for a host token, of anyone."""
+        token = self.token
+        if person is not None and person != token.person and not token.host:
+            message = f"This token acts for {token.person!r} alone. Only a host token may act for others."
+            raise Forbidden(message, code="host_only")
+        return self._store.view(token.person if person is None else person, room, limits=token.limits)
+
+    def store(self, *, writing: bool) -> Store:
+        """The host's handle. It sees past every limit, so a token that has any does not get it."""
+        if not self.token.host:
+            raise Forbidden("This needs a host token: `tactful token create --host`.", code="host_only")
+        self.require_whole(writing=writing)
+        return self._store
+
+    def require_whole(self, *, writing: bool) -> None:
+        """For what no view's limits would narrow."""
+        if self.token.narrowed:
+            message = "This needs a token that is not limited to some agents, rooms or kinds."
+            raise Forbidden(message, code="outside_limits")
+        if writing and self.token.read_only:
+            raise Forbidden("This token is limited to reading.", code="read_only")

@@ -1,0 +1,135 @@
+"""The routes under /v1."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Match
+from starlette.routing import Route as StarletteRoute
+from starlette.types import Receive, Scope, Send
+
+from tactful.bearer import Bearer
+from tactful.engine.reading import not_found
+from tactful.errors import Error, Forbidden, InvalidInput
+from tactful.records import Erasure
+from tactful.routes import ROUTES
+from tactful.server import problems
+from tactful.server.gate import Gate
+from tactful.store import Store
+from tactful.view import View
+from tactful.wire import PENDING, Route, parse_json
+
+_SMALL_BODY = 2**16
+
+
+def routes(gate: Gate, threads: Executor) -> list[StarletteRoute]:
+    by_path: dict[str, dict[str, Route]] = {}
+    for route in ROUTES:
+        by_path.setdefault(route.path, {})[route.verb] = route
+    return [_Path(path, _Endpoint(gate, threads, by_verb)) for path, by_verb in by_path.items()]
+
+
+class _Path(StarletteRoute):
+    """Matches the path as it was sent, since an id may hold a slash or be empty."""
+
+    def __init__(self, path: str, endpoint: "_Endpoint") -> None:
+        super().__init__(path, endpoint)
+        self._parts = path.encode().split(b"/")
+        self._start = path.partition("{")[0].encode()
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if scope["type"] != "http" or not scope["raw_path"].startswith(self._start):
+            return Match.NONE, {}
+        sent = scope["raw_path"].split(b"/")
+        if len(sent) != len(self._parts):
+            return Match.NONE, {}
+        found = {}
+        for part, given in zip(self._parts, sent, strict=True):
+            if part.startswith(b"{"):
+                found[part[1:-1].decode()] = unquote(given)
+            elif part != given:
+                return Match.NONE, {}
+        return Match.FULL, {"endpoint": self.endpoint, "path_params": found, "route": self}
+
+
+class _Endpoint:
+    def __init__(self, gate: Gate, threads: Executor, by_verb: Mapping[str, Route]) -> None:
+        self._gate, self._threads, self._by_verb = gate, threads, by_verb
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        if (route := self._by_verb.get(request.method)) is None:
+            allowed = ", ".join(self._by_verb)
+            response = problems.response(InvalidInput(f"Use {allowed}.", code="method_not_allowed"))
+            response.headers["Allow"] = allowed
+        else:
+            loop, bearer, headers = asyncio.get_running_loop(), None, request.headers
+            # Most requests take one trip to a thread. A long body is read only for someone with a token.
+            if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BODY:
+                bearer = await loop.run_in_executor(self._threads, self._gate.bearer, request)
+            body = await request.body()
+            response = await loop.run_in_executor(self._threads, self._answer, route, request, body, bearer)
+        await response(scope, receive, send)
+
+    def _answer(self, route: Route, request: Request, body: bytes, bearer: Bearer | None) -> Response:
+        bearer = bearer or self._gate.bearer(request)
+        writing = route.verb != "GET"
+        target: Any = bearer.store(writing=writing) if route.owner is Store else bearer
+        if route.whole:
+            bearer.require_whole(writing=writing)
+        values, person = _arguments(route, request, body), None
+        if route.owner is View:
+            target = bearer.view(values.pop("person", None), values.pop("room", None))
+            person = target.person
+        values |= {name: values.pop(other) for name, other in route.renamed.items() if other in values}
+        try:
+            result = getattr(target, route.name)(**values)
+        except Forbidden as error:
+            if (route.name, error.code) == ("forget", "owner_only"):
+                raise not_found() from None
+            raise
+        if route.streams:
+            return StreamingResponse(_events(route, result, person), media_type="text/event-stream")
+        if route.status == 204:
+            pending = isinstance(result, Erasure) and result.pending
+            return Response(status_code=204, headers={PENDING: "true"} if pending else None)
+        return Response(route.pack(result, person), route.status, media_type="application/json")
+
+
+def query_of(request: Request) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidInput("The query string is not UTF-8.") from None
+
+
+def _arguments(route: Route, request: Request, body: bytes) -> dict[str, Any]:
+    """The path's, the query's and the body's, together. None is ever ignored."""
+    try:
+        values = parse_json(body.decode("utf-8-sig"), "body") if body else {}
+    except UnicodeDecodeError:
+        raise InvalidInput("body: is not UTF-8.", code="invalid_json") from None
+    for others in (route.from_query(query_of(request)), request.path_params):
+        for name, value in others.items():
+            if values.setdefault(name, value) != value:
+                raise InvalidInput(f"{name[:200]}: is given twice, with different values.")
+    return route.validate(values)
+
+
+def _events(route: Route, pieces: Iterator[Any], person: str | None) -> Iterator[bytes]:
+    def event(name: str, data: bytes) -> bytes:
+        return b"event: %s\ndata: %s\n\n" % (name.encode(), data)
+
+    yield event("start", to_json({"person": person}))
+    try:
+        for piece in pieces:
+            yield event("piece", route.pack(piece, person))
+    except Exception as error:
+        yield event("error", problems.body(error if isinstance(error, Error) else problems.unexpected(error)))
+    else:
+        yield event("done", b"{}")
