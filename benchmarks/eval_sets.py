@@ -10,8 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import tactful
+
 READER = "reader"
 ROOM = "room"
+_BATCH = 5000
 # The multi-hop sets are reported at 5 by convention.
 _DEPTHS = {"2wiki": 5, "musique": 5, "hotpotqa": 5}
 
@@ -62,6 +65,31 @@ def read_sets(folder: Path, only: Sequence[str] = ()) -> dict[str, list[Space]]:
         path.stem: [_space(path.stem, json.loads(line)) for line in path.read_bytes().splitlines()]
         for path in paths
     }
+
+
+def load(store: tactful.Store, space: Space) -> tuple[tactful.View, dict[str, str]]:
+    """Write a space into an empty store. Returns the view to ask as, and the turn that each id stands for."""
+    turns = [(session, turn) for session in space.sessions for turn in session.turns]
+    if space.kind == "room":
+        store.set_room(ROOM, members=sorted({READER, *(turn.speaker for _, turn in turns if turn.speaker)}))
+    view = store.view(READER, room=ROOM if space.kind == "room" else None)
+    ids: list[str] = []
+    if space.kind == "notes":
+        notes = [
+            {"text": turn.text, "title": one.title, "at": one.at, "kind": "knowledge"} for one, turn in turns
+        ]
+        for start in range(0, len(notes), _BATCH):
+            ids += [memory.id for memory in view.remember_many(notes[start : start + _BATCH])]
+    else:
+        for session in space.sessions:
+            ids += view.observe([_message(space, turn) for turn in session.turns], at=session.at).ids
+    return view, dict(zip(ids, (turn.id for _, turn in turns), strict=True))
+
+
+def _message(space: Space, turn: Turn) -> dict[str, Any]:
+    if space.kind == "room":
+        return {"role": "user", "name": turn.speaker, "content": turn.text}
+    return {"role": turn.speaker, "content": turn.text}
 
 
 def recall_at(depth: int, found: Iterable[str], evidence: frozenset[str]) -> float:

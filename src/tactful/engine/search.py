@@ -12,7 +12,9 @@ from tactful.errors import InvalidInput, Unavailable
 from tactful.inputs import Filters, Weights
 from tactful.recall import selection
 from tactful.recall.arrays import Array, largest
-from tactful.recall.ranking import Query, rank
+from tactful.recall.layout import layout_of
+from tactful.recall.query import Query
+from tactful.recall.ranking import rank
 from tactful.records import Hit, Hits, Method
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
@@ -54,7 +56,7 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
     if vector is not None:
         engine.embedder.require_match(reader.tx.state)
     corpus = reader.corpus(Depth.FULL)
-    partial = search.method != "keyword" and (vector is None or not corpus.column("embedded").all())
+    partial = search.method != "keyword" and (vector is None or layout_of(corpus).unembedded > 0)
     claims = selection.claims_for(corpus, search.filters)
     allowed = selection.allowed(corpus, search.filters, claims)
     if not len(corpus):

@@ -1,6 +1,5 @@
 """What recall needs to know about one memory, worked out once when it is written."""
 
-import re
 import struct
 from collections import Counter
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
+from tactful.language.dates import find_periods
 from tactful.language.names import names, subject
 from tactful.language.passages import passages
 from tactful.language.terms import (
@@ -21,6 +21,7 @@ from tactful.language.terms import (
     terms,
     words,
 )
+from tactful.language.wording import HAS_NAME, TELLS_TIME, manner
 
 __all__ = ["TRAITS", "Analysis", "analyse", "keywords", "passages"]
 
@@ -28,22 +29,14 @@ TRAITS = np.dtype(
     [
         ("length", "<u2"),  # word terms, with repeats
         ("title_length", "u1"),  # distinct terms of the title
-        ("flags", "u1"),
+        ("flags", "u1"),  # the bits of `wording`
         ("since", "<i2"),  # the period that the text refers to starts this many days after `at`
         ("days", "<u2"),  # and lasts this long; 0 if there is none
     ]
 )
 _RECORD = struct.Struct("<HBBhH")
-
-FIRST_PERSON, SECOND_PERSON, ASKS, ENDS_ASKING, TELLS_TIME, HAS_NUMBER, HAS_NAME = (1 << n for n in range(7))
-
-_CUES = {
-    FIRST_PERSON: re.compile(r"\b(?:I|i|[Mm]y|[Ww]e|[Oo]ur)\b|我"),
-    SECOND_PERSON: re.compile(r"\b[Yy]our?\b|[你您]"),
-    ASKS: re.compile(r"[?？]"),
-    ENDS_ASKING: re.compile(r"[?？]\W{0,3}$"),
-    HAS_NUMBER: re.compile(r"\d"),
-}
+# Dates are looked for only this far into a text: a long one is not about any single day.
+_DATED_CHARS = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +60,19 @@ def analyse(text: str, *, title: str | None, at: datetime) -> Analysis:
         *(in_field(term(name), MENTION) for name in mentioned if name != about),
         *([in_field(term(about), SUBJECT)] if about else []),
     ]
-    flags = sum(flag for flag, cue in _CUES.items() if cue.search(text)) + HAS_NAME * bool(mentioned)
-    traits = _RECORD.pack(min(len(word_terms), 0xFFFF), min(len(title_words), 0xFF), flags, 0, 0)
+    flags = manner(text) | HAS_NAME * bool(mentioned)
+    period = _period(text, at) if flags & TELLS_TIME else (0, 0)
+    traits = _RECORD.pack(min(len(word_terms), 0xFFFF), min(len(title_words), 0xFF), flags, *period)
     return Analysis(struct.pack(f"<{len(found)}I", *found), traits)
+
+
+def _period(text: str, at: datetime) -> tuple[int, int]:
+    """The first period that the text names: its start in days after `at`, and its length in days."""
+    for period in find_periods(text[:_DATED_CHARS], at):
+        since, days = (period.start.date() - at.date()).days, (period.end - period.start).days
+        if abs(since) <= 0x7FFF and 0 < days <= 0xFFFF:
+            return since, days
+    return 0, 0
 
 
 def keywords(text: str, limit: int = 8) -> list[str]:

@@ -21,9 +21,16 @@ _FILLERS = STOP_WORDS | {"hey", "hi", "hello", "oh", "ok", "okay", "thanks", "wo
 
 def names(text: str) -> list[str]:
     """The distinct names in a text, in order of first appearance within each script."""
-    found = [name for match in _RUN.finditer(text) for name in _capitalised_names(match)]
-    if has_han(text):
-        found += _chinese_names(text)
+    found = capitalised_names(text)
+    return _distinct(found + _chinese_names(text)) if has_han(text) else found
+
+
+def capitalised_names(text: str) -> list[str]:
+    """The names that capital letters give away. Unlike `names`, this never loads a dictionary."""
+    return _distinct([name for match in _RUN.finditer(text) for name in _in_run(match)])
+
+
+def _distinct(found: list[str]) -> list[str]:
     return [name for name in dict.fromkeys(found) if len(name) > 1]
 
 
@@ -43,8 +50,10 @@ def plain(name: str) -> str:
     return " ".join(parts)
 
 
-def _capitalised_names(match: re.Match[str]) -> list[str]:
+def _in_run(match: re.Match[str]) -> list[str]:
     run, text = match[0], match.string
+    if run.lower() in _FILLERS:
+        return []
     if " " in run:
         # "Bank of England" is one name, "Ana and Ben" are two, and only a reader can tell: keep both.
         parts = _JOINT.split(run)

@@ -15,7 +15,16 @@ from zlib import crc32
 import Stemmer
 
 HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
-STOP_WORDS = frozenset(Path(__file__).with_name("stop_words.txt").read_text(encoding="utf-8").split())
+
+
+def word_lists(file: str) -> list[list[str]]:
+    """The words on each line of a data file in this package."""
+    lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines if line and not line.startswith("#")]
+
+
+STOP_WORDS = frozenset(word for line in word_lists("stop_words.txt") for word in line)
+_BASE_FORMS = {form: base for base, *forms in word_lists("irregular_words.txt") for form in forms}
 
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:'[^\W_{HAN}]+)*")
 _HAN = re.compile(f"[{HAN}]")
@@ -67,7 +76,7 @@ def _stem_terms(word: str) -> tuple[int, ...]:
     if word in STOP_WORDS:
         return ()
     with _STEMMER_LOCK:
-        return (term(_STEMMER.stemWord(word)),)
+        return (term(_STEMMER.stemWord(_BASE_FORMS.get(word, word))),)
 
 
 def _han_terms(run: str) -> tuple[int, ...]:

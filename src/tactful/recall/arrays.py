@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 
+_SORTED_WHOLE = 256
+
 
 class Growing:
     """An array with room to append to."""
@@ -59,8 +61,30 @@ class Lookup:
         return found
 
 
+def distinct(values: Array) -> Array:
+    """The distinct values, ascending. On short arrays this is several times faster than `np.unique`."""
+    ordered = np.sort(values)
+    keep = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=keep[1:])
+    return ordered[keep]
+
+
+def best(scores: Array, ties: Array, count: int) -> Array:
+    """The indices of the `count` highest scores above minus infinity, in order; then by `ties`."""
+    edge = np.finfo(scores.dtype).min
+    if (depth := len(scores) // (4 * count)) > 1:
+        # The best of each column of a table bound the answer from below, at a fraction of a partition's cost.
+        peaks = scores[: depth * 4 * count].reshape(depth, -1).max(axis=0)
+        peaks.partition(-count)
+        edge = max(edge, peaks[-count])
+    rows = (scores >= edge).nonzero()[0]
+    return rows.take(largest([scores[rows], ties[rows]], count))
+
+
 def largest(keys: Sequence[Array], count: int) -> Array:
     """The indices of the `count` largest, in order, by the first key and then by the next."""
+    if len(keys[0]) <= _SORTED_WHOLE:
+        return np.lexsort(keys[::-1])[: -count - 1 : -1]
     chosen = _unordered_largest(keys, count)
     return chosen[np.lexsort([key[chosen] for key in reversed(keys)])[::-1]]
 

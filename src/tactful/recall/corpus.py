@@ -15,6 +15,7 @@ from tactful.access.rule import Audience
 from tactful.access.spans import NEVER, Spans
 from tactful.recall.arrays import Array, Growing, Lookup
 from tactful.recall.claims import Claims
+from tactful.recall.postings import Matches
 from tactful.recall.segment import VOLATILE, Segment
 from tactful.storage.rows import Details, StoredLink
 from tactful.units import FOREVER
@@ -130,14 +131,32 @@ class Corpus:
 
         return self._gather(scan) if self._whole is None else scan(self._whole, slice(None))
 
-    def postings(self, term: int) -> tuple[Array, Array]:
-        """The positions that hold a term, in no order, and how often each does."""
+    def vectors(self, positions: ArrayLike) -> Array:
+        """The int8 vector of each memory's first passage; zeros where it has none."""
+        wanted = np.asarray(positions, np.int32)
+        held = [
+            (part, vectors.first.vectors.values) for part in self._parts if (vectors := part.segment.vectors)
+        ]
+        found = np.zeros((len(wanted), held[0][1].shape[1] if held else 0), np.int8)
+        for part, matrix in held:
+            if part.segment is self._whole:
+                return matrix.take(wanted, axis=0)
+            if len(part.rows):
+                at = part.positions.values[:-1].searchsorted(wanted)
+                here = part.positions.values[at] == wanted
+                found[here] = matrix[part.rows.values[at[here]]]
+        return found
+
+    def postings(self, terms: Sequence[int]) -> Matches:
+        """The positions that hold each term, and how often."""
         if self._whole is not None:
-            return self._whole.postings.find(term)
-        found = [(part.position_of.values, *part.segment.postings.find(term)) for part in self._parts]
-        positions = np.concatenate([position_of[rows] for position_of, rows, _ in found])
-        visible = positions >= 0
-        return positions[visible], np.concatenate([counts for _, _, counts in found])[visible]
+            return self._whole.postings.find(terms)
+        found = []
+        for part in self._parts:
+            which, rows, counts = part.segment.postings.find(terms)
+            found.append((which, part.position_of.values[rows].astype(np.intp), counts))
+        matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
+        return matches.only(matches.rows >= 0)
 
     def _locate(self, position: int) -> tuple[Segment, int]:
         if self._whole is not None:
@@ -156,6 +175,13 @@ class Corpus:
         segment, row = self._locate(position)
         found: Details = from_json(segment.blobs[segment.column("details")[row]])
         return found
+
+    def speaker_names(self, position: int) -> list[str]:
+        """The id of a memory's speaker, and the display name that came with it."""
+        segment, row = self._locate(position)
+        details = self.details(position)
+        speaker = details.get("speaker") or segment.owners[segment.column("label")[row]]
+        return [name for name in (speaker, details.get("display_name")) if name]
 
     def where_details(self, holds: Callable[[Details], bool], hint: bytes) -> Array:
         """A mask of the memories whose details pass a test. Only JSON that contains `hint` can."""

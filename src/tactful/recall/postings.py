@@ -2,10 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tactful.recall.arrays import Array, Growing
+
+
+class Matches(NamedTuple):
+    """One entry for each pair of a wanted term and a row that holds it. A row's entries are in term order."""
+
+    which: Array
+    """The index of the term among those wanted."""
+    rows: Array
+    counts: Array
+
+    def only(self, keep: Array) -> "Matches":
+        """The entries where a mask is true."""
+        kept = keep.nonzero()[0]
+        return Matches(self.which[kept], self.rows[kept], self.counts[kept])
 
 
 class Postings:
@@ -36,18 +51,26 @@ class Postings:
         starts = self._starts.values
         return self._terms.values[starts[row] : starts[row + 1]]
 
-    def find(self, term: int) -> tuple[Array, Array]:
-        """The rows that hold a term, ascending, and how often each does."""
+    def find(self, terms: Sequence[int]) -> Matches:
         if self._indexed_rows < len(self._starts) - 1:
             self._catch_up()
-        at = int(self._keys.searchsorted(np.uint32(term)))
-        held = at < len(self._keys) and self._keys[at] == term
-        part = slice(self._offsets[at], self._offsets[at + 1]) if held else slice(0)
-        rows, counts = self._rows[part], self._counts[part]
-        if recent := self._recent.get(term):
-            rows = np.concatenate([rows, np.array(recent[0], np.int32)])
-            counts = np.concatenate([counts, np.array(recent[1], np.uint8)])
-        return rows, counts
+        wanted = np.array(terms, np.uint32)
+        starts, ends = (self._offsets[self._keys.searchsorted(wanted, side)] for side in ("left", "right"))
+        parts = list(map(slice, starts.tolist(), ends.tolist()))
+        which: list[int] = []
+        rows: list[int] = []
+        counts: list[int] = []
+        for nth, term in enumerate(terms) if self._recent else ():
+            if recent := self._recent.get(term):
+                which += [nth] * len(recent[0])
+                rows += recent[0]
+                counts += recent[1]
+        sorted_which = np.arange(len(terms)).repeat(ends - starts)
+        return Matches(
+            np.concatenate([sorted_which, which]) if which else sorted_which,
+            np.concatenate([*map(self._rows.__getitem__, parts), np.array(rows, np.int32)], dtype=np.intp),
+            np.concatenate([*map(self._counts.__getitem__, parts), np.array(counts, np.uint8)]),
+        )
 
     def _catch_up(self) -> None:
         total = len(self._starts) - 1

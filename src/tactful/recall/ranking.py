@@ -1,55 +1,157 @@
 """Ranking the memories of a corpus for a query."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tactful.inputs import Weights
 from tactful.language.terms import terms
-from tactful.recall.arrays import Array, largest
+from tactful.recall import bm25, hybrid, relevance
+from tactful.recall.arrays import Array, best, largest
 from tactful.recall.claims import Claims
 from tactful.recall.corpus import Corpus
-from tactful.records import Method
+from tactful.recall.evidence import lend
+from tactful.recall.layout import layout_of
+from tactful.recall.leanings import leanings
+from tactful.recall.query import Query, Ranked
+
+_PLAIN_POOL = 64
+# An outdated memory gives way to its successor, but by no more than this: the query may be about the past.
+_MOST_DEMOTION = 0.5
+_STEP = 0.001
+# A learned memory is shown in its source's stead only if it matches this much better than the source and
+# its siblings. Otherwise the source, which holds them all, says more.
+_CLEARLY_BETTER = 0.05
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
-    text: str
-    vector: Array | None
-    """int8; None for a keyword search, or when the embedder failed."""
-    now: datetime
-    method: Method
-    weights: Weights
-    threshold: float | None
-    relevant_only: bool
-    """Leave out what is merely the best of a bad lot."""
-    explain: bool
-
-
-class Ranked(NamedTuple):
-    position: int
-    score: float
-    similarity: float
-    explanation: dict[str, float] | None
+class _Candidates(NamedTuple):
+    rows: Array
+    names: list[str]
+    shares: Array
+    """What each named signal adds to the score of each row."""
+    direct: Callable[[list[int]], Array]
+    """How well memories match by their own text alone."""
+    rest: Array | None = None
+    """Scores that order the memories beyond the candidates."""
 
 
 def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
-    """The best of the allowed memories, best first."""
-    keyword = np.zeros(len(corpus), np.float32)
-    for term in set(terms(query.text)) if query.method != "semantic" else ():
-        positions, _ = corpus.postings(term)
-        keyword[positions] += np.log1p((len(corpus) - len(positions) + 0.5) / (len(positions) + 0.5))
-    keyword /= max(keyword.max(), 1e-9)
+    """The best of the allowed memories, best first. A longer list starts with the shorter one."""
     cosines = np.zeros(len(corpus), np.float32) if query.vector is None else corpus.cosines(query.vector)
-    if query.vector is None:
-        allowed = allowed & (keyword > 0)
     if query.threshold is not None:
-        allowed = allowed & (cosines >= query.threshold)
+        allowed = allowed & (cosines >= query.threshold - 5e-7)
+    search = _plain if query.method in ("keyword", "semantic") else _hybrid
+    found = search(corpus, query, cosines, allowed, claims)
+    if found is None:
+        return []
+    written = corpus.column("written")
+    rows, names, shares = found.rows, found.names, found.shares
+    if claims.successors:
+        names = [*names, "outdated"]
+        shares = np.vstack([shares, _demotions(corpus, claims, rows, shares.sum(axis=0))])
+    scores = shares.sum(axis=0).round(6)
+    order = largest([scores, written[rows]], limit)
+    positions, values = rows[order].tolist(), scores[order].tolist()
+    explained = [_explain(names, shares[:, nth]) if query.explain else None for nth in order]
+    if limit > len(rows) and found.rest is not None:
+        found.rest[rows] = -np.inf
+        more = best(found.rest, written, limit - len(rows))
+        below = (values[-1] - _STEP + (found.rest[more] - found.rest[more[:1]]).astype(np.float64)).round(6)
+        positions += more.tolist()
+        values += below.tolist()
+        explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
+    if offspring := layout_of(corpus).offspring:
+        positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
+    similarities = cosines[positions].astype(np.float64).clip(-1, 1).round(6).tolist()
+    return list(map(Ranked, positions, values, similarities, explained))
+
+
+def _hybrid(
+    corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims
+) -> _Candidates | None:
+    extras = leanings(corpus, query)
+    examined = hybrid.examine(corpus, query, cosines, allowed, claims, extras)
+    if examined is None:
+        return None
+    found, rows = examined.found, examined.rows
+    names, shares = hybrid.weigh(examined, query)
     if query.relevant_only:
-        allowed = allowed & ((cosines >= 0.3) | (keyword > 0))
-    positions = np.flatnonzero(allowed)
-    scores = (cosines + 0.5 * keyword)[positions].astype(np.float64).round(6)
-    best = largest([scores, corpus.column("written")[positions]], limit)
-    return [Ranked(int(positions[n]), float(scores[n]), float(cosines[positions[n]]), None) for n in best]
+        keep = relevance.relevant(found, rows, examined.signals, shares.sum(axis=0))
+        rows, shares = rows[keep], shares[:, keep]
+    if extras:
+        names, shares = [*names, *extras], np.vstack([shares, *(one[rows] for one in extras.values())])
+    rough = examined.rough
+
+    def direct(some: list[int]) -> Array:
+        matched: Array = (
+            cosines[some] / found.meaning.spread + 3 * found.words.own_scores[some]
+        ) * hybrid.SCALE
+        return matched
+
+    if query.relevant_only:
+        return _Candidates(rows, names, shares, direct)
+    rough *= hybrid.SCALE
+    return _Candidates(rows, names, shares, direct, rough)
+
+
+def _plain(
+    corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims
+) -> _Candidates | None:
+    """One signal alone: the cosine, or BM25 as a share of the best."""
+    layout, own = layout_of(corpus), cosines
+    if query.method == "keyword":
+        wanted = list(dict.fromkeys(terms(query.text)))
+        matches = corpus.postings(wanted)
+        holders = np.bincount(matches.which, minlength=len(wanted))
+        own = bm25.scores(layout, matches, bm25.rarity(holders, layout.size))
+        own /= max(float(own.max()), 1e-9)
+    matched = lend(layout, own)
+    if query.method == "keyword":
+        allowed = allowed & (matched > 0)
+    weight = query.weights.get("keyword" if query.method == "keyword" else "semantic", 1)
+    parts = {str(query.method): matched * weight, **leanings(corpus, query)}
+    total = np.sum(list(parts.values()), axis=0)
+    layout.rule_out(total, allowed)
+    rows = best(total, corpus.column("written"), _PLAIN_POOL)
+    shares = np.array([values[rows] for values in parts.values()], np.float64)
+    return _Candidates(rows, list(parts), shares, own.take, total) if len(rows) else None
+
+
+def _demotions(corpus: Corpus, claims: Claims, rows: Array, scores: Array) -> Array:
+    """What takes each outdated memory to just below its successor, if that is a candidate too."""
+    ids, found = corpus.column("id")[rows].tolist(), np.zeros(len(rows))
+    outdated = [nth for nth, id in enumerate(ids) if id in claims.successors]
+    if not outdated:
+        return found
+    index = {row: nth for nth, row in enumerate(rows.tolist())}
+    # The latest first, so that in a chain of changes each falls below one that has already fallen.
+    at, written = corpus.column("at")[rows], corpus.column("written")[rows]
+    outdated.sort(key=lambda nth: (at[nth], written[nth]), reverse=True)
+    successors = corpus.positions([claims.successors[ids[nth]] for nth in outdated])
+    for nth, successor, source in zip(
+        outdated, successors, layout_of(corpus).origins(successors), strict=True
+    ):
+        ahead = index.get(successor, index.get(source, nth))
+        drop = scores[nth] - scores[ahead] - found[ahead] + _STEP
+        if ahead != nth and 0 < drop <= _MOST_DEMOTION:
+            found[nth] = -drop
+    return found
+
+
+def _shown(
+    source: int, learned: list[int] | None, allowed: Array, direct: Callable[[list[int]], Array]
+) -> int:
+    if not learned:
+        return source
+    family = [source, *(one for one in learned if allowed[one])]
+    matched = direct(family)
+    ahead = matched >= matched.max() - _CLEARLY_BETTER
+    return family[int(ahead.argmax())] if np.count_nonzero(ahead) == 1 else source
+
+
+def _explain(names: list[str], shares: Array) -> dict[str, float]:
+    groups: defaultdict[str, float] = defaultdict(float)
+    for name, share in zip(names, shares.tolist(), strict=True):
+        groups[name.partition(".")[0]] += share
+    return {group: round(share, 6) + 0.0 for group, share in groups.items()}

@@ -52,6 +52,8 @@ class Segment:
         self.touches = 0
         self.label_ids: dict[int, int] = {}
         """Each label's number in the `label` column."""
+        self.owners: list[str | None] = []
+        """Each label's owner, by that number."""
         self.blobs: list[bytes] = []
         """The distinct details of its rows, as JSON; the `details` column indexes this."""
         self.claims: dict[int, Claim] = {}
@@ -167,8 +169,7 @@ class Segment:
             details: Details = from_json(batch["details"][n])
             if "key" in details:
                 head = (batch["at"][n], batch["written"][n], batch["id"][n], labels[batch["label"][n]])
-                said = (details["key"], details["value"], details.get("confidence", 1.0))
-                self.claims[start + n] = Claim(*head, *said, details.get("sources", []))
+                self.claims[start + n] = Claim.read(*head, details)
         for n, links in enumerate(batch["links"]):
             if links:
                 self._set_links(start + n, links)
@@ -180,6 +181,7 @@ class Segment:
             (one.home, code(one.owner), code(one.agent), KINDS.index(one.kind), SCOPES.index(one.scope))
             for one in map(labels.__getitem__, new)
         ]
+        self.owners += [labels[id].owner for id in new]
         self._by_label.extend(np.array(records, _FROM_LABEL))
 
     def _learn_details(self, blobs: list[bytes]) -> None:

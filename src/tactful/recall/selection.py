@@ -24,11 +24,25 @@ def claims_for(corpus: Corpus, filters: Filters) -> Claims:
     return corpus.claims if as_of is None else corpus.claims.as_of(units.micros(as_of))
 
 
+class _Repeats:
+    """Where the repeats are, looked up again only when they may have changed."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._state: object = None
+        self._positions: Array = np.empty(0, np.int64)
+
+    def positions(self, corpus: Corpus, claims: Claims) -> Array:
+        if self._state != (state := (claims, claims.changes)):
+            found = corpus.positions(list(claims.repeats))
+            self._state, self._positions = state, found[found >= 0]
+        return self._positions
+
+
 def allowed(corpus: Corpus, filters: Filters, claims: Claims) -> Array:
     """A mask of the memories that pass. Repeats of a fact never do: the fact stands for them."""
     mask: Array = corpus.column("archived") == bool(filters.get("archived"))
     if claims.repeats:
-        mask[corpus.positions(list(claims.repeats))] = False
+        mask[corpus.derived(_Repeats).positions(corpus, claims)] = False
     for passes in _conditions(corpus, filters):
         mask &= passes
     return mask

@@ -1,0 +1,161 @@
+"""The first pass: cheap evidence about every visible memory, enough to pick a shortlist."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from math import sqrt
+
+import numkong
+import numpy as np
+
+from tactful.language.names import capitalised_names
+from tactful.language.terms import SUBJECT, TITLE_WORD, in_field, term, terms
+from tactful.language.wording import framing_terms, intents
+from tactful.recall import bm25, timing
+from tactful.recall.arrays import Array
+from tactful.recall.corpus import Corpus
+from tactful.recall.layout import Layout, layout_of
+from tactful.recall.postings import Matches
+from tactful.recall.segment import code
+from tactful.recall.speakers import spoken_by
+
+# Cues are read from this much of a query, and only this many of its terms count, the rarest.
+_READ_CHARS = 2000
+_MOST_TERMS = 96
+_FEWEST_MATCHES = 20_000
+_FRAMING_WEIGHT = 0.35
+# A few memories say little about how cosines spread, so the estimate leans on a typical spread.
+_TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    cosines: Array
+    """With the query. A source has the best of its own and of what was learned from it."""
+    mean: float
+    spread: float
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    matches: Matches
+    weights: Array
+    """Of each term in `matches`."""
+    total: float
+    """The weight of the whole query, with the terms that no memory holds."""
+    scores: Array
+    """BM25, as a share of the best. A source has the best of its own and of what was learned from it."""
+    own_scores: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    corpus: Corpus
+    layout: Layout
+    intents: set[str]
+    speakers: list[int]
+    """The codes of the speakers that the query names."""
+    first_speakers: list[int]
+    """Those of the name that comes first, which is mostly who the question is about."""
+    asker: list[int]
+    periods: list[timing.Span]
+    names: list[int]
+    """The names in the query, as `SUBJECT` terms."""
+    meaning: Meaning
+    words: Words
+    titles: Array | None
+    """How surely the query names each memory's title or subject."""
+
+
+def gather(corpus: Corpus, text: str, cosines: Array, now: datetime) -> Evidence:
+    layout, opening = layout_of(corpus), text[:_READ_CHARS]
+    wanted = list(dict.fromkeys(terms(text)))
+    named = layout.speakers.named(wanted)
+    names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)]
+    return Evidence(
+        corpus,
+        layout,
+        intents(opening),
+        list({speaker for some in named.values() for speaker in some}),
+        next(iter(named.values()), []),
+        [code(account) for account in corpus.audience.asker],
+        timing.periods(opening, now),
+        names,
+        _meaning(layout, cosines),
+        _words(corpus, layout, wanted, named),
+        _titles(corpus, layout, wanted, names) if layout.has_notes else None,
+    )
+
+
+def lend(layout: Layout, values: Array) -> Array:
+    """Raise each source to the best of what was learned from it, so that the two compete as one."""
+    if len(layout.learned):
+        values = values.copy()
+        np.maximum.at(values, layout.sources.values, values[layout.learned.values])
+    return values
+
+
+def _meaning(layout: Layout, cosines: Array) -> Meaning:
+    count = max(len(cosines) - layout.unembedded, 1)
+    total, squares = numkong.moments(cosines)
+    # Rounded, because the last digits of a sum depend on the order of arrival.
+    mean = round(total / count, 7)
+    typical = (_TYPICAL_SPREAD * (1 - max(mean, 0))) ** 2
+    variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
+    return Meaning(lend(layout, cosines), mean, max(round(sqrt(variance), 7), 1e-4))
+
+
+def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
+    matches = corpus.postings(wanted)
+    holders = np.bincount(matches.which, minlength=len(wanted))
+    # A speaker's name is in effect a word of all their turns, which makes it a common one.
+    spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
+    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size)
+    framing = framing_terms()
+    weights *= [_FRAMING_WEIGHT if one in framing else 1.0 for one in wanted]
+    held = holders > 0
+    total = float(weights @ np.where(held, 1, 0.5))
+    budget = max(_FEWEST_MATCHES, layout.size // 3)
+    if len(wanted) > _MOST_TERMS or len(matches.rows) > budget:
+        rarest = np.argsort(np.where(held, holders, layout.size + 1), kind="stable")[:_MOST_TERMS]
+        earlier = holders[rarest].cumsum() - holders[rarest]
+        kept = np.zeros(len(wanted), bool)
+        kept[rarest[earlier < budget]] = True
+        matches = matches.only(kept[matches.which])
+        matches, weights = matches._replace(which=(kept.cumsum() - 1)[matches.which]), weights[kept]
+    scores = bm25.scores(layout, matches, weights)
+    scores *= 1 / max(float(scores.max()), 1e-9)
+    return Words(matches, weights, max(total, 1e-9), lend(layout, scores), scores)
+
+
+def _titles(corpus: Corpus, layout: Layout, wanted: list[int], names: list[int]) -> Array:
+    words = [in_field(one, TITLE_WORD) for one in wanted[: 4 * _MOST_TERMS]] if layout.has_titles else []
+    matches = corpus.postings([*words, *names])
+    rarity = bm25.rarity(np.bincount(matches.which, minlength=1), layout.size) / np.log(layout.size + 1)
+    found = np.zeros(layout.size, np.float32)
+    titled, about = matches.only(matches.which < len(words)), matches.only(matches.which >= len(words))
+    if len(titled.rows):
+        rows = titled.rows
+        share = np.bincount(rows)[rows] / np.maximum(corpus.column("traits")["title_length"][rows], 1)
+        found[rows] = np.minimum(share, 1) ** 2 * np.minimum(
+            np.bincount(rows, rarity[titled.which])[rows], 1.5
+        )
+    found[about.rows] += 0.7 * rarity[about.which]
+    return found
+
+
+def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
+    """A coarse version of the ranking, in few passes over the corpus. It only has to find candidates."""
+    corpus, layout, cues = found.corpus, found.layout, np.float32((semantic + keyword) / 2)
+    rough: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
+    rough += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
+    if found.titles is not None:
+        rough += found.titles * np.float32(1.5 * keyword)
+    if "of_asker" in found.intents:
+        rough += layout.personal.values * (1.3 * cues)
+    elif "of_assistant" in found.intents:
+        rough += corpus.column("assistant") * (1.5 * cues)
+    if found.speakers:
+        rough += spoken_by(corpus.column("speaker"), found.speakers) * cues
+    if found.periods:
+        rough += timing.around(found.periods, corpus.column("at")) * (2 * cues)
+    return rough

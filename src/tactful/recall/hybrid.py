@@ -1,0 +1,68 @@
+"""The default ranking: a first pass over everything, then a weighted sum of signals on a shortlist."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tactful.recall import evidence, shortlist, signals
+from tactful.recall.arrays import Array
+from tactful.recall.claims import Claims
+from tactful.recall.corpus import Corpus
+from tactful.recall.evidence import Evidence
+from tactful.recall.query import Query
+from tactful.recall.signals import Signals
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+FITTED: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
+SCALE = 0.1
+"""From the log-odds that the weights were fitted in to scores, where a strong hit has about 1."""
+
+# The evaluation sets have no links and no summaries to fit these on. A link is a person's word that two
+# memories belong together. A summary repeats its sources, so it should come after the best of them.
+SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5}
+_WEIGHTS = FITTED | SET_BY_DESIGN
+_GRAPH_ON_REQUEST = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    found: Evidence
+    rough: Array
+    """Every memory's score in the first pass, in log-odds; minus infinity if it is ruled out."""
+    rows: Array
+    signals: Signals
+
+
+def examine(
+    corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims, extras: dict[str, Array]
+) -> Examined | None:
+    """The shortlist for a query and its signals, or None if nothing qualifies."""
+    found = evidence.gather(corpus, query.text, cosines, query.now)
+    rough = evidence.rough_scores(found, query.weights.get("semantic", 1), query.weights.get("keyword", 1))
+    for values in extras.values():
+        rough += values / SCALE
+    if query.vector is None:
+        allowed = allowed & (found.words.scores > 0)
+    found.layout.rule_out(rough, allowed)
+    chosen = shortlist.choose(found, rough, claims.successors, wander=query.method == "graph")
+    return Examined(found, rough, chosen.rows, signals.measure(found, chosen)) if chosen else None
+
+
+def weigh(examined: Examined, query: Query) -> tuple[list[str], Array]:
+    """The name of each signal, and a table of what it adds to the score of each shortlisted memory."""
+    semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
+    rest = (semantic + keyword) / 2
+    gains = {"semantic": semantic, "keyword": keyword}
+    if query.method == "graph":
+        gains["graph"] = rest * _GRAPH_ON_REQUEST
+
+    def weighted(measured: Signals) -> Array:
+        weights = [_WEIGHTS.get(name, 0) * gains.get(name.partition(".")[0], rest) for name in measured]
+        table: Array = np.array(list(measured.values()), np.float64) * np.array(weights)[:, None]
+        return table
+
+    own = weighted(examined.signals)
+    echoes = signals.echoes(examined.found.layout.places.values[examined.rows], own.sum(axis=0))
+    return [*examined.signals, *echoes], np.concatenate([own, weighted(echoes)]) * SCALE

@@ -1,0 +1,118 @@
+"""How a corpus's memories stand to one another: which turn follows which, and what was learned from what."""
+
+import numpy as np
+
+from tactful.language.wording import FIRST_PERSON, STANDING
+from tactful.recall.arrays import Array, Growing
+from tactful.recall.corpus import Corpus
+from tactful.recall.segment import KINDS
+from tactful.recall.speakers import Speakers
+
+TURN, SUMMARY = KINDS.index("turn"), KINDS.index("summary")
+
+# A pause this long, in microseconds, ends a conversation.
+_PAUSE = 4 * 3600 * 10**6
+_APART = 1 << 32
+
+
+class Layout:
+    """Derived from one corpus, and extended as that grows."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._reset()
+
+    def _reset(self) -> None:
+        self.size = self.total_length = self.unembedded = 0
+        self.has_titles = self.has_notes = False
+        self.speakers = Speakers()
+        self.lengths = Growing(np.float32)
+        self.personal = Growing(np.int8)
+        """-1 for the assistant's words, 1 for a person's about themselves, 2 if those hold in general."""
+        self.before, self.after = Growing(np.int32), Growing(np.int32)
+        """The position of the adjacent turn in the same conversation, or -1."""
+        self.places = Growing(np.int64)
+        """Turns of one conversation have consecutive places. All else is far apart."""
+        self.learned, self.sources = Growing(np.intp), Growing(np.intp)
+        """The positions of learned memories, and of the first source of each."""
+        self.offspring: dict[int, list[int]] = {}
+        """The same, by source."""
+        self._tails: dict[tuple[int, int], int] = {}
+
+    def origins(self, positions: Array) -> Array:
+        """The positions, with each learned memory's replaced by its source's."""
+        if not len(self.learned):
+            return positions
+        at = self.learned.values[:-1].searchsorted(positions)
+        return np.where(self.learned.values[at] == positions, self.sources.values[at], positions)
+
+    def rule_out(self, scores: Array, allowed: Array) -> None:
+        """Set to minus infinity what is not allowed, and what competes through a source that is."""
+        if not allowed.all():
+            scores[~allowed] = -np.inf
+        if len(self.learned):
+            scores[self.learned.values[allowed[self.sources.values]]] = -np.inf
+
+    def _extend(self, corpus: Corpus) -> None:
+        new = slice(self.size, len(corpus))
+        positions = np.arange(new.start, new.stop)
+        kinds, traits = corpus.column("kind")[new], corpus.column("traits")[new]
+        turns = positions[kinds == TURN]
+        self.before.extend(np.full(len(positions), -1))
+        self.after.extend(np.full(len(positions), -1))
+        self.places.extend(positions * _APART)
+        if len(turns) and not self._thread(corpus, turns):
+            self._reset()
+            self._extend(corpus)
+            return
+        self.speakers.extend(corpus, turns)
+        self.lengths.extend(traits["length"])
+        self.total_length += int(traits["length"].sum())
+        personal = (traits["flags"] & FIRST_PERSON > 0).astype(np.int8) + (traits["flags"] & STANDING > 0)
+        self.personal.extend(np.where(corpus.column("assistant")[new], -1, personal))
+        self.has_titles |= bool(traits["title_length"].any())
+        self.unembedded += len(positions) - int(corpus.column("embedded")[new].sum())
+        if len(turns) < len(positions):
+            sources = corpus.column("source")[new]
+            self.has_notes |= bool(((kinds != TURN) & (sources == 0)).any())
+            self._attach(corpus, positions[(sources != 0) & (kinds != SUMMARY)])
+        self.size = len(corpus)
+
+    def _attach(self, corpus: Corpus, learned: Array) -> None:
+        """Tie each learned memory to its first source, unless that was itself learned."""
+        if len(learned):
+            cited = corpus.column("source")
+            sources = corpus.positions(cited[learned])
+            held = (sources >= 0) & (cited[sources] == 0)
+            self.learned.extend(learned[held])
+            self.sources.extend(sources[held])
+            for source, one in zip(sources[held].tolist(), learned[held].tolist(), strict=True):
+                self.offspring.setdefault(source, []).append(one)
+
+    def _thread(self, corpus: Corpus, turns: Array) -> bool:
+        """Chain new turns to their conversations. False if one belongs before a turn already chained."""
+        homes, sessions, stamps, at = map(corpus.column, ("home", "session", "stamp", "at"))
+        turns = turns[np.lexsort((stamps[turns], sessions[turns], homes[turns]))]
+        before = np.concatenate([[-1], turns[:-1]])
+        opens = (homes[turns] != homes[before]) | (sessions[turns] != sessions[before])
+        opens[0] = True
+        firsts = opens.nonzero()[0]
+        threads = list(zip(homes[turns[firsts]].tolist(), sessions[turns[firsts]].tolist(), strict=True))
+        before[firsts] = [self._tails.get(thread, -1) for thread in threads]
+        if ((before >= 0) & (stamps[before] > stamps[turns])).any():
+            return False
+        self._tails.update(zip(threads, turns[np.append(firsts[1:], len(turns)) - 1].tolist(), strict=True))
+        before[np.abs(at[turns] - at[before]) > _PAUSE] = -1
+        joined, steps = before >= 0, np.arange(len(turns))
+        self.before.values[turns] = before
+        self.after.values[before[joined]] = turns[joined]
+        places = self.places.values
+        heads = np.maximum.accumulate(np.where(opens | ~joined, steps, 0))
+        places[turns] = np.where(joined, places[before] + 1, places[turns])[heads] + steps - heads
+        return True
+
+
+def layout_of(corpus: Corpus) -> Layout:
+    layout = corpus.derived(Layout)
+    if layout.size < len(corpus):
+        layout._extend(corpus)
+    return layout

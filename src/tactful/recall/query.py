@@ -1,0 +1,30 @@
+"""What a ranking is given, and what it returns."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from tactful.inputs import Weights
+from tactful.recall.arrays import Array
+from tactful.records import Method
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    vector: Array | None
+    """int8; None for a keyword search, or when the embedder failed."""
+    now: datetime
+    method: Method = "hybrid"
+    weights: Weights = field(default_factory=Weights)
+    threshold: float | None = None
+    relevant_only: bool = False
+    """Leave out what is merely the best of a bad lot."""
+    explain: bool = False
+
+
+class Ranked(NamedTuple):
+    position: int
+    score: float
+    similarity: float
+    explanation: dict[str, float] | None

@@ -1,0 +1,72 @@
+"""Choosing the hundred or so memories that are worth a close look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tactful.recall import graph
+from tactful.recall.arrays import Array, best, distinct
+from tactful.recall.evidence import Evidence
+from tactful.recall.layout import TURN, Layout
+
+_POOL = 64
+# The turns beside the best few come too: an answer often shares no word with the question.
+_REACH = (16, 12, 5, 3)
+_SEEDS = 6
+_FAINTEST_SEED = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    rows: Array
+    """Positions, in the order in which they were written."""
+    leader: int
+    """The index in `rows` of the best by the first pass."""
+    reached: Array | None
+    """The mass that a walk from the best brought to each row, by each kind of edge."""
+
+
+def choose(found: Evidence, rough: Array, extra: dict[int, int], *, wander: bool) -> Shortlist | None:
+    """None if `rough` rules everything out. `extra` maps an id to one that must come with it."""
+    corpus, layout, written = found.corpus, found.layout, found.corpus.column("written")
+    pool = best(rough, written, _POOL)
+    if not len(pool):
+        return None
+    parts = [pool]
+    for links in (layout.before.values, layout.after.values):
+        edge = pool
+        for count in _REACH:
+            edge = links[edge[:count]]
+            edge = edge[edge >= 0]
+            parts.append(edge)
+    if extra and (ids := [extra[id] for id in corpus.column("id")[pool].tolist() if id in extra]):
+        parts.append(_stand_ins(layout, corpus.positions(ids), rough))
+    walked = _walk(found, pool[:_SEEDS], rough, wander)
+    if walked:
+        parts.append(walked[0])
+    rows = distinct(np.concatenate(parts))
+    rows = rows[(rows >= 0) & (rough[rows] > -np.inf)]
+    rows = rows[written[rows].argsort()]
+    reached = walked[1] @ (walked[0][:, None] == rows) if walked else None
+    return Shortlist(rows, int((rows == pool[0]).argmax()), reached)
+
+
+def _stand_ins(layout: Layout, rows: Array, rough: Array) -> Array:
+    """The rows, with each learned one that competes through its source replaced by that."""
+    return np.where(rough[rows] > -np.inf, rows, layout.origins(rows)) if len(layout.learned) else rows
+
+
+def _walk(found: Evidence, seeds: Array, rough: Array, wander: bool) -> tuple[Array, Array] | None:
+    """Names in chat are mostly greetings, so unless asked to wander only notes lead on by name."""
+    corpus = found.corpus
+    if not (wander or found.layout.has_notes or corpus.link_changes):
+        return None
+    mass = np.exp((rough[seeds] - rough[seeds[0]]).astype(np.float64) / 1.5)
+    if found.titles is not None:
+        mass = np.maximum(mass, np.minimum(found.titles[seeds] / 1.5, 1) ** 3)
+    seeds, mass = seeds[mass > _FAINTEST_SEED], mass[mass > _FAINTEST_SEED]
+    by_names = None if wander else corpus.column("kind")[seeds] != TURN
+    rows, reached = graph.walk(
+        corpus, seeds, mass, steps=4 if wander else 2, by_names=by_names, asked=set(found.names)
+    )
+    return (_stand_ins(found.layout, rows, rough), reached) if len(rows) else None

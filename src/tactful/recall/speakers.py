@@ -1,0 +1,61 @@
+"""Who has spoken in a corpus, and which of them a query names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from tactful.language.terms import has_han, term, word_terms, words
+from tactful.recall.arrays import Array
+from tactful.recall.corpus import Corpus
+
+
+class Speakers:
+    def __init__(self) -> None:
+        self._turns: Counter[int] = Counter()
+        self._seen: set[tuple[int, int]] = set()
+        self._bearers: dict[int, set[tuple[int, frozenset[int]]]] = {}
+        """For each term of a name: the code of each speaker with such a name, and all of its terms."""
+
+    def extend(self, corpus: Corpus, turns: Array) -> None:
+        pairs = list(
+            zip(*(corpus.column(name)[turns].tolist() for name in ("speaker", "display_name")), strict=True)
+        )
+        self._turns.update(speaker for speaker, _ in pairs)
+        for pair, position in dict(zip(pairs, turns.tolist(), strict=True)).items():
+            if pair not in self._seen:
+                self._seen.add(pair)
+                for name in map(_name_terms, corpus.speaker_names(position)):
+                    for part in name:
+                        self._bearers.setdefault(part, set()).add((pair[0], name))
+
+    def named(self, terms: Sequence[int]) -> dict[int, list[int]]:
+        """For each term that is part of a name, in order: the speakers whose names the terms fit best."""
+        found = {}
+        for part in terms:
+            if bearers := self._bearers.get(part):
+                fits = [(len(name.intersection(terms)) / len(name), speaker) for speaker, name in bearers]
+                fullest = max(fits)[0]
+                found[part] = list({speaker for fit, speaker in fits if fit == fullest})
+        return found
+
+    def turns_by(self, speakers: Sequence[int]) -> int:
+        return sum(self._turns[speaker] for speaker in speakers)
+
+
+def spoken_by(codes: Array, speakers: Sequence[int]) -> Array:
+    """A mask of the codes that are among `speakers`."""
+    found: Array = codes == speakers[0] if len(speakers) == 1 else np.isin(codes, speakers)
+    return found
+
+
+def _name_terms(name: str) -> frozenset[int]:
+    """The parts by which a name can be told: not one Chinese character, an initial or a short number."""
+    found: list[int] = []
+    for word in words(name):
+        if has_han(word):
+            found += [term(first + second) for first, second in pairwise(word)]
+        elif len(word) > (4 if word.isdigit() else 1):
+            found += word_terms(word)
+    return frozenset(found)
