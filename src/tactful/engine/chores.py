@@ -6,8 +6,7 @@ from tactful.engine.core import Engine
 
 
 def _finish_scrub(engine: Engine) -> None:
-    if engine.scrub_pending:
-        engine.scrub()
+    engine.scrub(patience=0.01)  # Writers wait meanwhile.
 
 
 def _trim(engine: Engine) -> None:
@@ -16,6 +15,7 @@ def _trim(engine: Engine) -> None:
 
 
 def schedule(engine: Engine) -> None:
+    _finish_scrub(engine)  # One that an earlier process had to leave.
     engine.background.every(2, "record reads", lambda: write_down_reads(engine))
     engine.background.every(0.5, "finish an erasure", lambda: _finish_scrub(engine))
     engine.background.every(5, "embed stored text", lambda: vectors.backfill(engine))

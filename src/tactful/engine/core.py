@@ -8,17 +8,19 @@ from tactful.engine.background import Background
 from tactful.engine.embedding import Embedder
 from tactful.engine.journal import Journal
 from tactful.engine.timings import Timings
+from tactful.errors import Unavailable
 from tactful.recall.index import Index
 from tactful.settings import Settings
+from tactful.storage import keys
 from tactful.storage.spaces import Space, Tx
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, replacing_embedder: bool = False) -> None:
         self.settings = settings
-        self.space = Space.open(os.fspath(settings.db), settings.space)
+        self.space = Space.open(os.fspath(settings.db), settings.space, keys.load(settings.key))
         try:
-            self.embedder = Embedder(settings, self.space)
+            self.embedder = Embedder(settings, self.space, replacing=replacing_embedder)
         except BaseException:
             self.space.database.close()
             raise
@@ -28,12 +30,15 @@ class Engine:
         self.timings = Timings()
         self.queues: dict[str, Callable[[Tx], int]] = {}
         """For `metrics`: how to count each kind of waiting work."""
-        self.scrub_pending = False
+        self.scrub_blocked = False
 
     def now(self) -> datetime:
         return datetime.now().astimezone(self.settings.timezone)
 
-    def scrub(self) -> bool:
-        """Remove deleted content from the files. If a reader is in the way, this is tried again."""
-        self.scrub_pending = not self.space.database.scrub()
-        return not self.scrub_pending
+    def scrub(self, patience: float = 1.0) -> bool:
+        """Remove deleted content from the files. If that fails, every process goes on trying."""
+        try:
+            self.scrub_blocked = not self.space.database.scrub(patience)
+        except Unavailable:
+            self.scrub_blocked = True  # The deletion itself is committed, so the caller sees no error.
+        return not self.scrub_blocked

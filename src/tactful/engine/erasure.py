@@ -7,20 +7,15 @@ from datetime import datetime
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import Caller, Home
-from tactful.engine import edits
+from tactful.engine import edits, unlearning
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reading import fresh_audience, visible_now
 from tactful.records import Erasure
-from tactful.storage import accounts, homes, memories, requests, spaces
+from tactful.storage import accounts, homes, memories, requests, spaces, tokens
 from tactful.storage.rows import Row
 
 _BATCH = 2_000
-
-
-def _erasure(engine: Engine, change: Change) -> Erasure:
-    done = not change.deleted or engine.scrub()
-    return Erasure(list(map(units.show_id, change.deleted)), pending=not done)
 
 
 def _in_batches(change: Change, ids: Sequence[int]) -> Iterator[list[Row]]:
@@ -40,11 +35,12 @@ def forget(engine: Engine, caller: Caller, id: str) -> Erasure:
     _, repeats = edits.peek(engine, caller, id)
     with edits.holding(engine, caller, id) as (change, audience, row):
         rights.require_delete(engine.settings, audience, row.label)
+        unlearning.keep_forgotten(change, [row])
         change.remove([row])
         edits.drop_repeats(change, audience, repeats)
         change.record("forget", change.deleted)
     # What else went with it may have been hidden from this view.
-    return Erasure([id], _erasure(engine, change).pending)
+    return Erasure([id], pending=not engine.scrub())
 
 
 def erase(engine: Engine, person: str) -> Erasure:
@@ -57,10 +53,12 @@ def erase(engine: Engine, person: str) -> Erasure:
         for account in theirs:
             requests.blank(tx, account)
             accounts.unlink(tx, account)
+        tokens.erase(tx, theirs)
         spaces.drop_caches(tx)
+        tx.db.needs_scrub()
         change.record("erase", change.deleted, person)
     engine.index.clear()
-    return _erasure(engine, change)
+    return Erasure(list(map(units.show_id, change.deleted)), pending=not engine.scrub())
 
 
 def _erase_from(change: Change, home: Home, theirs: frozenset[str]) -> None:
@@ -104,4 +102,4 @@ def cleanup(
                     change.remove(stale)
         if change.deleted:
             change.record("forget", change.deleted, "cleanup")
-    return Erasure(list(map(units.show_id, chosen)), _erasure(engine, change).pending)
+    return Erasure(list(map(units.show_id, chosen)), pending=bool(change.deleted) and not engine.scrub())

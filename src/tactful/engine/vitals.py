@@ -70,6 +70,6 @@ def health(engine: Engine) -> Health:
         engine.embedder.require_match(state)
     except Error as error:
         problems.append(str(error))
-    if engine.scrub_pending:
+    if engine.scrub_blocked:
         problems.append("Deleted text is still in the files. It goes as soon as no reader is in the way.")
     return Health("degraded" if problems else "ok", problems, kind)

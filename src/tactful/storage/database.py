@@ -30,6 +30,9 @@ class Connection(Protocol):
     def stream(self, sql: str, values: Values, size: int) -> Iterator[list[Record]]:
         """The result in batches of `size`, never held whole."""
 
+    def needs_scrub(self) -> None:
+        """Note, durably, that this write removes content which must also leave the files."""
+
     def mark(self) -> object:
         """A value that differs from any earlier snapshot's if a home or a space has changed since."""
 
@@ -59,8 +62,8 @@ class Database(Protocol):
     def lock_space(self, connection: Connection, space: int, *, alone: bool) -> None:
         """Until this transaction ends, keep out the space's `alone` writes; if `alone`, all its writes."""
 
-    def scrub(self) -> bool:
-        """Remove deleted content from the files. False if a reader is in the way."""
+    def scrub(self, patience: float) -> bool:
+        """Remove from the files what any process deleted. False if a reader stays for `patience` seconds."""
 
     def problems(self) -> list[str]:
         """Damage that the database itself can find."""

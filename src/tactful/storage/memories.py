@@ -85,6 +85,8 @@ def add_uses(tx: Tx, uses: Iterable[tuple[int, int, int, int, int]]) -> None:
 
 def delete(tx: Tx, rows: Sequence[Row]) -> None:
     ids = [row.id for row in rows]
+    if ids:
+        tx.db.needs_scrub()
     tx.db.run("DELETE FROM memories WHERE space = ? AND id IN [?]", [tx.space, ids])
     tx.db.run("DELETE FROM revisions WHERE space = ? AND memory IN [?]", [tx.space, ids])
     tx.db.run_many(

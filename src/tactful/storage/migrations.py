@@ -1,7 +1,7 @@
 """Creating a store, and bringing an older format up to date."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tactful.errors import InvalidInput
@@ -24,9 +24,9 @@ def prepare(database: Database) -> None:
         database.lock_schema(connection)
         found = _format(database, connection)
         if found is None:
-            for statement in _statements(database):
+            for statement in statements(database.types):
                 connection.run(statement)
-            connection.run("INSERT INTO tactful VALUES (?, 0)", [current_format()])
+            connection.run("INSERT INTO tactful (format, commits) VALUES (?, 0)", [current_format()])
             return
         for migrate in MIGRATIONS[found - 1 :]:
             migrate(database, connection)
@@ -45,8 +45,8 @@ def _format(database: Database, connection: Connection) -> int | None:
     return found
 
 
-def _statements(database: Database) -> list[str]:
+def statements(types: Mapping[str, str]) -> list[str]:
     files = sorted(Path(__file__).with_name("schema").glob("*.sql"))
     script = "\n".join(file.read_text(encoding="utf-8") for file in files)
-    script = re.sub(r"--.*", "", script).format_map(database.types)
+    script = re.sub(r"--.*", "", script).format_map(types)
     return [statement.strip() for statement in script.split(";") if statement.strip()]

@@ -158,7 +158,7 @@ class Postgres:
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
         connection.run(f"SELECT {lock}(hashtext('tactful ' || current_schema()), ?::int)::text", [space])
 
-    def scrub(self) -> bool:
+    def scrub(self, patience: float) -> bool:
         """The files are the server's: vacuum reclaims dead rows."""
         return True
 
@@ -221,6 +221,9 @@ class _Transaction:
             yield batch
             if len(batch) < size:
                 break
+
+    def needs_scrub(self) -> None:
+        """Autovacuum notices by itself."""
 
     def mark(self) -> object:
         return self._mark

@@ -1,7 +1,9 @@
 """A memory as it is stored."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from tactful.access.model import Label
 from tactful.records import Kind, Role, Scene
@@ -29,9 +31,19 @@ class Details(TypedDict, total=False):
     scene: Scene
     origin: str
     sources: list[int]
+    cited: int
+    """How many of `sources`, from the first, it cites. The rest only shared its prompt."""
     zone: int
     """The offset of `at`, in seconds east of UTC."""
     due: int
+    until: int
+    """The end of the period that starts at `due`."""
+    folds: Literal["note", "duplicate"]
+    """Set on a learned row that is never listed."""
+    forgotten: list[str]
+    """What was learned from it and then forgotten."""
+    worth: list[float]
+    """Its importance as given, and as upkeep last left it."""
     editor: str
     withheld: bool
     """It is secret for some reason beyond a credential that masking would cover."""

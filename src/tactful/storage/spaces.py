@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tactful.storage import migrations
+from tactful.storage import migrations, tables, vault
 from tactful.storage.database import Connection, Database, connect
+from tactful.storage.keys import Key
 from tactful.storage.vault import Vault
 
 
@@ -32,42 +33,58 @@ class Tx:
 class Space:
     """One tenant of a database."""
 
-    def __init__(self, database: Database, name: str) -> None:
-        self.database = database
-        self.id, stored = self._find(name) or self._create(name)
-        self.vault = Vault(stored)
-        self._seen: tuple[object, State] | None = None
+    def __init__(self, database: Database, name: str, key: Key | None = None) -> None:
+        self.database, self.name, self.key = database, name, key
+        self.id, stored = self._find() or self._create()
+        if key and not vault.is_encrypted(stored):
+            stored = self._encrypt_if_empty()
+        self._vault = vault.unlock(stored, key, name)
+        self._seen: tuple[object, Vault, State] | None = None
 
     @classmethod
-    def open(cls, location: str, name: str) -> "Space":
+    def open(cls, location: str, name: str, key: Key | None = None) -> "Space":
         database = connect(location)
         try:
             migrations.prepare(database)
-            return cls(database, name)
+            return cls(database, name, key)
         except BaseException:
             database.close()
             raise
 
-    def _find(self, name: str) -> tuple[int, bytes] | None:
+    def _find(self) -> tuple[int, bytes] | None:
         with self.database.read() as db:
-            found = db.run("SELECT space, secrets FROM spaces WHERE name = ?", [name])
-        return (found[0][0], found[0][1]) if found else None
+            return listing(db, self.name).get(self.name)
 
-    def _create(self, name: str) -> tuple[int, bytes]:
+    def _create(self) -> tuple[int, bytes]:
+        stored = vault.create(self.key).stored
         with self.database.write() as db:
             self.database.lock_schema(db)
             db.run(
                 "INSERT INTO spaces (space, name, secrets, epoch)"
                 " SELECT coalesce(max(space), 0) + 1, ?, ?, 0 FROM spaces WHERE true ON CONFLICT DO NOTHING",
-                [name, Vault.new().stored],
+                [self.name, stored],
             )
-            ((id, stored),) = db.run("SELECT space, secrets FROM spaces WHERE name = ?", [name])
-        return id, stored
+            return listing(db, self.name)[self.name]
 
-    def _state(self, db: Connection) -> State:
+    def _encrypt_if_empty(self) -> bytes:
+        """A space that some command merely looked at takes a key as a new one does."""
+        with self.database.write() as db:
+            self.database.lock_space(db, self.id, alone=True)
+            _, stored = listing(db, self.name)[self.name]
+            if vault.is_encrypted(stored) or tables.holding(db, self.id, tables.SEALED):
+                return stored
+            sealing = vault.create(self.key, stored)
+            set_vault(db, self.id, sealing)
+            return sealing.stored
+
+    def _load(self, db: Connection) -> tuple[Vault, State]:
+        """The vault is the transaction's own, so nothing is ever written under a retired key."""
         epoch = f"epoch + {self.database.incarnation}"
-        sql = f"SELECT {epoch}, embedder, embedder_source, dimension FROM spaces WHERE space = ?"
-        return State(*db.run(sql, [self.id])[0])
+        sql = f"SELECT secrets, {epoch}, embedder, embedder_source, dimension FROM spaces WHERE space = ?"
+        ((stored, *state),) = db.run(sql, [self.id])
+        if (current := self._vault).stored != stored:
+            current = self._vault = vault.unlock(stored, self.key, self.name)
+        return current, State(*state)
 
     @contextmanager
     def read(self) -> Iterator[tuple[Tx, object]]:
@@ -75,15 +92,26 @@ class Space:
         with self.database.read() as db:
             mark, seen = db.mark(), self._seen
             if seen is None or seen[0] != mark:
-                seen = self._seen = (mark, self._state(db))
-            yield Tx(db, self.id, self.vault, seen[1]), mark
+                seen = self._seen = (mark, *self._load(db))
+            yield Tx(db, self.id, seen[1], seen[2]), mark
 
     @contextmanager
     def write(self, *, alone: bool = False, quiet: bool = False) -> Iterator[Tx]:
-        """A write. With `alone`, no other write runs in the space: needed to change its `State`."""
+        """A write. With `alone`, no other write runs in the space: needed to change its `State` or vault."""
         with self.database.write(quiet=quiet) as db:
             self.database.lock_space(db, self.id, alone=alone)
-            yield Tx(db, self.id, self.vault, self._state(db))
+            yield Tx(db, self.id, *self._load(db))
+
+
+def listing(db: Connection, only: str | None = None) -> dict[str, tuple[int, bytes]]:
+    """By name, each space's id and stored vault."""
+    where, values = ("", []) if only is None else ("WHERE name = ?", [only])
+    found = db.run(f"SELECT name, space, secrets FROM spaces {where} ORDER BY space", values)
+    return {name: (id, stored) for name, id, stored in found}
+
+
+def set_vault(db: Connection, space: int, new: Vault) -> None:
+    db.run("UPDATE spaces SET secrets = ?, epoch = epoch + 1 WHERE space = ?", [new.stored, space])
 
 
 def drop_caches(tx: Tx) -> None:

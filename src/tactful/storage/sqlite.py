@@ -16,7 +16,6 @@ from tactful.errors import Conflict, Error, InvalidInput, Unavailable
 from tactful.storage.database import Connection, Record, Usage, Values
 
 _WAIT_SECONDS = 60
-_SCRUB_WAIT_MS = 200
 
 
 class SQLite:
@@ -109,17 +108,17 @@ class SQLite:
     def lock_space(self, connection: Connection, space: int, *, alone: bool) -> None:
         """A write already excludes every other."""
 
-    def scrub(self) -> bool:
+    def scrub(self, patience: float) -> bool:
+        """`secure_delete` has zeroed the pages. Their older versions last until the WAL is emptied."""
         if self._in_memory:
             return True
-        with self._writing, self._connection() as connection:
-            connection.set_busy_timeout(_SCRUB_WAIT_MS)
-            try:
-                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-            except apsw.BusyError:
-                return False
-            finally:
-                connection.set_busy_handler(_wait)
+        with self._connection() as connection:
+            if (deleted_at := connection.execute("SELECT unscrubbed FROM tactful").get) is None:
+                return True
+            with self._writing:
+                if not _empty_wal(connection, time.monotonic() + patience):
+                    return False
+                connection.execute("UPDATE tactful SET unscrubbed = NULL WHERE unscrubbed = ?", [deleted_at])
         return True
 
     def problems(self) -> list[str]:
@@ -166,6 +165,9 @@ class _Transaction:
         while batch := list(islice(cursor, size)):
             yield batch
 
+    def needs_scrub(self) -> None:
+        self._connection.execute("UPDATE tactful SET unscrubbed = commits")
+
     def mark(self) -> object:
         return self._connection.execute("SELECT commits FROM tactful").get
 
@@ -181,6 +183,23 @@ def _wait(tries: int) -> bool:
     """Poll briskly: with SQLite's own growing sleeps, a busy writer starves the ones that wait."""
     time.sleep(0.002)
     return tries < _WAIT_SECONDS / 0.002
+
+
+def _empty_wal(connection: apsw.Connection, deadline: float) -> bool:
+    def wait(tries: int) -> bool:
+        return _wait(tries) and time.monotonic() < deadline
+
+    connection.set_busy_handler(wait)
+    try:
+        while True:
+            try:
+                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                return True
+            except apsw.BusyError:  # Also raised at once while another checkpoint runs.
+                if not wait(0):
+                    return False
+    finally:
+        connection.set_busy_handler(_wait)
 
 
 def _create_privately(location: str) -> str:

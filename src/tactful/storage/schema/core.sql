@@ -3,7 +3,8 @@
 
 CREATE TABLE tactful (
     format INTEGER NOT NULL,
-    commits BIGINT NOT NULL
+    commits BIGINT NOT NULL,
+    unscrubbed BIGINT               -- the last commit whose deleted content may still be in the files
 );
 
 CREATE TABLE spaces (
