@@ -6,7 +6,8 @@ from collections import Counter
 
 import apsw
 
-from tactful.sources import Message, Note, Skip, read
+from tactful.sources.reading import read
+from tactful.sources.records import Message, Note, Skip
 
 T = 1790000000  # 2026-09-21 14:13:20 UTC
 SAID = "I moved to Porto. 我搬到波尔图了。"

@@ -25,8 +25,8 @@ from sources.histories import (
     write_zip,
 )
 
-from tactful.sources import Person, Reason, list_files
-from tactful.sources.records import Gateway
+from tactful.sources.files import list_files
+from tactful.sources.records import Gateway, Person, Reason
 
 END = "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---"
 

@@ -6,7 +6,7 @@ import zstandard
 from sources.histories import NAMES, REPLY, SAID, T, histories, kept, keys, skips, texts, write, write_zip
 
 from tactful.errors import InvalidInput
-from tactful.sources import Message, Reason
+from tactful.sources.records import Message, Reason
 
 each_format = pytest.mark.parametrize("name", NAMES)
 LOGS = ["claude-code.jsonl", "codex.jsonl", "cursor.jsonl", "hermes.jsonl"]

@@ -18,7 +18,7 @@ from sources.histories import (
     write_zip,
 )
 
-from tactful.sources import Person, Reason
+from tactful.sources.records import Person, Reason
 
 
 def test_chatgpt_keeps_the_dialogue_of_the_visible_thread(tmp_path):

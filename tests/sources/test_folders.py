@@ -6,8 +6,11 @@ import zstandard
 from sources.histories import REPLY, SAID, histories, kept, skips, texts, write, write_zip
 
 from tactful.errors import Conflict, InvalidInput
-from tactful.sources import Reason, list_files, read_file, source
+from tactful.sources import source
 from tactful.sources.discovery import Candidate, ConnectedRoot, check_root, discover
+from tactful.sources.files import list_files
+from tactful.sources.reading import read_file
+from tactful.sources.records import Reason
 
 CHAT = histories(SAID, REPLY)["openai.json"]
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from sources.histories import NAMES, REPLY, SAID, hermes_rows, histories, write, write_database, write_zip
 
 from tactful.errors import Error
-from tactful.sources import Skip, read
+from tactful.sources.reading import read
+from tactful.sources.records import Skip
 
 fuzz = settings(
     max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

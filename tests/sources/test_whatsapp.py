@@ -4,7 +4,7 @@ import pytest
 from sources.histories import kept, keys, skips, texts, write
 
 from tactful.errors import InvalidInput
-from tactful.sources import Reason
+from tactful.sources.records import Reason
 
 
 def chat(tmp_path, *dates):

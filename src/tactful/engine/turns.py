@@ -155,24 +155,37 @@ def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
 class _Threads:
     """The latest human turn by each speaker or anyone, in each session or any."""
 
-    def __init__(self, change: Change, home: Home, asker: str, prepared: Sequence[Draft]) -> None:
+    def __init__(
+        self, change: Change, home: Home, asker: str, prepared: Sequence[Draft], apart: bool
+    ) -> None:
+        self._any_session = () if apart else (_ANY,)
         said = {(one.row.label.owner or asker, one.turn.session) for one in prepared}
-        names = {(p, s) for person, session in said for p in (person, _ANY) for s in (session, _ANY)}
+        names = {name for person, session in said for name in self._names(person, session)}
         self._ids = {name: change.tx.vault.digest("thread", name) for name in names}
         self.tails = tails.load(change.tx, home.id, self._ids.values())
 
+    def _names(self, person: str, session: str | None) -> list[tuple[str | int, str | int | None]]:
+        return [(p, s) for p in (person, _ANY) for s in (session, *self._any_session)]
+
     def latest(self, person: str | int, session: str | int | None) -> Tail | None:
-        return self.tails.get(self._ids[person, session])
+        return self.tails.get(self._ids.get((person, session), -1))
 
     def add(self, tail: Tail, session: str | None) -> None:
-        self.tails.update({self._ids[p, s]: tail for p in (tail.person, _ANY) for s in (session, _ANY)})
+        for name in self._names(tail.person, session):
+            self.tails[self._ids[name]] = tail
 
 
-def store(change: Change, caller: Caller, home: Home, prepared: Sequence[Draft]) -> None:
-    """Store analysed drafts, in order, in a home that `drafts.enter` has locked."""
+def store(
+    change: Change, caller: Caller, home: Home, prepared: Sequence[Draft], *, apart: bool = False
+) -> None:
+    """Store analysed drafts, in order, in a home that `drafts.enter` has locked.
+
+    With `apart`, a turn is next only to those of its own session: old history must not come between the
+    turns of a conversation that is going on.
+    """
     if not prepared:
         return
-    threads = _Threads(change, home, caller.person, prepared)
+    threads = _Threads(change, home, caller.person, prepared, apart)
     spoke: dict[str, int] = {}
     before_a_hush: set[int] = set()
     for one in prepared:

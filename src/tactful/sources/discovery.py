@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tactful.errors import Conflict
-from tactful.sources.files import PROFILES, profiles_container
+from tactful.sources.files import PROFILES, profiles_container, resolve
+
+_HERMES_MARKS = ("state.db", "SOUL.md", "memories/MEMORY.md", "memories/USER.md", PROFILES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +23,7 @@ class Candidate:
 @dataclass(frozen=True, slots=True)
 class ConnectedRoot:
     person: str
-    format: str
+    format: str | None
     path: Path
 
 
@@ -55,13 +57,23 @@ def discover(
     return [candidate for candidate in candidates if os.path.isdir(candidate.path)]  # noqa: PTH112 (never raises)
 
 
+def guess_format(path: Path) -> str | None:
+    """The agent whose folder this is, going by names alone."""
+    real = resolve(path)
+    near = (path.name, real.name, real.parent.name)
+    is_marked = any(os.path.lexists(real / name) for name in _HERMES_MARKS)
+    if is_marked or not {PROFILES, ".hermes", "state.db"}.isdisjoint(map(str.lower, near)):
+        return "hermes"
+    return next((found.format for found in discover() if real.is_relative_to(resolve(found.path))), None)
+
+
 def check_root(root: ConnectedRoot, connected: Iterable[ConnectedRoot]) -> Path:
     """Refuse a root that could give one person another's history. Returns it with links resolved."""
-    path = _resolve(root.path)
+    path = resolve(root.path)
     if root.format == "hermes" and PROFILES in (path.name.lower(), root.path.name.lower()):
         raise profiles_container(root.path)
     for other in connected:
-        theirs = _resolve(other.path)
+        theirs = resolve(other.path)
         if other.person == root.person or not (_contains(path, theirs) or _contains(theirs, path)):
             continue
         if _is_profile_of_local_home(root, other) or _is_profile_of_local_home(other, root):
@@ -90,8 +102,8 @@ def _hermes_homes(home: Path) -> list[Candidate]:
 
 def _is_profile_of_local_home(profile: ConnectedRoot, home: ConnectedRoot) -> bool:
     """Safe, because reading a home never enters its profiles."""
-    container = _resolve(home.path) / PROFILES
-    return home.person == "local" and home.format == "hermes" and container in _resolve(profile.path).parents
+    container = resolve(home.path) / PROFILES
+    return home.person == "local" and home.format == "hermes" and container in resolve(profile.path).parents
 
 
 def _contains(outer: Path, inner: Path) -> bool:
@@ -102,7 +114,3 @@ def _contains(outer: Path, inner: Path) -> bool:
         return any(outer.samefile(folder) for folder in (inner, *inner.parents))
     except OSError:
         return False
-
-
-def _resolve(path: Path) -> Path:
-    return Path(os.path.realpath(path.expanduser()))

@@ -44,7 +44,7 @@ def list_files(path: str | os.PathLike[str]) -> list[SourceFile]:
     Links inside a folder are not followed out of it, or into a Hermes profile: either could reach
     another person's history.
     """
-    root = Path(os.path.realpath(Path(path).expanduser()))
+    root = resolve(path)
     try:
         if root.is_file():
             return [_describe(root)]
@@ -52,7 +52,18 @@ def list_files(path: str | os.PathLike[str]) -> list[SourceFile]:
             raise profiles_container(root)
         return list(_walk(root, root))
     except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", code="unreadable_source") from error
+        raise InvalidInput(
+            f"Cannot read {printable(path)}: {error.strerror}.", code="unreadable_source"
+        ) from error
+
+
+def resolve(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+
+
+def printable(path: str | os.PathLike[str]) -> str:
+    """File names are bytes, and need not be text."""
+    return os.fspath(path).encode(errors="replace").decode()
 
 
 def fingerprint(path: Path) -> str:

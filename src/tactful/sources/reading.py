@@ -3,12 +3,11 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import tzinfo
-from pathlib import PurePath
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 import apsw
@@ -18,7 +17,7 @@ import zstandard
 from tactful.errors import InvalidInput
 from tactful.sources import source as limits
 from tactful.sources.database import Database
-from tactful.sources.files import SourceFile, list_files
+from tactful.sources.files import SourceFile, list_files, printable
 from tactful.sources.formats import DATABASE_READERS, FORMATS, JSON_READERS, TEXT_READERS, Reader
 from tactful.sources.formats.whatsapp_dates import DATE_ORDERS
 from tactful.sources.jsonfile import JsonFile
@@ -37,6 +36,40 @@ _DAMAGE = (
 )
 
 
+class Failure(NamedTuple):
+    """Why a file could not be read."""
+
+    name: str
+    message: str
+    code: str
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.code == _UNKNOWN
+
+
+class Unreadable(InvalidInput):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message, code=failure.code)
+        self.failure = failure
+
+
+def explain(failures: Sequence[Failure], *, fatal: bool) -> list[Skip]:
+    """Failures as skips or, if nothing else was read, as the error."""
+    if failures and fatal:
+        _, message, code = min(failures, key=lambda failure: failure.is_unknown)
+        others = f" None of the {len(failures)} files could be read." if len(failures) > 1 else ""
+        raise InvalidInput(message + others, code=code)
+    return [
+        Skip(
+            Reason.UNKNOWN_FILE if one.is_unknown else Reason.UNREADABLE,
+            one.name,
+            one.message.removeprefix(f"{one.name}: "),
+        )
+        for one in failures
+    ]
+
+
 def read(
     path: str | os.PathLike[str],
     *,
@@ -50,22 +83,15 @@ def read(
     `date_order` ("dmy", "mdy" or "ymd") settles dates that could be read in two ways.
     Copies of a message share a key and are all yielded.
     """
-    files = list_files(path)
-    if not files:
-        raise InvalidInput(f"{path} holds no files to import.", code=_UNKNOWN)
-    return read_files(files, format=format, timezone=timezone, date_order=date_order)
-
-
-def read_files(
-    files: Iterable[SourceFile],
-    *,
-    format: str | None = None,
-    timezone: str | tzinfo | None = None,
-    date_order: str | None = None,
-) -> Iterator[Record]:
-    """Like `read`. A file that cannot be read becomes a Skip; if none can, InvalidInput is raised."""
-    zone = _check_options(format, timezone, date_order)
+    files = files_to_read(path)
+    zone = check_options(format, timezone, date_order)
     return _Run(format).several(Source(Disk(), file.path, zone, date_order) for file in files)
+
+
+def files_to_read(path: str | os.PathLike[str]) -> list[SourceFile]:
+    if not (files := list_files(path)):
+        raise InvalidInput(f"{printable(path)} holds no files to import.", code=_UNKNOWN)
+    return files
 
 
 def read_file(
@@ -74,16 +100,17 @@ def read_file(
     format: str | None = None,
     timezone: str | tzinfo | None = None,
     date_order: str | None = None,
+    disk: Disk | None = None,
 ) -> Iterator[Record]:
-    """One file's records. InvalidInput is raised if it cannot be read, perhaps after some records.
+    """One file's records. `Unreadable` is raised if it cannot be read, perhaps after some records.
 
     Its code is `unknown_format`, `ambiguous_dates`, `archive_too_large` or `unreadable_source`.
     """
-    zone = _check_options(format, timezone, date_order)
-    return _Run(format).one(Source(Disk(), file.path, zone, date_order))
+    zone = check_options(format, timezone, date_order)
+    return _Run(format).one(Source(disk or Disk(), file.path, zone, date_order))
 
 
-def _check_options(format: str | None, timezone: str | tzinfo | None, date_order: str | None) -> tzinfo:
+def check_options(format: str | None, timezone: str | tzinfo | None, date_order: str | None) -> tzinfo:
     if format is not None and format not in FORMATS:
         raise InvalidInput(f"Unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
     if date_order is not None and date_order not in DATE_ORDERS:
@@ -106,25 +133,19 @@ class _Run:
 
     def several(self, sources: Iterable[Source], depth: int = 0) -> Iterator[Record]:
         # Failures are held back until some file is read, since otherwise they are the answer.
-        failures: list[tuple[str, str, str]] = []
+        failures: list[Failure] = []
         any_read = False
         for source in sources:
             try:
                 for record in self.one(source, depth):
                     any_read = True
                     yield record
-            except InvalidInput as error:
-                failures.append((_name(source.path), str(error), error.code))
-        if failures and not any_read:
-            _, message, code = min(failures, key=lambda failure: failure[2] == _UNKNOWN)
-            others = f" None of the {len(failures)} files could be read." if len(failures) > 1 else ""
-            raise InvalidInput(message + others, code=code)
-        for name, message, code in failures:
-            reason = Reason.UNKNOWN_FILE if code == _UNKNOWN else Reason.UNREADABLE
-            yield Skip(reason, name, message.removeprefix(f"{name}: "))
+            except Unreadable as error:
+                failures.append(error.failure)
+        yield from explain(failures, fatal=not any_read)
 
     def one(self, source: Source, depth: int = 0) -> Iterator[Record]:
-        name = _name(source.path)
+        name = printable(source.path)
         try:
             if (connection := source.tree.database(source.path)) is not None:
                 with closing(connection):
@@ -136,12 +157,10 @@ class _Run:
         except InvalidInput as error:
             code = "unreadable_source" if error.code == InvalidInput.code else error.code
             message = str(error) if str(error).startswith(name) else f"{name}: {error}"
-            raise InvalidInput(message, code=code) from None
+            raise Unreadable(Failure(name, message, code)) from None
         except _DAMAGE as error:
-            raise InvalidInput(
-                f"{name}: It is damaged or cannot be opened ({error}). Check it, or export it again.",
-                code="unreadable_source",
-            ) from error
+            message = f"{name}: It is damaged or cannot be opened ({error}). Check it, or export it again."
+            raise Unreadable(Failure(name, message, "unreadable_source")) from error
 
     def _zip(self, source: Source, depth: int) -> Iterator[Record]:
         if depth == _MAX_ZIP_DEPTH:
@@ -199,8 +218,3 @@ def _placed(records: Iterable[Record], name: str) -> Iterator[Record]:
 
 def _has_garbled_speaker(message: Message) -> bool:
     return message.speaker is not None and UNDECODABLE in (message.speaker.name or "")
-
-
-def _name(path: PurePath) -> str:
-    """File names are bytes, and need not be printable."""
-    return str(path).encode(errors="replace").decode()

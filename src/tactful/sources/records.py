@@ -41,6 +41,8 @@ class Conversation:
     members: tuple[Person, ...] | None = None
     """None unless the export lists them."""
     gateway: Gateway | None = None
+    folder: str | None = field(default=None, compare=False)
+    """Where it lies, if `id` is only that folder's name and another chat may have the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Opening files read-only, on the disk or inside a zip."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
@@ -19,8 +19,16 @@ _ENCRYPTED_FLAG = 0x1
 
 @dataclass(frozen=True)
 class Disk:
+    _streams: dict[PurePath, IO[bytes]] = field(default_factory=dict, compare=False)
+
     def open(self, path: PurePath) -> IO[bytes]:
-        return Path(path).open("rb")
+        stream = self._streams[path] = Path(path).open("rb")  # noqa: SIM115 (the caller closes it)
+        return stream
+
+    def position(self, path: PurePath) -> int:
+        """How far the latest pass over a file has come, for a progress bar."""
+        stream = self._streams.get(path)
+        return 0 if stream is None or stream.closed else stream.tell()
 
     def fingerprint(self, path: PurePath) -> str | None:
         return fingerprint(Path(path)) if Path(path).is_file() else None

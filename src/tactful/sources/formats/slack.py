@@ -43,7 +43,7 @@ def read(file: JsonFile) -> Iterator[Record]:
 
 def _unlisted(file: JsonFile, folder: str) -> Conversation:
     if _DAY.fullmatch(file.source.path.stem):
-        return Conversation("slack", folder, folder, is_group=True)
+        return Conversation("slack", folder, folder, is_group=True, folder=str(file.source.path.parent))
     # A renamed file may lie anywhere, so its folder says nothing.
     first = next((value for path, _, value in file.events() if path in ("ts", "item.ts")), None)
     return Conversation("slack", digest(as_time(first, UTC)), is_group=True)

@@ -1,0 +1,216 @@
+"""One import: from files, through batches, to a report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tactful.access import rights
+from tactful.access.model import Caller
+from tactful.engine import vectors
+from tactful.engine.core import Engine
+from tactful.errors import Unavailable
+from tactful.inputs import clean
+from tactful.language.blocks import strip_blocks
+from tactful.sources import groups, reading, shaping
+from tactful.sources.casting import Cast, display_name
+from tactful.sources.files import SourceFile
+from tactful.sources.formats.hermes_memory import NOTEBOOKS
+from tactful.sources.landing import Item, Landing
+from tactful.sources.records import Message, Note, Reason, Record, Skip
+from tactful.sources.results import Import, OnProgress, Problem, Progress
+from tactful.sources.trees import Disk
+from tactful.storage import memories
+
+_BATCH_RECORDS = 2_000
+_BATCH_CHARS = 2**21
+_PROGRESS_RECORDS = 500
+_MAX_PROBLEMS = 100
+_MAX_SPEAKERS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """How to read a history."""
+
+    format: str | None = None
+    timezone: str | None = None
+    date_order: str | None = None
+    me: Sequence[str] = ()
+
+
+class Importer:
+    def __init__(
+        self,
+        engine: Engine,
+        person: str,
+        options: Options,
+        progress: OnProgress | None,
+        *,
+        dry_run: bool = False,
+        connection: int | None = None,
+    ) -> None:
+        rights.require(engine.settings, Caller(person), "write")
+        self._engine, self._options, self._progress = engine, options, progress
+        self._zone = reading.check_options(
+            options.format, options.timezone or engine.settings.timezone, options.date_order
+        )
+        self._cast = Cast(person, options.me)
+        self._is_sync = connection is not None
+        self.landing = Landing(engine, self._cast, connection, dry_run=dry_run)
+        self.report = Import(dry_run)
+        self._batch: dict[str | None, list[Item]] = {}
+        self._records = self._chars = 0
+        self._finished: list[SourceFile] = []
+        self._formats: set[str] = set()
+        self._conversations: set[tuple[str, str]] = set()
+        self._speakers: Counter[str] = Counter()
+        self._closed_rooms: set[str | None] = set()
+
+    def run(
+        self,
+        files: Sequence[SourceFile],
+        *,
+        as_rooms: bool = False,
+        done: Callable[[list[SourceFile]], object] = lambda files: None,
+    ) -> Import:
+        """Store what is new. `done` is told of files that need not be read again, once they are stored."""
+        self._done = done
+        if as_rooms or self._options.me:
+            self._survey(files, as_rooms=as_rooms)
+        failures: list[reading.Failure] = []
+        for file, records in self._read(files, "storing"):
+            try:
+                self._take(file, records)
+            except reading.Unreadable as error:
+                failures.append(error.failure)
+                if not error.failure.is_unknown:
+                    continue
+            self._finished.append(file)
+        self._flush()
+        report = self.report
+        for skip in reading.explain(failures, fatal=not (self._is_sync or report.files)):
+            self._skip(skip)
+        report.formats, report.conversations = sorted(self._formats), len(self._conversations)
+        report.speakers = dict(self._speakers.most_common(_MAX_SPEAKERS))
+        report.skipped = dict(Counter(report.skipped).most_common())
+        return report
+
+    def _read(
+        self, files: Sequence[SourceFile], stage: Literal["surveying", "storing"]
+    ) -> Iterator[tuple[SourceFile, Iterator[Record]]]:
+        options, total, before = self._options, sum(file.size for file in files), 0
+        tell = self._progress or (lambda progress: None)
+
+        def records(file: SourceFile, start: int) -> Iterator[Record]:
+            disk = Disk()
+            found = reading.read_file(
+                file, format=options.format, timezone=self._zone, date_order=options.date_order, disk=disk
+            )
+            for count, record in enumerate(found, 1):
+                if count % _PROGRESS_RECORDS == 0:
+                    if self._engine.background.stopping.is_set():
+                        raise Unavailable("The store was closed. Import again to go on.", code="closed")
+                    tell(Progress(stage, start + min(disk.position(file.path), file.size), total))
+                yield record
+
+        for file in files:
+            tell(Progress(stage, before, total))
+            yield file, records(file, before)
+            before += file.size
+        if files:
+            tell(Progress(stage, total, total))
+
+    def _survey(self, files: Sequence[SourceFile], *, as_rooms: bool) -> None:
+        failures: list[reading.Failure] = []
+
+        def messages() -> Iterator[Message]:
+            any_read = False
+            for _, records in self._read(files, "surveying"):
+                try:
+                    for record in records:
+                        any_read = True
+                        if isinstance(record, Message):
+                            yield record
+                except reading.Unreadable as error:
+                    failures.append(error.failure)
+            reading.explain(failures, fatal=not (self._is_sync or any_read))
+
+        self._cast.survey(messages(), as_rooms=as_rooms, whole=not self._is_sync)
+        for group in self._cast.groups.values():
+            room = groups.open_room(self._engine, self._cast.person, group, dry_run=self.report.dry_run)
+            self.report.rooms.append(room)
+            if room.outcome == "private":
+                self._closed_rooms.add(room.id)
+
+    def _take(self, file: SourceFile, records: Iterator[Record]) -> None:
+        is_notebook, present = file.path.name.lower() in NOTEBOOKS, []
+        for count, record in enumerate(records):
+            self.report.files += count == 0
+            if isinstance(record, Skip):
+                self._skip(record)
+                is_notebook &= record.reason is not Reason.BROKEN
+            elif not (text := strip_blocks(record.text)):
+                self._skip(Skip(Reason.INJECTED))
+            else:
+                self._add(Item(record, text, shaping.moment(record.at, file.modified, self._zone)))
+                if is_notebook and isinstance(record, Note):
+                    present.append(record)
+        if is_notebook:
+            self._flush()
+            self.report.retired += self.landing.follow_notebook(ascii(str(file.path)), present)
+
+    def _skip(self, skip: Skip) -> None:
+        report = self.report
+        report.skipped[skip.reason.value] = report.skipped.get(skip.reason.value, 0) + 1
+        if skip.reason in (Reason.BROKEN, Reason.UNREADABLE) and len(report.problems) < _MAX_PROBLEMS:
+            report.problems.append(Problem(skip.place, clean(skip.detail)))
+
+    def _add(self, item: Item) -> None:
+        record = item.record
+        self._formats.add(record.source if isinstance(record, Note) else record.conversation.source)
+        room = None if isinstance(record, Note) else self._cast.room(record.conversation)
+        self._batch.setdefault(None if room in self._closed_rooms else room, []).append(item)
+        self._records += 1
+        self._chars += len(item.text)
+        if self._records >= _BATCH_RECORDS or self._chars >= _BATCH_CHARS:
+            self._flush()
+
+    def _flush(self) -> None:
+        for room, items in self._batch.items():
+            new = self.landing.store(room, items)
+            self.report.known += len(items) - len(new)
+            for item in new:
+                self._count(item.record)
+        if self._finished:
+            self._done(self._finished)
+        self._batch, self._records, self._chars, self._finished = {}, 0, 0, []
+
+    def _count(self, record: Message | Note) -> None:
+        if isinstance(record, Note):
+            self.report.notes += 1
+            return
+        self.report.turns += 1
+        self._conversations.add((record.conversation.source, record.conversation.id))
+        if record.speaker and not self._cast.is_me(record.speaker):
+            self._speakers[display_name(record.speaker) or record.speaker.id] += 1
+
+
+def embed(engine: Engine, progress: OnProgress | None) -> bool:
+    """Give vectors to all that lacks them, including what an interrupted run left. False on failure."""
+    with engine.space.read() as (tx, _):
+        total, done = memories.count_unembedded(tx), 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(Progress("embedding", done, max(done, total)))
+
+    if total:
+        advance(0)
+        try:
+            vectors.backfill(engine, advance)
+        except Unavailable:
+            return False
+    return True

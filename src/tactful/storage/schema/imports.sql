@@ -1,0 +1,29 @@
+-- Every message and note that an import has met. A row outlives its memory, so nothing forgotten comes back.
+CREATE TABLE imported (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of its key, and of the person or room that received it
+    memory BIGINT,
+    connection BIGINT,              -- the connected source that last held it
+    notebook BIGINT,                -- a keyed hash of the file of notes that holds it
+    state INTEGER NOT NULL,         -- see imports.State
+    PRIMARY KEY (space, id)
+) {CLUSTERED};
+CREATE INDEX imported_connection ON imported (space, connection) WHERE connection IS NOT NULL;
+CREATE INDEX imported_notebook ON imported (space, notebook) WHERE notebook IS NOT NULL;
+
+CREATE TABLE connections (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of the person and the path
+    person TEXT NOT NULL,
+    body {BYTES},                   -- sealed; NULL once disconnected
+    synced BIGINT,
+    PRIMARY KEY (space, id)
+);
+
+-- The files of a connected source that need not be read again.
+CREATE TABLE fingerprints (
+    space INTEGER NOT NULL,
+    connection BIGINT NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of the file's path, size and time
+    PRIMARY KEY (space, connection, id)
+) {CLUSTERED};
