@@ -7,7 +7,10 @@ from tactful.errors import Conflict, Error, Forbidden, InvalidInput, NotFound, U
 
 if TYPE_CHECKING:
     from tactful.access.model import Limits
+    from tactful.face.operating import reembed, rekey
+    from tactful.learning.importance import importance
     from tactful.records import Hit, Memory, Receipt
+    from tactful.remote import connect
     from tactful.store import Store, open
     from tactful.view import View
 
@@ -24,7 +27,11 @@ __all__ = [
     "Store",
     "Unavailable",
     "View",
+    "connect",
+    "importance",
     "open",
+    "reembed",
+    "rekey",
 ]
 
 # Imported on first use, so that `tactful --help` need not wait for NumPy.
@@ -35,7 +42,11 @@ _MODULES = {
     "Receipt": "records",
     "Store": "store",
     "View": "view",
+    "connect": "remote",
+    "importance": "learning.importance",
     "open": "store",
+    "reembed": "face.operating",
+    "rekey": "face.operating",
 }
 
 if not TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 Kind = Literal[
@@ -151,6 +151,30 @@ class Stats:
     sessions: int
     mean_importance: float | None
     last_update: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    date: date
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Hearer:
+    person: str
+    reason: str
+    """`owner`, `member`, `spoke there`, or a grant such as `read grant`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hearers:
+    """Who can hear a memory now."""
+
+    everyone: bool
+    people: list[Hearer]
+    """Those who hear it when alone. Accounts linked to theirs do too."""
+    rooms: list[str]
+    """The asker's rooms in which it surfaces for them at the default reach."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -425,3 +425,22 @@ def test_bad_input_names_its_cause_and_writes_nothing(alice, cause, call):
     with pytest.raises(tactful.InvalidInput, match=cause):
         call(alice)
     assert alice.list() == []
+
+
+def test_an_owner_is_told_who_can_hear_a_memory(host, alice, team):
+    note = team.remember("The offer is 90k", sensitivity="private")
+    alice.share(note.id, "dee")
+    heard = alice.audience(note.id)
+    reasons = {one.person: one.reason for one in heard.people}
+    assert reasons == {"alice": "owner", "bob": "member", "dee": "read grant"}
+    assert (heard.everyone, heard.rooms) == (False, ["team"])
+    host.join("team", "carol")
+    assert (alice.audience(note.id).people, alice.audience(note.id).rooms) == (heard.people, [])
+
+
+def test_activity_counts_visible_memories_by_day(host, alice):
+    say(alice, "Long ago", at=MARCH)
+    say(alice, "Lately", at=datetime.now(UTC) - timedelta(days=2))
+    say(host.view("bob"), "Hidden", at=datetime.now(UTC) - timedelta(days=2))
+    days = alice.activity(days=5)
+    assert (len(days), sum(day.count for day in days), days[-1].count) == (5, 1, 0)

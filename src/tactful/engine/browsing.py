@@ -1,5 +1,7 @@
 """Reads that need no search."""
 
+from datetime import UTC, datetime, time, timedelta
+
 import numpy as np
 
 from tactful import units
@@ -12,7 +14,7 @@ from tactful.recall import selection
 from tactful.recall.arrays import Array
 from tactful.recall.segment import KINDS, SCOPES
 from tactful.recall.selection import Sort
-from tactful.records import Memory, Page, Revision, Stats
+from tactful.records import Day, Memory, Page, Revision, Stats
 from tactful.storage import memories
 from tactful.storage.scans import Depth
 
@@ -56,6 +58,15 @@ def stats(reader: Reader) -> Stats:
         mean_importance=round(float(column("importance").mean()), 6) if total else None,
         last_update=units.moment(int(column("updated").max())) if total else None,
     )
+
+
+def activity(reader: Reader, days: int) -> list[Day]:
+    corpus, today = reader.corpus(Depth.HEADS), reader.engine.now().date()
+    dates = [today + timedelta(nth + 1 - days) for nth in range(days + 1)]
+    zone = reader.engine.settings.timezone
+    edges = [units.micros(datetime.combine(day, time(), zone).astimezone(UTC)) for day in dates]
+    times = np.sort(corpus.column("at")[selection.allowed(corpus, {}, corpus.claims)])
+    return list(map(Day, dates, np.diff(times.searchsorted(edges)).tolist()))
 
 
 def history(reader: Reader, id: str) -> list[Revision]:

@@ -142,6 +142,4 @@ def changing(engine: Engine, caller: Caller | None, *, alone: bool = False) -> I
         change = Change(engine, tx, caller)
         yield change
         change.finish()
-    if change.deleted:
-        engine.scrub_pending = True
     engine.journal.announce(change.events)

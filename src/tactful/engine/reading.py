@@ -47,7 +47,7 @@ class Reader:
 
     def __init__(self, engine: Engine, tx: Tx, sight: Sight) -> None:
         self.engine, self.tx, self._sight = engine, tx, sight
-        self.audience = sight.audience
+        self.audience, self.homes = sight.audience, sight.homes
         self.now = units.now()
         self.shown: list[int] = []
 

@@ -5,12 +5,12 @@ from typing import Annotated, Unpack
 from pydantic import Field
 
 from tactful import units
-from tactful.engine import browsing, chores, prompting, search
+from tactful.engine import browsing, chores, hearers, prompting, search
 from tactful.engine.search import Order, Search
 from tactful.face.base import ViewBase, call
 from tactful.inputs import MAX_ITEMS, Count, Filters, Id, Ids, Signed, Text, Weights, When
 from tactful.recall.selection import Sort
-from tactful.records import Hits, Memory, Method, Page, Reach, Revision, Stats
+from tactful.records import Day, Hearers, Hits, Memory, Method, Page, Reach, Revision, Stats
 
 _TOKENS_A_HIT = 40
 
@@ -97,6 +97,18 @@ class Reading(ViewBase):
         """Totals over what this view can see."""
         with self._reading("stats", reach) as reader:
             return browsing.stats(reader)
+
+    @call
+    def activity(self, *, days: Count = 30, reach: Reach | None = None) -> list[Day]:
+        """How many visible memories date from each of the last days, oldest first."""
+        with self._reading("activity", reach) as reader:
+            return browsing.activity(reader, days)
+
+    @call
+    def audience(self, id: Id) -> Hearers:
+        """Who can hear a memory now. For its owner, or the host."""
+        with self._reading("audience", None) as reader:
+            return hearers.of(reader, id)
 
     @call
     def list(

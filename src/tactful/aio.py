@@ -1,0 +1,134 @@
+"""The same calls for asyncio. Each runs its synchronous twin in a thread.
+
+A cancelled call still runs to its end, so give writes that you may repeat a `request_id`.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
+from functools import wraps
+from itertools import islice
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from tactful import store
+from tactful.access.model import UNLIMITED, Limits
+from tactful.store import Location, Store
+from tactful.view import View
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _awaitable(
+    method: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @wraps(method)
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(getattr(self.sync, method.__name__), *args, **kwargs)
+
+    return call
+
+
+def _streaming(
+    method: Callable[Concatenate[Any, P], Iterator[R]],
+) -> Callable[Concatenate[Any, P], AsyncIterator[R]]:
+    @wraps(method)
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[R]:
+        pieces = iter(await _awaitable(method)(self, *args, **kwargs))
+        while taken := await asyncio.to_thread(list, islice(pieces, 1)):
+            yield taken[0]
+
+    return call
+
+
+class AsyncView:
+    """A local or remote view whose calls are awaited."""
+
+    def __init__(self, view: View) -> None:
+        self.sync = view
+        self.person, self.room = view.person, view.room
+
+    activity = _awaitable(View.activity)
+    audience = _awaitable(View.audience)
+    cleanup = _awaitable(View.cleanup)
+    context = _awaitable(View.context)
+    forget = _awaitable(View.forget)
+    get = _awaitable(View.get)
+    get_many = _awaitable(View.get_many)
+    history = _awaitable(View.history)
+    list = _awaitable(View.list)
+    observe = _awaitable(View.observe)
+    recall = _awaitable(View.recall)
+    receipt = _awaitable(View.receipt)
+    recent = _awaitable(View.recent)
+    remember = _awaitable(View.remember)
+    remember_many = _awaitable(View.remember_many)
+    revoke = _awaitable(View.revoke)
+    share = _awaitable(View.share)
+    stats = _awaitable(View.stats)
+    update = _awaitable(View.update)
+
+
+class AsyncStore:
+    """A local or remote store whose calls are awaited."""
+
+    def __init__(self, store: Store) -> None:
+        self.sync = store
+
+    def view(self, person: str, room: str | None = None, *, limits: Limits = UNLIMITED) -> AsyncView:
+        narrowed = {} if limits is UNLIMITED else {"limits": limits}
+        return AsyncView(self.sync.view(person, room, **narrowed))
+
+    audit = _awaitable(Store.audit)
+    authenticate = _awaitable(Store.authenticate)
+    backup = _awaitable(Store.backup)
+    check = _awaitable(Store.check)
+    cleanup = _awaitable(Store.cleanup)
+    close = _awaitable(Store.close)
+    connect_source = _awaitable(Store.connect_source)
+    create_token = _awaitable(Store.create_token)
+    disconnect_source = _awaitable(Store.disconnect_source)
+    discover_sources = _awaitable(Store.discover_sources)
+    erase = _awaitable(Store.erase)
+    export = _awaitable(Store.export)
+    health = _awaitable(Store.health)
+    import_history = _awaitable(Store.import_history)
+    import_upload = _awaitable(Store.import_upload)
+    join = _awaitable(Store.join)
+    keep_sources_in_step = _awaitable(Store.keep_sources_in_step)
+    leave = _awaitable(Store.leave)
+    metrics = _awaitable(Store.metrics)
+    restore = _awaitable(Store.restore)
+    revoke_token = _awaitable(Store.revoke_token)
+    room = _awaitable(Store.room)
+    rooms = _awaitable(Store.rooms)
+    set_room = _awaitable(Store.set_room)
+    sources = _awaitable(Store.sources)
+    sync_sources = _awaitable(Store.sync_sources)
+    token = _awaitable(Store.token)
+    tokens = _awaitable(Store.tokens)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class _Opening:
+    def __init__(self, location: Location | None, settings: dict[str, Any]) -> None:
+        self._location, self._settings = location, settings
+
+    async def __aenter__(self) -> AsyncStore:
+        self._store = AsyncStore(await asyncio.to_thread(store.open, self._location, **self._settings))
+        return self._store
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._store.close()
+
+    def __await__(self) -> Generator[Any, None, AsyncStore]:
+        return self.__aenter__().__await__()
+
+
+def open(location: Location | None = None, **settings: Any) -> _Opening:
+    """`tactful.open`, for `await` or `async with`."""
+    return _Opening(location, settings)
