@@ -96,6 +96,13 @@ def unique(name):
     return f"{name}-{secrets.token_hex(4)}"
 
 
+def problem(response):
+    """The status and code of a response that must be problem+json."""
+    assert response.headers["content-type"] == "application/problem+json", response.text
+    assert response.json()["status"] == response.status_code
+    return response.status_code, response.json()["code"]
+
+
 if __name__ == "__main__":
     from tactful.cli import main
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tactful.access import rights
+from tactful.access.model import Caller
 from tactful.errors import Forbidden
 from tactful.storage.tokens import Token
 from tactful.store import Store
@@ -21,11 +23,14 @@ class Bearer:
 
     def view(self, person: str | None = None, room: str | None = None) -> View:
         """The view of the token's own person or, for a host token, of anyone."""
+        return self._store.view(self._acting_for(person), room, limits=self.token.limits)
+
+    def _acting_for(self, person: str | None) -> str:
         token = self.token
         if person is not None and person != token.person and not token.host:
             message = f"This token acts for {token.person!r} alone. Only a host token may act for others."
             raise Forbidden(message, code="host_only")
-        return self._store.view(token.person if person is None else person, room, limits=token.limits)
+        return token.person if person is None else person
 
     def store(self, *, writing: bool) -> Store:
         """The host's handle. It sees past every limit, so a token that has any does not get it."""
@@ -33,6 +38,14 @@ class Bearer:
             raise Forbidden("This needs a host token: `tactful token create --host`.", code="host_only")
         self.require_whole(writing=writing)
         return self._store
+
+    def store_for(self, person: str | None, *, writing: bool) -> tuple[Store, str | None]:
+        """The host's handle for a call about one person, and whom to name in it. Only a host names nobody."""
+        self.require_whole(writing=writing)
+        if not self.token.host:
+            person = self._acting_for(person)
+            rights.require(self._store.settings, Caller(person), "write" if writing else "read")
+        return self._store, person
 
     def require_whole(self, *, writing: bool) -> None:
         """For what no view's limits would narrow."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
@@ -18,6 +19,7 @@ from tactful.errors import Conflict, Error, Forbidden, InvalidInput, NotFound, U
 from tactful.inputs import Name, checked, clean
 from tactful.records import Erasure
 from tactful.routes import ROUTES
+from tactful.sources.results import Import
 from tactful.storage.tokens import Token
 from tactful.store import Store
 from tactful.view import View
@@ -67,9 +69,10 @@ class _Line:
         return token
 
     def call(self, route: Route, given: Mapping[str, Any]) -> Any:
-        values = route.validate(given)
+        unsent = route.signature.parameters.keys() - route.fields.keys() - route.renamed.keys()
+        values = route.validate({name: value for name, value in given.items() if name not in unsent})
         with self._translating():
-            response = self._send(route, dict(values))
+            response = self._send(route, dict(values), given["content"].read() if route.upload else None)
             if route.streams:
                 return self._pieces(route, response)
             if route.status != 204:
@@ -77,13 +80,17 @@ class _Line:
             response.read()
         return Erasure([values["id"]], PENDING in response.headers) if route.result is Erasure else None
 
-    def _send(self, route: Route, values: dict[str, Any]) -> httpx2.Response:
+    def _send(self, route: Route, values: dict[str, Any], file: bytes | None) -> httpx2.Response:
         if self.client.is_closed:
             raise Unavailable("The connection is closed. Connect again.", code="closed")
         # A dot is escaped too, or an id of ".." would name another path.
-        parts = {name: quote(clean(values.pop(name)), safe="").replace(".", "%2E") for name in route.in_path}
+        parts = {
+            name: quote(clean(str(values.pop(name))), safe="").replace(".", "%2E") for name in route.in_path
+        }
         sent: dict[str, Any] = (
-            {"content": _json(values)} if route.has_body else {"params": list(route.to_query(values))}
+            {"content": _json(values)}
+            if route.has_body
+            else {"params": list(route.to_query(values)), "content": file}
         )
         request = self.client.build_request(route.verb, route.path.format_map(parts), **sent)
         for retries_left in range(_RETRIES, -1, -1):
@@ -194,6 +201,17 @@ class RemoteStore(_Caller, _StoreCalls):
         """A view of the token's own person or, with a host token, of anyone."""
         where = {"person": person, "room": room}
         return RemoteView(self._line, {name: value for name, value in where.items() if value is not None})
+
+    def import_history(self, path: str | Path, person: str, **options: Any) -> Import:
+        """Upload a file or a zip from this machine, and store what is new in it."""
+        try:
+            with Path(path).expanduser().open("rb") as content:
+                return self.import_upload(content, Path(path).name, person, **options)
+        except (OSError, ValueError) as error:
+            why = (
+                "A server takes a file or a zip" if Path(path).is_dir() else getattr(error, "strerror", error)
+            )
+            raise InvalidInput(f"Cannot upload {path}: {why}.", code="unreadable_source") from None
 
     def whoami(self) -> Token:
         """Ask the server about the token: its person, its limits and its expiry."""

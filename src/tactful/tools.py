@@ -19,7 +19,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from tactful.errors import Error, InvalidInput
 from tactful.inputs import Fraction, Id, Name, Text, invalid
 from tactful.language import blocks, credentials
-from tactful.recall.context import _attribution as attribution
+from tactful.recall.context import attribution as attribution
 from tactful.records import Memory
 from tactful.storage.rows import PROFILE_KINDS
 

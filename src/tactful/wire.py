@@ -21,6 +21,9 @@ from tactful.view import View
 PENDING = "Tactful-Pending"
 """The header by which a deletion's empty answer says that old bytes are still in the files."""
 
+PROGRESS = "progress"
+"""A callback, which cannot travel. A remote call accepts one and never calls it."""
+
 _WHERE = {
     "person": Annotated[Name | None, Field(description="Who asks. By default, the token's person.")],
     "room": Annotated[Name | None, Field(description="The room that is listening. By default, none.")],
@@ -40,7 +43,11 @@ class Route:
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Other names for parameters, where `person` or `room` would be taken for the view's."""
     whole: bool = False
-    """It acts on a person as a whole, which a token with limits may not do."""
+    """A view's call that acts on a person as a whole, which a token with limits may not do."""
+    personal: bool = False
+    """A store's call that an ordinary token may make for its own `person`."""
+    upload: str | None = None
+    """For a call whose `content` is the request's body: the call that has the types of its options."""
 
     @cached_property
     def verb(self) -> str:
@@ -56,7 +63,8 @@ class Route:
 
     @property
     def has_body(self) -> bool:
-        return self.verb not in ("GET", "DELETE")
+        """Whether its arguments travel as JSON, rather than in the query."""
+        return self.verb not in ("GET", "DELETE") and not self.upload
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -66,7 +74,11 @@ class Route:
     @cached_property
     def signature(self) -> inspect.Signature:
         whole = inspect.signature(self.function, eval_str=True)
-        return whole.replace(parameters=list(whole.parameters.values())[1:])
+        parameters = list(whole.parameters.values())[1:]
+        if self.upload:
+            options = inspect.signature(getattr(self.owner, self.upload), eval_str=True).parameters.values()
+            parameters[-1:] = [one for one in options if one.kind is one.KEYWORD_ONLY]
+        return whole.replace(parameters=parameters)
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -77,7 +89,7 @@ class Route:
             if parameter.kind is parameter.VAR_KEYWORD:
                 keywords = get_type_hints(get_args(kind)[0], include_extras=True)
                 found |= {keyword: NotRequired[one] for keyword, one in keywords.items()}
-            else:
+            elif name != PROGRESS and not (self.upload and name == "content"):
                 required = parameter.default is parameter.empty
                 found[self.renamed.get(name, name)] = kind if required else NotRequired[kind]
         if self.owner is not View:

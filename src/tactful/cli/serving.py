@@ -60,6 +60,7 @@ def serve(
 
     _log_to_stderr()
     store = app.open(background=None)
+    store.keep_sources_in_step()
     chosen = Options(
         allowed_hosts=allowed_hosts,
         allowed_origins=tuple(origin.rstrip("/") for origin in origins),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
+from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -78,14 +79,8 @@ class _Endpoint:
 
     def _answer(self, route: Route, request: Request, body: bytes, bearer: Bearer | None) -> Response:
         bearer = bearer or self._gate.bearer(request)
-        writing = route.verb != "GET"
-        target: Any = bearer.store(writing=writing) if route.owner is Store else bearer
-        if route.whole:
-            bearer.require_whole(writing=writing)
-        values, person = _arguments(route, request, body), None
-        if route.owner is View:
-            target = bearer.view(values.pop("person", None), values.pop("room", None))
-            person = target.person
+        target, values = _prepare(route, bearer, request, body)
+        person = target.person if route.owner is View else None
         values |= {name: values.pop(other) for name, other in route.renamed.items() if other in values}
         try:
             result = getattr(target, route.name)(**values)
@@ -99,6 +94,25 @@ class _Endpoint:
             pending = isinstance(result, Erasure) and result.pending
             return Response(status_code=204, headers={PENDING: "true"} if pending else None)
         return Response(route.pack(result, person), route.status, media_type="application/json")
+
+
+def _prepare(route: Route, bearer: Bearer, request: Request, body: bytes) -> tuple[Any, dict[str, Any]]:
+    """What the call is made on, and its arguments."""
+    writing = route.verb != "GET"
+    target = bearer.store(writing=writing) if route.owner is Store and not route.personal else bearer
+    if route.whole or route.personal:
+        bearer.require_whole(writing=writing)
+    given = _arguments(route, request, b"" if route.upload else body)
+    values = route.validate({"person": bearer.token.person, **given} if route.upload else given)
+    if route.owner is View:
+        return bearer.view(values.pop("person", None), values.pop("room", None)), values
+    if route.upload:
+        values["content"] = BytesIO(body)
+    if values.get("as_rooms"):  # It makes rooms, and speaks for other people.
+        target = bearer.store(writing=writing)
+    elif route.personal:
+        target, values["person"] = bearer.store_for(values.get("person"), writing=writing)
+    return target, values
 
 
 def query_of(request: Request) -> list[tuple[str, str]]:
@@ -118,7 +132,7 @@ def _arguments(route: Route, request: Request, body: bytes) -> dict[str, Any]:
         for name, value in others.items():
             if values.setdefault(name, value) != value:
                 raise InvalidInput(f"{name[:200]}: is given twice, with different values.")
-    return route.validate(values)
+    return values
 
 
 def _events(route: Route, pieces: Iterator[Any], person: str | None) -> Iterator[bytes]:

@@ -100,16 +100,24 @@ def _failures() -> Schema:
     return {str(status): {"$ref": f"#/components/responses/{_name(status)}"} for status in _FAILURES}
 
 
+def _tag(route: Route) -> str:
+    if route.owner is Store:
+        return "personal" if route.personal else "host"
+    return "view" if route.owner is View else "token"
+
+
 def _operation(route: Route, request: Schema, response: Schema) -> Schema:
     summary, _, rest = (getdoc(route.function) or "").partition("\n\n")
     fields, required = request["properties"], request.get("required", [])
     for name, parameter in route.signature.parameters.items():
         if parameter.default not in (parameter.empty, None, ...):
             fields[route.renamed.get(name, name)]["default"] = to_jsonable_python(parameter.default)
+    if route.upload:
+        required.remove("person")
     outside = route.in_path if route.has_body else list(fields)
     operation = {
         "operationId": route.title,
-        "tags": ["host" if route.owner is Store else "view" if route.owner is View else "token"],
+        "tags": [_tag(route)],
         "summary": " ".join(summary.split()),
         "description": " ".join(rest.split()),
         "parameters": [_parameter(route, name, fields.pop(name), name in required) for name in outside],
@@ -119,6 +127,9 @@ def _operation(route: Route, request: Schema, response: Schema) -> Schema:
         body = request | {"required": [name for name in required if name in fields]}
         content = {"application/json": {"schema": body}}
         operation["requestBody"] = {"required": bool(body["required"]), "content": content}
+    if route.upload:
+        file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+        operation["requestBody"] = {"required": True, "content": file}
     return operation
 
 

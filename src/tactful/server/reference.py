@@ -78,5 +78,5 @@ def _fields(described: Schema) -> list[tuple[str, Schema, bool]]:
         (one["name"], one.get("schema") or one["content"]["application/json"]["schema"], one["required"])
         for one in described.get("parameters", [])
     ]
-    body = described.get("requestBody")
-    return found + (_fields(body["content"]["application/json"]["schema"]) if body else [])
+    body = described.get("requestBody", {}).get("content", {}).get("application/json")
+    return found + (_fields(body["schema"]) if body else [])
