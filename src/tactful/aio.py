@@ -23,7 +23,8 @@ def _awaitable(
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(getattr(self.sync, method.__name__), *args, **kwargs)
+        twin: Callable[P, R] = getattr(self.sync, method.__name__)
+        return await asyncio.to_thread(twin, *args, **kwargs)
 
     return call
 

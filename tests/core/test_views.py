@@ -98,10 +98,10 @@ def test_a_request_id_replays_its_receipt_and_refuses_other_content(alice):
 
 
 def test_a_request_id_tells_nothing_about_other_views(host, alice, team):
-    say(alice, "Mine", request_id="r1")
+    say(alice, "Mine", request_id="r2")
     with pytest.raises(tactful.NotFound):
-        team.receipt("r1")
-    assert say(host.view("bob"), "His", request_id="r1") != say(team, "Ours", request_id="r1")
+        team.receipt("r2")
+    assert say(host.view("bob"), "His", request_id="r2") != say(team, "Ours", request_id="r2")
 
 
 def test_a_replay_does_not_bring_back_what_was_forgotten(alice):
