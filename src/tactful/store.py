@@ -58,6 +58,7 @@ class Store(Hosting, Dreaming, Operating, Issuing, Importing):
         return View(self._engine, Caller(person, room, limits))
 
     def close(self) -> None:
+        self._stop_dreaming()
         chores.close(self._engine)
 
     def __enter__(self) -> Self:

@@ -21,17 +21,16 @@ from tactful.inputs import Fraction, Id, Name, Text, invalid
 from tactful.language import blocks, credentials
 from tactful.recall.context import attribution as attribution
 from tactful.records import Memory
-from tactful.storage.rows import PROFILE_KINDS
 
 if TYPE_CHECKING:
-    from tactful.face.tooling import Tooling
+    from tactful.view import View
 
 Arguments = str | Mapping[str, Any] | None
 """What the model gave: JSON text, or that text already parsed."""
 
 _MAX_CHARS = 2_000
 _MAX_CHARS_AROUND = 400
-_PROFILE_LINES = 50
+_PROFILE_LINES = 25
 _PAGES = (20, 200, 2_000)
 
 _Query = Annotated[Text, Field(description="What to look for, in plain words and any language.")]
@@ -42,7 +41,7 @@ _Kind = Literal["fact", "preference", "profile", "knowledge", "task", "procedura
 class Setting:
     """What the host fixes for the tools."""
 
-    view: "Tooling"
+    view: "View"
     agent: str | None
     session: str | None
 
@@ -112,11 +111,11 @@ def search_history(
 
 
 def profile(setting: Setting) -> str:
-    """Who the person asking is: their current facts and preferences, as far as everyone present may hear
+    """Who the person asking is: their current facts, preferences and plans, as far as everyone present may hear
     them. Use it at the start of a conversation, or to tailor an answer."""
-    view = setting.view
-    found = view.list(kinds=list(PROFILE_KINDS), speaker=view.person, sort="importance", limit=200)
-    return _block([_line(one) for one in found if not one.outdated][:_PROFILE_LINES])
+    found = setting.view.profile(limit=_PROFILE_LINES)
+    groups = {"Facts": found.facts, "Preferences": found.preferences, "Upcoming": found.upcoming}
+    return _block([line for name, some in groups.items() if some for line in (f"## {name}", *map(_line, some))])
 
 
 def forget(setting: Setting, id: Annotated[Id, Field(description="An id that another tool showed.")]) -> str:
@@ -137,7 +136,7 @@ def _moment(day: date | None, at: time) -> datetime | None:
     return datetime.combine(day, at).replace(tzinfo=datetime.now().astimezone().tzinfo)
 
 
-def _beside(view: "Tooling", turn: Memory, sort: Literal["time", "oldest"], **edge: Any) -> Iterator[Memory]:
+def _beside(view: "View", turn: Memory, sort: Literal["time", "oldest"], **edge: Any) -> Iterator[Memory]:
     """The visible turns of the same conversation, going away from `turn` in one direction."""
 
     def listed() -> Iterator[Memory]:

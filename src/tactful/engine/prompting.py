@@ -1,37 +1,92 @@
-"""Choosing what goes into a prompt."""
+"""Sorting what is recalled into groups, and choosing what goes into a prompt."""
 
-import numpy as np
+from collections.abc import Sequence
+from datetime import timedelta
 
 from tactful import units
 from tactful.access.model import SECRET
 from tactful.engine import search
 from tactful.engine.reading import Reader
 from tactful.engine.search import Search
-from tactful.recall import context, selection
+from tactful.recall import context, portrait, selection
 from tactful.recall.arrays import Array
-from tactful.recall.segment import code
-from tactful.storage.rows import PROFILE_KINDS, Row
+from tactful.recall.claims import Claims
+from tactful.recall.corpus import Corpus
+from tactful.records import Memory
+from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 
 _PROFILE_ROWS = 20
+_UPCOMING_ROWS = 5
+_SOON = timedelta(days=30) // units.MICROSECOND
+_EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 
 
 def build(reader: Reader, wanted: Search, vector: Array | None, max_tokens: int, with_profile: bool) -> str:
-    hits, rows = search.find(reader, wanted, vector)
-    profile = _profile(reader, {row.id for row in rows}) if with_profile else []
+    found, rows = groups(reader, wanted, vector, with_profile)
     withheld = {
         units.show_id(row.id)
-        for row in (*rows, *profile)
+        for row in rows
         if row.label.sensitivity == SECRET and row.details.get("withheld")
     }
-    return context.pack(
-        {"Profile": reader.memories(profile), "Relevant": hits}, wanted.text, max_tokens, withheld
+    headed = {name.capitalize(): group for name, group in found.items()}
+    return context.pack(headed, wanted.text, max_tokens, withheld)
+
+
+def groups(
+    reader: Reader, wanted: Search, vector: Array | None, with_profile: bool
+) -> tuple[dict[str, list[Memory]], list[Row]]:
+    """The groups, in which no memory stands twice, and the rows of all their memories."""
+    hits, rows = search.find(reader, wanted, vector)
+    profile, plans, claims = _standing(reader, wanted) if with_profile else ([], [], None)
+    working = wanted.filters.get("scene") == "working"
+    standing = {"profile": profile, "upcoming": [] if working else plans}
+    found = {name: _hits_first(reader, some, hits, claims) for name, some in standing.items()}
+    taken = {memory.id for group in found.values() for memory in group}
+    rest: list[Memory] = [hit for hit in hits if hit.id not in taken]
+    if working:
+        found = {
+            "profile": found["profile"],
+            "facts": [hit for hit in rest if hit.kind not in _EXPERIENCES],
+            "experiences": [hit for hit in rest if hit.kind in _EXPERIENCES],
+        }
+    else:
+        found = {"profile": found["profile"], "relevant": rest, "upcoming": found["upcoming"]}
+    return found, [*rows, *profile, *plans]
+
+
+def _standing(reader: Reader, wanted: Search) -> tuple[list[Row], list[Row], Claims]:
+    corpus, as_of = reader.corpus(Depth.STANDING), wanted.filters.get("as_of")
+    claims = selection.claims_for(corpus, wanted.filters)
+    drawn = portrait.portrait(corpus, claims, units.micros(as_of) if as_of else None)
+    now = units.micros(moment) if (moment := as_of or wanted.now) else reader.now
+    return (
+        as_told(reader, corpus, claims, portrait.foremost(corpus, drawn.current, _PROFILE_ROWS)),
+        as_told(reader, corpus, claims, portrait.upcoming(corpus, drawn, now, _UPCOMING_ROWS, _SOON)),
+        claims,
     )
 
 
-def _profile(reader: Reader, leave_out: set[int]) -> list[Row]:
-    corpus = reader.corpus(Depth.STANDING)
-    mask = selection.allowed(corpus, {"kinds": list(PROFILE_KINDS)}, corpus.claims)
-    mask &= np.isin(corpus.column("owner"), [code(account) for account in reader.audience.asker])
-    mask &= ~np.isin(corpus.column("id"), [*corpus.claims.successors, *leave_out])
-    return reader.rows_at(corpus, selection.page(corpus, mask, "importance", _PROFILE_ROWS, None)[0])
+def _hits_first(
+    reader: Reader, rows: list[Row], hits: Sequence[Memory], claims: Claims | None
+) -> list[Memory]:
+    """So that a tight budget cuts what the query did not ask for."""
+    rest = {units.show_id(row.id): row for row in rows}
+    first = [hit for hit in hits if rest.pop(hit.id, None)]
+    return first + reader.memories(list(rest.values()), claims)
+
+
+def as_told(reader: Reader, corpus: Corpus, claims: Claims, positions: Array) -> list[Row]:
+    """The rows of a portrait. A fact learned from a note gives way to the note, while all of that holds."""
+    if not len(positions):
+        return []
+    rows = reader.rows_at(corpus, positions)
+    notes = {note.id: note for note in reader.rows(claims.noted[r.id] for r in rows if r.id in claims.noted)}
+    told = {}
+    for row in rows:
+        note = notes.get(claims.noted.get(row.id, -1))
+        if note is None or (note.id in claims.successors and not note.archived):
+            told[row.id] = row
+        elif not note.archived:
+            told[note.id] = note
+    return list(told.values())

@@ -29,7 +29,7 @@ def pack(
     wanted = set(terms(query))
     for _, name, memory in sorted(queue, key=lambda entry: entry[0]):
         heading = "" if lines[name] else f"## {name}\n"
-        lead = heading + _attribution(memory)
+        lead = heading + attribution(memory)
         room = min(longest, budget - count_tokens(lead) - 1)
         text = "[secret]" if memory.id in withheld else _body(memory, wanted, room)
         if text and (cost := count_tokens(lead + text) + 1) <= budget:
@@ -39,7 +39,7 @@ def pack(
     return "\n".join([blocks.OPENING, *body, blocks.CLOSING]) if body else ""
 
 
-def _attribution(memory: Memory) -> str:
+def attribution(memory: Memory) -> str:
     who = memory.speaker or "the room"
     if memory.role == "assistant" and who != "assistant":
         who = f"assistant {who}"
@@ -49,9 +49,19 @@ def _attribution(memory: Memory) -> str:
         memory.at.date().isoformat(),
         who if memory.kind == "turn" else f"{memory.kind} from {who}",
         *([f"in {memory.room}"] if memory.room else []),
+        *(
+            [f"due {memory.due_at.date()}"]
+            if memory.due_at and str(memory.due_at.date()) not in memory.text
+            else []
+        ),
         *(["outdated"] if memory.outdated else []),
     ]
     return f"- [{blocks.one_line(', '.join(notes)).replace('[', '(').replace(']', ')')}] "
+
+
+def excerpt(memory: Memory, query: str, max_tokens: int) -> str:
+    """One memory's text as a prompt may hold it."""
+    return _body(memory, set(terms(query)), max_tokens)
 
 
 def _body(memory: Memory, wanted: set[int], room: int) -> str:

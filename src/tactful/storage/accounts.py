@@ -1,7 +1,10 @@
-"""Confirmed links between accounts. Changing them needs `write(alone=True)`."""
+"""Links between accounts, and the codes and hints that lead to them. Linking needs `write(alone=True)`."""
+
+from collections.abc import Iterable
 
 from tactful.access.model import Accounts
-from tactful.storage import spaces
+from tactful.storage import memories, spaces
+from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 
 
@@ -32,6 +35,35 @@ def unlink(tx: Tx, account: str) -> None:
     others = sorted(same_person(tx, [account]).get(account, frozenset()) - {account})
     group = [account, *others]
     tx.db.run("DELETE FROM accounts WHERE space = ? AND account IN [?]", [tx.space, group])
+    drop_code(tx, account)
     for other in others[1:]:
         link(tx, others[0], other)
     spaces.drop_caches(tx)
+
+
+def add_code(tx: Tx, account: str, hashed: str, expires: int) -> None:
+    """An account has one code at a time."""
+    tx.db.run(
+        "INSERT INTO link_codes VALUES (?, ?, ?, ?) ON CONFLICT (space, account) DO UPDATE SET"
+        " code = excluded.code, expires = excluded.expires",
+        [tx.space, account, hashed, expires],
+    )
+
+
+def code_owner(tx: Tx, hashed: str, now: int) -> str | None:
+    tx.db.run("DELETE FROM link_codes WHERE space = ? AND expires <= ?", [tx.space, now])
+    found = tx.db.run("SELECT account FROM link_codes WHERE space = ? AND code = ?", [tx.space, hashed])
+    return found[0][0] if found else None
+
+
+def drop_code(tx: Tx, account: str) -> None:
+    tx.db.run("DELETE FROM link_codes WHERE space = ? AND account = ?", [tx.space, account])
+
+
+def note_handles(tx: Tx, ids: Iterable[int]) -> None:
+    tx.db.run_many("INSERT INTO handles VALUES (?, ?) ON CONFLICT DO NOTHING", [(tx.space, id) for id in ids])
+
+
+def handles(tx: Tx) -> list[Row]:
+    """The facts in which someone names another account of theirs."""
+    return memories.select(tx, "m.id IN (SELECT memory FROM handles WHERE space = ?)", [tx.space])
