@@ -12,7 +12,7 @@ from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reading import fresh_audience, visible_now
 from tactful.records import Erasure
-from tactful.storage import accounts, homes, memories, requests, spaces, tokens
+from tactful.storage import accounts, homes, imports, memories, requests, spaces, tokens
 from tactful.storage.rows import Row
 
 _BATCH = 2_000
@@ -52,6 +52,7 @@ def erase(engine: Engine, person: str) -> Erasure:
             _erase_from(change, home, theirs)
         for account in theirs:
             requests.blank(tx, account)
+            imports.drop_person(tx, account)
             accounts.unlink(tx, account)
         tokens.erase(tx, theirs)
         spaces.drop_caches(tx)

@@ -76,15 +76,22 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def connect(location: str) -> Database:
-    if location.startswith(("postgresql://", "postgres://")):
-        return _postgres(location)
+def is_file(location: str) -> bool:
+    """Whether a location is a path. One that is neither that nor any other kind is refused."""
+    if location == ":memory:" or location.startswith(("postgresql://", "postgres://")):
+        return False
     # Only the scheme is quoted, since the rest may hold a password.
     if url := re.match(r"\s*[A-Za-z][\w+.-]+://|\s*postgres(ql)?:|(host|dbname|user)=(?=.* \w+=)", location):
         raise InvalidInput(
             f'A store cannot be at "{url[0]}…". Give a file\'s path, ":memory:" or a postgresql:// URL.',
             code="invalid_setting",
         )
+    return True
+
+
+def connect(location: str) -> Database:
+    if not is_file(location) and location != ":memory:":
+        return _postgres(location)
     from tactful.storage.sqlite import SQLite
 
     return SQLite(location)

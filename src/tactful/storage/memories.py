@@ -189,6 +189,15 @@ def unembedded(tx: Tx, limit: int) -> list[Row]:
     return select(tx, "vector IS NULL LIMIT ?", [limit])
 
 
+def embedded(tx: Tx, limit: int) -> list[Row]:
+    return select(tx, "length(vector) > 0 LIMIT ?", [limit])
+
+
+def vectors_of(tx: Tx, ids: list[int]) -> dict[int, bytes | None]:
+    found = tx.db.run("SELECT id, vector FROM memories WHERE space = ? AND id IN [?]", [tx.space, ids])
+    return {id: vector and tx.vault.unseal(vector, "vector", id) for id, vector in found}
+
+
 def count_unembedded(tx: Tx) -> int:
     return int(
         tx.db.run("SELECT count(*) FROM memories WHERE space = ? AND vector IS NULL", [tx.space])[0][0]

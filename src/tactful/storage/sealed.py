@@ -1,7 +1,7 @@
 """Visiting every sealed value of a space: to change its key, or to check it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tactful.errors import Unavailable
 from tactful.storage import spaces
@@ -47,6 +47,21 @@ def reseal(tx: Tx, new: Vault) -> None:
     spaces.set_vault(tx.db, tx.space, new)
     tx.vault = new
     tx.db.needs_scrub()
+
+
+def opened(tx: Tx, table: str, row: dict[str, Any]) -> dict[str, Any]:
+    """A row with its sealed values as text."""
+    return row | {c: tx.vault.unseal(row[c], *place).decode() for c, place in _places(table, row).items()}
+
+
+def closed(tx: Tx, table: str, row: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `opened`."""
+    return row | {c: tx.vault.seal(row[c].encode(), *place) for c, place in _places(table, row).items()}
+
+
+def _places(table: str, row: dict[str, Any]) -> dict[str, tuple[str, int]]:
+    key, names = SEALED.get(table, Seal((), {}))
+    return {c: (name.format_map(row), row[key[0]]) for c, name in names.items() if row[c] is not None}
 
 
 def count_damaged(tx: Tx) -> int:

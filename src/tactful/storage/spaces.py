@@ -1,12 +1,14 @@
 """A space, and transactions on it."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tactful.errors import NotFound
 from tactful.storage import migrations, tables, vault
-from tactful.storage.database import Connection, Database, connect
+from tactful.storage.database import Connection, Database, connect, is_file
 from tactful.storage.keys import Key
 from tactful.storage.vault import Vault
 
@@ -101,6 +103,20 @@ class Space:
         with self.database.write(quiet=quiet) as db:
             self.database.lock_space(db, self.id, alone=alone)
             yield Tx(db, self.id, *self._load(db))
+
+
+def require(location: str, name: str | None = None) -> None:
+    """Raise `NotFound` unless there is a store here, with this space. It creates neither."""
+    if is_file(location) and not os.path.exists(os.path.expanduser(location)):  # noqa: PTH110, PTH111
+        raise NotFound(f"There is no store at {location}.", code="store_not_found")
+    with closing(connect(location)) as database:
+        with database.read() as db:
+            if "tactful" not in database.tables(db):
+                raise NotFound(f"There is no store at {database.name}.", code="store_not_found")
+        migrations.prepare(database)
+        with database.read() as db:
+            if name is not None and not listing(db, name):
+                raise NotFound(f"The store has no space {name!r}.", code="store_not_found")
 
 
 def listing(db: Connection, only: str | None = None) -> dict[str, tuple[int, bytes]]:

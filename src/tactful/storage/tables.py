@@ -1,7 +1,7 @@
 """What the calls that handle a whole space must know of each table."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ SHARED = ("tactful", "spaces")
 """They belong to the database, not to a space."""
 AS_RECORDS = ("homes", "ties", "labels", "memories", "sources", "revisions")
 """An export holds them as homes and memories."""
-AS_ROWS = ("accounts", "tails", "requests", "tokens", "audit")
+AS_ROWS = ("accounts", "tails", "requests", "imported", "connections", "fingerprints", "tokens", "audit")
 """An export holds them row by row."""
 TRANSIENT = ("tombstones", "jobs", "handles", "link_codes")
 """No export holds them: they serve caches, or are worked out again."""
@@ -33,6 +33,7 @@ class Seal(NamedTuple):
 SEALED = {
     "memories": Seal(("id",), {name: name for name in ("details", "links", "analysis", "vector", "text")}),
     "revisions": Seal(("memory", "version"), {"body": "revision {version}"}),
+    "connections": Seal(("id",), {"body": "body"}),
 }
 
 
@@ -75,16 +76,17 @@ def rows(db: Connection, space: int, table: str) -> Iterator[dict[str, Any]]:
 def add_rows(db: Connection, space: int, table: str, new: Iterable[Mapping[str, Any]]) -> None:
     """Rows that are there already stay as they are."""
     names = [name for name in columns()[table] if name != "space"]
-    db.run_many(
-        f"INSERT INTO {table} (space, {', '.join(names)}) VALUES (?{', ?' * len(names)}) ON CONFLICT DO NOTHING",
-        [(space, *(row[name] for name in names)) for row in new],
-    )
+    sql = f"{_insert(table, ['space', *names])} ON CONFLICT DO NOTHING"
+    db.run_many(sql, [(space, *(row[name] for name in names)) for row in new])
+
+
+def _insert(table: str, names: Collection[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
 
 
 def copy(source: Connection, target: Connection) -> None:
     """Copy every space as it is stored, encrypted or not, into a store that has none."""
     for table, names in columns().items():
         if table != "tactful":
-            insert = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
             for batch in source.stream(f"SELECT {', '.join(names)} FROM {table}", (), _BATCH):
-                target.run_many(insert, batch)
+                target.run_many(_insert(table, names), batch)

@@ -1,0 +1,1 @@
+"""Moving data out of a store and back: exports, restores and backups."""
