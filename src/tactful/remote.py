@@ -1,5 +1,6 @@
 """A store that `tactful serve` holds, with the calls of a local one, made from the table of routes."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -105,13 +106,14 @@ class _Line:
 
     def _pieces(self, route: Route, response: httpx2.Response) -> Iterator[Any]:
         with self._translating(), closing(response):
-            for event in httpx2.EventSource(response):
-                if event.event == "done":
-                    return
+            for event in httpx2.EventSource(response, max_event_size=None):
                 if event.event == "error":
                     raise self._error(_Problem.model_validate_json(event.data).status, event.data)
                 if event.event == "piece":
+                    yield json.loads(event.data)["text"]
+                if event.event == "result":
                     yield route.unpack(event.data)
+                    return
         raise Unavailable(f"The stream from {self.url} ended early.", code="unreachable")
 
     def _error(self, status: int, body: str) -> Error:
@@ -234,7 +236,7 @@ class RemoteStore(_Caller, _StoreCalls):
 class Remote(RemoteView, RemoteStore):  # type: ignore[misc]
     """A store on a server that is also the view of the token's person, alone.
 
-    Where both have a call, as with `cleanup`, this is the view's, and the other is on `store`.
+    Where both have a call, such as `cleanup`, this is the view's, and the other is on `store`.
     """
 
     @property

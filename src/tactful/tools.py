@@ -19,7 +19,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from tactful.errors import Error, InvalidInput
 from tactful.inputs import Fraction, Id, Name, Text, invalid
 from tactful.language import blocks, credentials
-from tactful.recall.context import attribution as attribution
+from tactful.recall.context import attribution
 from tactful.records import Memory
 
 if TYPE_CHECKING:
@@ -115,7 +115,9 @@ def profile(setting: Setting) -> str:
     them. Use it at the start of a conversation, or to tailor an answer."""
     found = setting.view.profile(limit=_PROFILE_LINES)
     groups = {"Facts": found.facts, "Preferences": found.preferences, "Upcoming": found.upcoming}
-    return _block([line for name, some in groups.items() if some for line in (f"## {name}", *map(_line, some))])
+    return _block(
+        [line for name, some in groups.items() if some for line in (f"## {name}", *map(_line, some))]
+    )
 
 
 def forget(setting: Setting, id: Annotated[Id, Field(description="An id that another tool showed.")]) -> str:

@@ -21,7 +21,7 @@ from tactful.view import View
 PENDING = "Tactful-Pending"
 """The header by which a deletion's empty answer says that old bytes are still in the files."""
 
-PROGRESS = "progress"
+_PROGRESS = "progress"
 """A callback, which cannot travel. A remote call accepts one and never calls it."""
 
 _WHERE = {
@@ -42,8 +42,8 @@ class Route:
     status: int = 200
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Other names for parameters, where `person` or `room` would be taken for the view's."""
-    whole: bool = False
-    """A view's call that acts on a person as a whole, which a token with limits may not do."""
+    slow: bool = False
+    """It may take minutes, so it must not hold up the others."""
     personal: bool = False
     """A store's call that an ordinary token may make for its own `person`."""
     upload: str | None = None
@@ -89,7 +89,7 @@ class Route:
             if parameter.kind is parameter.VAR_KEYWORD:
                 keywords = get_type_hints(get_args(kind)[0], include_extras=True)
                 found |= {keyword: NotRequired[one] for keyword, one in keywords.items()}
-            elif name != PROGRESS and not (self.upload and name == "content"):
+            elif name != _PROGRESS and not (self.upload and name == "content"):
                 required = parameter.default is parameter.empty
                 found[self.renamed.get(name, name)] = kind if required else NotRequired[kind]
         if self.owner is not View:
@@ -132,9 +132,9 @@ class Route:
 
     @cached_property
     def result(self) -> Any:
-        """The type of the call's result or, if it is a stream, of each piece."""
+        """The type of the call's result. A stream gives pieces of text, and then its result."""
         returned = self.signature.return_annotation
-        return get_args(returned)[0] if self.streams else returned
+        return get_args(get_args(returned)[0])[-1] if self.streams else returned
 
     @cached_property
     def streams(self) -> bool:

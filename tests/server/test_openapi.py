@@ -4,7 +4,8 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
-from serving import Server
+from scripted_openai import ScriptedOpenAI
+from serving import Server, settings_for
 
 from tactful.routes import ROUTES
 
@@ -24,7 +25,7 @@ def test_the_reference_shows_every_route_and_loads_nothing_from_elsewhere(server
 
 def test_generated_requests_get_only_documented_answers(tmp_path):
     """On a server of its own, since a host token may erase anything."""
-    with Server(tmp_path) as server:
+    with ScriptedOpenAI() as llm, Server(tmp_path, env=settings_for(llm)) as server:
         schema = schemathesis.openapi.from_dict(server.http().get("/openapi.json").json())
         schema.validate()
         headers = {"Authorization": f"Bearer {server.token('fuzzer', host=True)}"}

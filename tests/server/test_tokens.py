@@ -1,6 +1,7 @@
 import json
 import re
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -125,6 +126,16 @@ def test_a_narrowed_token_sees_and_counts_only_its_share(server, ids):
         assert narrow.stats().total == len(expected)
         with pytest.raises(tactful.Forbidden):
             narrow.remember("outside")
+
+
+def test_only_a_token_without_limits_links_accounts(server, ids):
+    code = server.connect(ids.carol).link_code().code
+    for grant in ({"kinds": ["fact"]}, {"read_only": True}):
+        narrow = server.connect(ids.alice, **grant)
+        for call in (narrow.link_code, narrow.unlink_account, partial(narrow.confirm_link, code)):
+            with pytest.raises(tactful.Forbidden):
+                call()
+    assert server.connect(ids.alice).confirm_link(code) == [ids.alice, ids.carol]
 
 
 def test_the_command_prints_a_token_alone_and_lists_and_revokes_it(tmp_path):

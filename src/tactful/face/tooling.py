@@ -1,10 +1,15 @@
 """A view's tools for function-calling APIs."""
 
+from typing import TYPE_CHECKING, cast
+
 from tactful.access.model import Limits
 from tactful.face.reading import Reading
 from tactful.face.writing import Writing
 from tactful.inputs import Name, checked
 from tactful.tools import Setting, Tools, offer
+
+if TYPE_CHECKING:
+    from tactful.view import View
 
 
 class Tooling(Writing, Reading):
@@ -21,4 +26,4 @@ class Tooling(Writing, Reading):
         limits = self._limits
         if agent is None and limits.agents is not None and len(limits.agents) == 1:
             (agent,) = limits.agents
-        return offer(Setting(self, agent, session), read_only=limits.read_only)
+        return offer(Setting(cast("View", self), agent, session), read_only=limits.read_only)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from pydantic_core import to_json
@@ -28,7 +28,12 @@ from tactful.wire import PENDING, Route, parse_json
 _SMALL_BODY = 2**16
 
 
-def routes(gate: Gate, threads: Executor) -> list[StarletteRoute]:
+class Threads(NamedTuple):
+    quick: Executor
+    slow: Executor
+
+
+def routes(gate: Gate, threads: Threads) -> list[StarletteRoute]:
     by_path: dict[str, dict[str, Route]] = {}
     for route in ROUTES:
         by_path.setdefault(route.path, {})[route.verb] = route
@@ -59,7 +64,7 @@ class _Path(StarletteRoute):
 
 
 class _Endpoint:
-    def __init__(self, gate: Gate, threads: Executor, by_verb: Mapping[str, Route]) -> None:
+    def __init__(self, gate: Gate, threads: Threads, by_verb: Mapping[str, Route]) -> None:
         self._gate, self._threads, self._by_verb = gate, threads, by_verb
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -72,9 +77,10 @@ class _Endpoint:
             loop, bearer, headers = asyncio.get_running_loop(), None, request.headers
             # Most requests take one trip to a thread. A long body is read only for someone with a token.
             if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _SMALL_BODY:
-                bearer = await loop.run_in_executor(self._threads, self._gate.bearer, request)
+                bearer = await loop.run_in_executor(self._threads.quick, self._gate.bearer, request)
             body = await request.body()
-            response = await loop.run_in_executor(self._threads, self._answer, route, request, body, bearer)
+            threads = self._threads.slow if route.slow else self._threads.quick
+            response = await loop.run_in_executor(threads, self._answer, route, request, body, bearer)
         await response(scope, receive, send)
 
     def _answer(self, route: Route, request: Request, body: bytes, bearer: Bearer | None) -> Response:
@@ -89,7 +95,8 @@ class _Endpoint:
                 raise not_found() from None
             raise
         if route.streams:
-            return StreamingResponse(_events(route, result, person), media_type="text/event-stream")
+            unbuffered = {"X-Accel-Buffering": "no"}  # For nginx in front.
+            return StreamingResponse(_events(route, result, person), 200, unbuffered, "text/event-stream")
         if route.status == 204:
             pending = isinstance(result, Erasure) and result.pending
             return Response(status_code=204, headers={PENDING: "true"} if pending else None)
@@ -100,7 +107,7 @@ def _prepare(route: Route, bearer: Bearer, request: Request, body: bytes) -> tup
     """What the call is made on, and its arguments."""
     writing = route.verb != "GET"
     target = bearer.store(writing=writing) if route.owner is Store and not route.personal else bearer
-    if route.whole or route.personal:
+    if route.personal:
         bearer.require_whole(writing=writing)
     given = _arguments(route, request, b"" if route.upload else body)
     values = route.validate({"person": bearer.token.person, **given} if route.upload else given)
@@ -142,8 +149,9 @@ def _events(route: Route, pieces: Iterator[Any], person: str | None) -> Iterator
     yield event("start", to_json({"person": person}))
     try:
         for piece in pieces:
-            yield event("piece", route.pack(piece, person))
+            if isinstance(piece, str):
+                yield event("piece", to_json({"text": piece}))
+            else:
+                yield event("result", route.pack(piece, person))
     except Exception as error:
         yield event("error", problems.body(error if isinstance(error, Error) else problems.unexpected(error)))
-    else:
-        yield event("done", b"{}")

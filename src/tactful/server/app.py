@@ -32,12 +32,13 @@ def create_app(store: Store, options: Options | None = None) -> FastAPI:
     """The API, MCP and the console for an open store, which stays the caller's to close."""
     options = options or Options()
     gate, metrics = Gate(store, options), Metrics(store)
-    threads = ThreadPoolExecutor(_THREADS, "tactful-api")
+    threads = api.Threads(ThreadPoolExecutor(_THREADS), ThreadPoolExecutor(_THREADS))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with threads:
-            yield
+        yield
+        for pool in threads:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.gate = gate

@@ -47,7 +47,7 @@ _FAILURES = {
 }
 _EVENTS = (
     "Server-sent events: `start`, which names the person; a `piece` for each stretch of text; "
-    "`result`; and `done`. A failure midway is an `error` event that holds a problem."
+    "and last the `result`. A failure midway is an `error` event that holds a problem."
 )
 
 
