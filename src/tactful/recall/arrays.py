@@ -78,7 +78,8 @@ def best(scores: Array, ties: Array, count: int) -> Array:
         peaks.partition(-count)
         edge = max(edge, peaks[-count])
     rows = (scores >= edge).nonzero()[0]
-    return rows.take(largest([scores[rows], ties[rows]], count))
+    chosen: Array = rows[largest([scores[rows], ties[rows]], count)]
+    return chosen
 
 
 def largest(keys: Sequence[Array], count: int) -> Array:

@@ -131,21 +131,34 @@ class Corpus:
 
         return self._gather(scan) if self._whole is None else scan(self._whole, slice(None))
 
-    def vectors(self, positions: ArrayLike) -> Array:
-        """The int8 vector of each memory's first passage; zeros where it has none."""
-        wanted = np.asarray(positions, np.int32)
-        held = [
-            (part, vectors.first.vectors.values) for part in self._parts if (vectors := part.segment.vectors)
-        ]
-        found = np.zeros((len(wanted), held[0][1].shape[1] if held else 0), np.int8)
-        for part, matrix in held:
-            if part.segment is self._whole:
-                return matrix.take(wanted, axis=0)
+    def _split(self, positions: Array) -> Iterator[tuple[Segment, Array, Array]]:
+        """Each segment, the indices of the positions that lie in it, and their rows there."""
+        wanted = positions.astype(np.int32)
+        for part in self._parts:
             if len(part.rows):
                 at = part.positions.values[:-1].searchsorted(wanted)
-                here = part.positions.values[at] == wanted
-                found[here] = matrix[part.rows.values[at[here]]]
+                here = (part.positions.values[at] == wanted).nonzero()[0]
+                yield part.segment, here, part.rows.values[at[here]]
+
+    def vectors(self, positions: ArrayLike) -> Array:
+        """The int8 vector of each memory's first passage; zeros where it has none."""
+        wanted = np.asarray(positions, np.intp)
+        if self._whole is not None and self._whole.vectors:
+            return self._whole.vectors.of(wanted)
+        held = [(here, one.vectors.of(rows)) for one, here, rows in self._split(wanted) if one.vectors]
+        found = np.zeros((len(wanted), held[0][1].shape[1] if held else 0), np.int8)
+        for here, vectors in held:
+            found[here] = vectors
         return found
+
+    def openings(self, positions: Array, most: int) -> list[Array]:
+        """The first few terms of each memory."""
+        if self._whole is not None:
+            return self._whole.postings.openings(positions, most)
+        found: dict[int, Array] = {}
+        for segment, here, rows in self._split(positions):
+            found.update(zip(here.tolist(), segment.postings.openings(rows, most), strict=True))
+        return [found[nth] for nth in range(len(positions))]
 
     def postings(self, terms: Sequence[int]) -> Matches:
         """The positions that hold each term, and how often."""

@@ -29,6 +29,7 @@ _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
+    query: Array | None
     cosines: Array
     """With the query. A source has the best of its own and of what was learned from it."""
     mean: float
@@ -57,6 +58,7 @@ class Evidence:
     first_speakers: list[int]
     """Those of the name that comes first, which is mostly who the question is about."""
     asker: list[int]
+    """The codes of the asker's accounts, if both they and other people have spoken."""
     periods: list[timing.Span]
     names: list[int]
     """The names in the query, as `SUBJECT` terms."""
@@ -66,21 +68,22 @@ class Evidence:
     """How surely the query names each memory's title or subject."""
 
 
-def gather(corpus: Corpus, text: str, cosines: Array, now: datetime) -> Evidence:
+def gather(corpus: Corpus, text: str, vector: Array | None, cosines: Array, now: datetime) -> Evidence:
     layout, opening = layout_of(corpus), text[:_READ_CHARS]
     wanted = list(dict.fromkeys(terms(text)))
     named = layout.speakers.named(wanted)
     names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)]
+    asker = [code(account) for account in corpus.audience.asker]
     return Evidence(
         corpus,
         layout,
         intents(opening),
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
-        [code(account) for account in corpus.audience.asker],
+        asker if 0 < layout.speakers.turns_by(asker) < layout.human_turns else [],
         timing.periods(opening, now),
         names,
-        _meaning(layout, cosines),
+        _meaning(layout, vector, cosines),
         _words(corpus, layout, wanted, named),
         _titles(corpus, layout, wanted, names) if layout.has_notes else None,
     )
@@ -94,14 +97,14 @@ def lend(layout: Layout, values: Array) -> Array:
     return values
 
 
-def _meaning(layout: Layout, cosines: Array) -> Meaning:
+def _meaning(layout: Layout, vector: Array | None, cosines: Array) -> Meaning:
     count = max(len(cosines) - layout.unembedded, 1)
     total, squares = numkong.moments(cosines)
     # Rounded, because the last digits of a sum depend on the order of arrival.
     mean = round(total / count, 7)
     typical = (_TYPICAL_SPREAD * (1 - max(mean, 0))) ** 2
     variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
-    return Meaning(lend(layout, cosines), mean, max(round(sqrt(variance), 7), 1e-4))
+    return Meaning(vector, lend(layout, cosines), mean, max(round(sqrt(variance), 7), 1e-4))
 
 
 def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
@@ -152,6 +155,8 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
         rough += found.titles * np.float32(1.5 * keyword)
     if "of_asker" in found.intents:
         rough += layout.personal.values * (1.3 * cues)
+        if found.asker and not found.speakers:
+            rough += spoken_by(corpus.column("owner"), found.asker) * cues
     elif "of_assistant" in found.intents:
         rough += corpus.column("assistant") * (1.5 * cues)
     if found.speakers:

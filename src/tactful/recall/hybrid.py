@@ -19,9 +19,10 @@ FITTED: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 SCALE = 0.1
 """From the log-odds that the weights were fitted in to scores, where a strong hit has about 1."""
 
-# The evaluation sets have no links and no summaries to fit these on. A link is a person's word that two
-# memories belong together. A summary repeats its sources, so it should come after the best of them.
-SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5}
+# The evaluation sets have nothing to fit these on. A link is a person's word that two memories belong
+# together. A summary repeats its sources, so it should come after the best of them. And an asker who says
+# "I" in a group means themselves as surely as a name would.
+SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5, "speaker.asker": 2.0}
 _WEIGHTS = FITTED | SET_BY_DESIGN
 _GRAPH_ON_REQUEST = 1.5
 
@@ -39,7 +40,7 @@ def examine(
     corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims, extras: dict[str, Array]
 ) -> Examined | None:
     """The shortlist for a query and its signals, or None if nothing qualifies."""
-    found = evidence.gather(corpus, query.text, cosines, query.now)
+    found = evidence.gather(corpus, query.text, query.vector, cosines, query.now)
     rough = evidence.rough_scores(found, query.weights.get("semantic", 1), query.weights.get("keyword", 1))
     for values in extras.values():
         rough += values / SCALE

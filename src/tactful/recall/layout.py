@@ -10,6 +10,7 @@ from tactful.recall.speakers import Speakers
 
 TURN, SUMMARY = KINDS.index("turn"), KINDS.index("summary")
 
+REACH = 3
 # A pause this long, in microseconds, ends a conversation.
 _PAUSE = 4 * 3600 * 10**6
 _APART = 1 << 32
@@ -22,14 +23,14 @@ class Layout:
         self._reset()
 
     def _reset(self) -> None:
-        self.size = self.total_length = self.unembedded = 0
+        self.size = self.total_length = self.unembedded = self.human_turns = 0
         self.has_titles = self.has_notes = False
         self.speakers = Speakers()
         self.lengths = Growing(np.float32)
         self.personal = Growing(np.int8)
         """-1 for the assistant's words, 1 for a person's about themselves, 2 if those hold in general."""
-        self.before, self.after = Growing(np.int32), Growing(np.int32)
-        """The position of the adjacent turn in the same conversation, or -1."""
+        self.around = Growing(np.int32, 2 * REACH + 1)
+        """Each memory's position, between those of the turns before and after it; -1 where there is none."""
         self.places = Growing(np.int64)
         """Turns of one conversation have consecutive places. All else is far apart."""
         self.learned, self.sources = Growing(np.intp), Growing(np.intp)
@@ -57,14 +58,15 @@ class Layout:
         positions = np.arange(new.start, new.stop)
         kinds, traits = corpus.column("kind")[new], corpus.column("traits")[new]
         turns = positions[kinds == TURN]
-        self.before.extend(np.full(len(positions), -1))
-        self.after.extend(np.full(len(positions), -1))
+        self.around.extend(np.full((len(positions), 2 * REACH + 1), -1, np.int32))
+        self.around.values[new, REACH] = positions
         self.places.extend(positions * _APART)
         if len(turns) and not self._thread(corpus, turns):
             self._reset()
             self._extend(corpus)
             return
         self.speakers.extend(corpus, turns)
+        self.human_turns += len(turns) - int(corpus.column("assistant")[turns].sum())
         self.lengths.extend(traits["length"])
         self.total_length += int(traits["length"].sum())
         personal = (traits["flags"] & FIRST_PERSON > 0).astype(np.int8) + (traits["flags"] & STANDING > 0)
@@ -103,8 +105,11 @@ class Layout:
         self._tails.update(zip(threads, turns[np.append(firsts[1:], len(turns)) - 1].tolist(), strict=True))
         before[np.abs(at[turns] - at[before]) > _PAUSE] = -1
         joined, steps = before >= 0, np.arange(len(turns))
-        self.before.values[turns] = before
-        self.after.values[before[joined]] = turns[joined]
+        around, later, earlier = self.around.values, turns[joined], before[joined]
+        for step in range(1, REACH + 1):
+            around[later, REACH - step], around[earlier, REACH + step] = earlier, later
+            earlier = around[earlier, REACH - 1]
+            later, earlier = later[earlier >= 0], earlier[earlier >= 0]
         places = self.places.values
         heads = np.maximum.accumulate(np.where(opens | ~joined, steps, 0))
         places[turns] = np.where(joined, places[before] + 1, places[turns])[heads] + steps - heads

@@ -51,6 +51,12 @@ class Postings:
         starts = self._starts.values
         return self._terms.values[starts[row] : starts[row + 1]]
 
+    def openings(self, rows: Array, most: int) -> list[Array]:
+        """The first few terms of each row."""
+        starts, terms = self._starts.values[rows], self._terms.values
+        ends = np.minimum(self._starts.values[rows + 1], starts + most)
+        return list(map(terms.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+
     def find(self, terms: Sequence[int]) -> Matches:
         if self._indexed_rows < len(self._starts) - 1:
             self._catch_up()

@@ -7,11 +7,10 @@ import numpy as np
 from tactful.recall import graph
 from tactful.recall.arrays import Array, best, distinct
 from tactful.recall.evidence import Evidence
-from tactful.recall.layout import TURN, Layout
+from tactful.recall.layout import REACH, TURN, Layout
 
 _POOL = 64
-# The turns beside the best few come too: an answer often shares no word with the question.
-_REACH = (16, 12, 5, 3)
+_WITH_NEIGHBOURS, _WITH_ALL_NEIGHBOURS = 24, 10
 _SEEDS = 6
 _FAINTEST_SEED = 0.05
 
@@ -20,8 +19,8 @@ _FAINTEST_SEED = 0.05
 class Shortlist:
     rows: Array
     """Positions, in the order in which they were written."""
-    leader: int
-    """The index in `rows` of the best by the first pass."""
+    lead: Array
+    """How each did in the first pass: 1 for the best, and soon near 0."""
     reached: Array | None
     """The mass that a walk from the best brought to each row, by each kind of edge."""
 
@@ -32,13 +31,9 @@ def choose(found: Evidence, rough: Array, extra: dict[int, int], *, wander: bool
     pool = best(rough, written, _POOL)
     if not len(pool):
         return None
-    parts = [pool]
-    for links in (layout.before.values, layout.after.values):
-        edge = pool
-        for count in _REACH:
-            edge = links[edge[:count]]
-            edge = edge[edge >= 0]
-            parts.append(edge)
+    # The turns beside the best come too: an answer often shares no word with the question.
+    around = layout.around.values.take(pool[:_WITH_NEIGHBOURS], axis=0)
+    parts = [pool, around[:_WITH_ALL_NEIGHBOURS].ravel(), around[:, REACH - 1], around[:, REACH + 1]]
     if extra and (ids := [extra[id] for id in corpus.column("id")[pool].tolist() if id in extra]):
         parts.append(_stand_ins(layout, corpus.positions(ids), rough))
     walked = _walk(found, pool[:_SEEDS], rough, wander)
@@ -48,7 +43,7 @@ def choose(found: Evidence, rough: Array, extra: dict[int, int], *, wander: bool
     rows = rows[(rows >= 0) & (rough[rows] > -np.inf)]
     rows = rows[written[rows].argsort()]
     reached = walked[1] @ (walked[0][:, None] == rows) if walked else None
-    return Shortlist(rows, int((rows == pool[0]).argmax()), reached)
+    return Shortlist(rows, np.exp(rough[rows] - rough[pool[0]], dtype=np.float64), reached)
 
 
 def _stand_ins(layout: Layout, rows: Array, rough: Array) -> Array:

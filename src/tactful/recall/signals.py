@@ -4,54 +4,69 @@ A signal is named "group.name", and `explain` reports the groups. One that does 
 left out. Their weights are fitted by benchmarks/fit_weights.py.
 """
 
+from math import log1p, sqrt
+
 import numpy as np
 
 from tactful.language import wording
 from tactful.recall import bm25, graph, timing
-from tactful.recall.arrays import Array
+from tactful.recall.arrays import Array, distinct
 from tactful.recall.evidence import Evidence
-from tactful.recall.layout import SUMMARY, TURN
+from tactful.recall.layout import REACH, SUMMARY, TURN
 from tactful.recall.shortlist import Shortlist
 from tactful.recall.speakers import spoken_by
 
 Signals = dict[str, Array]
 
-# How much of the turns two back, one back, itself and one on counts as a turn's own words.
-_WINDOW = np.array([0.3, 0.6, 1.0, 0.3], np.float32)
-_BITS = ((np.arange(256) >> np.arange(8)[:, None]) & 1).astype(np.float64)
+# How much of the turns from three back to three on counts as a turn's own words: alone, closely, widely.
+_WINDOWS = np.array(
+    [[0, 0, 0, 1, 0, 0, 0], [0, 0.3, 0.6, 1, 0.3, 0, 0], [0.4, 0.6, 0.8, 1, 0.8, 0.6, 0.4]], np.float32
+)
 _ANSWERS = {
     "wants_time": wording.TELLS_TIME,
     "wants_number": wording.HAS_NUMBER,
     "wants_name": wording.HAS_NAME,
 }
+_BITS = {1 << bit: (np.arange(256) >> bit & 1).astype(np.float64) for bit in range(8)}
+_OPENING_TERMS = 128
+_BUCKET_BITS = 14
+
 _ECHOES = 16
+# How loud a good turn is at each distance from it: to its neighbours, and through its conversation.
+_NEAR = np.array([1 / step if 0 < step <= 6 else 0 for step in range(49)])
+_FAR = np.minimum(np.linspace(1.3, 0, 49), 1)
 
 
 def measure(found: Evidence, shortlist: Shortlist) -> Signals:
     """The signals that depend only on the query, a memory and its adjacent turns."""
-    corpus, before, rows = found.corpus, found.layout.before.values, shortlist.rows
-    previous = before[rows]
-    window = np.array(
-        [np.where(previous >= 0, before[previous], -1), previous, rows, found.layout.after.values[rows]]
-    )
-    traits = corpus.column("traits")[rows]
-    flags, kinds = traits["flags"], corpus.column("kind")[rows]
-    signals = _meaning(found, rows) | _words(found, shortlist, window, kinds != TURN)
-    signals |= _speaker(found, rows, flags, kinds == TURN)
-    closeness = signals["semantic.closeness"]
-    signals["keyword.agrees"] = np.minimum(closeness, 4) * signals["keyword.bm25"]
-    answers = (previous >= 0) * _has(corpus.column("traits")["flags"][previous], wording.ASKS)
-    signals["context.question_meaning"] = answers * np.maximum(_closeness(found, previous), 0)
-    signals["context.question_words"] = answers * found.words.scores[previous]
+    corpus, rows, meaning = found.corpus, shortlist.rows, found.meaning
+    window = found.layout.around.values.take(rows, axis=0).T.astype(np.intp, order="C")
+    every_flags, kinds = corpus.column("traits")["flags"], corpus.column("kind")[rows]
+    flags, previous, turns = every_flags[rows], window[REACH - 1], kinds == TURN
+    # In standard deviations above the corpus's mean, which is comparable across embedders.
+    before, closeness = (meaning.cosines[window[REACH - 1 : REACH + 1]] - meaning.mean) / meaning.spread
     lengths = found.layout.lengths.values[rows]
-    signals["form.length"] = np.log1p(lengths)
-    signals["form.scrap"] = 2 / (2 + lengths)
-    signals["form.asks"] = _has(flags, wording.ASKS)
-    signals["form.summary"] = kinds == SUMMARY
+    signals = _meaning(found, rows, closeness) | _words(found, shortlist, window, turns)
+    signals |= _speaker(found, rows, turns)
+    signals |= {
+        # Both kinds of match say partly the same thing, so together they count for less than their sum.
+        "keyword.agrees": np.minimum(closeness, 4) * signals["keyword.bm25"],
+        "context.answers": (previous >= 0)
+        * _BITS[wording.ASKS][every_flags[previous]]
+        * np.maximum(before, 0),
+        "context.same_words": _same_words(found, shortlist),
+        "form.length": np.log1p(lengths),
+        "form.scrap": 2 / (2 + lengths),
+        "form.asks": _BITS[wording.ASKS][flags],
+        "form.summary": kinds == SUMMARY,
+    }
+    if "of_asker" in found.intents:
+        signals["semantic.of_asker"] = closeness
+        signals["form.length_of_asker"] = signals["form.length"]
     for intent in sorted(found.intents & _ANSWERS.keys()):
-        signals["form." + intent] = _has(flags, _ANSWERS[intent])
+        signals["form." + intent] = _BITS[_ANSWERS[intent]][flags]
     if found.periods:
-        signals |= timing.fit(found.periods, corpus.column("at")[rows], traits)
+        signals |= timing.fit(found.periods, corpus.column("at")[rows], corpus.column("traits")[rows])
     return signals
 
 
@@ -66,33 +81,23 @@ def echoes(places: Array, scores: Array) -> Signals:
     }
 
 
-_NEAR = np.array([1 / step if 0 < step <= 6 else 0 for step in range(49)])
-_FAR = np.minimum(np.linspace(1.3, 0, 49), 1)
-
-
-def _has(flags: Array, bit: int) -> Array:
-    found: Array = _BITS[bit.bit_length() - 1][flags]
-    return found
-
-
-def _closeness(found: Evidence, rows: Array) -> Array:
-    """Cosines in standard deviations above the corpus's mean, which is comparable across embedders."""
-    scaled: Array = (found.meaning.cosines[rows] - found.meaning.mean) / found.meaning.spread
-    return scaled
-
-
-def _meaning(found: Evidence, rows: Array) -> Signals:
-    vectors = found.corpus.vectors(rows).astype(np.float32)
+def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
+    meaning, vectors = found.meaning, found.corpus.vectors(rows).astype(np.float32)
+    if meaning.query is None or not vectors.size:
+        return {}
     scales = 1 / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
+    query = meaning.query.astype(np.float32)
+    opening = np.vecdot(vectors, query) * scales / sqrt(query @ query + 1e-9)
     # A memory that resembles all the other candidates is close to many queries, and answers few.
-    others = vectors @ (scales @ vectors) * scales
+    others = np.vecdot(vectors, np.einsum("i,ij->j", scales, vectors)) * scales
     return {
-        "semantic.closeness": _closeness(found, rows),
-        "semantic.generic": (others - others.sum() / len(rows)) / ((len(rows) + 10) * found.meaning.spread),
+        "semantic.closeness": closeness,
+        "semantic.buried": np.minimum(closeness - (opening - meaning.mean) / meaning.spread, 2),
+        "semantic.generic": (others - others.sum() / len(rows)) / ((len(rows) + 10) * meaning.spread),
     }
 
 
-def _words(found: Evidence, shortlist: Shortlist, window: Array, notes: Array) -> Signals:
+def _words(found: Evidence, shortlist: Shortlist, window: Array, turns: Array) -> Signals:
     layout, words, rows = found.layout, found.words, shortlist.rows
     # Slot 0 takes the matches of every other memory, and the last one stands for "no such turn".
     slots = np.zeros(layout.size + 1, np.int16)
@@ -100,59 +105,67 @@ def _words(found: Evidence, shortlist: Shortlist, window: Array, notes: Array) -
     slots[-1] = window.size + 1
     table = np.zeros((window.size + 2, len(words.weights)), np.float32)
     table[slots[words.matches.rows], words.matches.which] = words.matches.counts
-    counts = table.take(slots[window], axis=0)
-    lengths = layout.lengths.values[window] * (window >= 0)
-    mean_length = layout.total_length / layout.size
-
-    own = bm25.saturate(counts[2], lengths[2, :, None], mean_length)
-    pooled = (_WINDOW @ counts.reshape(4, -1)).reshape(own.shape)
-    # A turn with no neighbours is judged as one of ordinary surroundings would be.
-    pooled_lengths = (_WINDOW @ lengths) / (_WINDOW @ (window >= 0))
-    in_window = _share(bm25.saturate(pooled, pooled_lengths[:, None], mean_length) @ words.weights)
-    covered = (own > 0) @ words.weights / words.total
-    long_query = np.log1p(len(words.weights)) / 3
+    counts = _WINDOWS @ table.take(slots[window], axis=0).reshape(len(window), -1)
+    counts = counts.reshape(len(_WINDOWS), len(rows), -1)
+    present = (window >= 0).astype(np.float32)
+    lengths = (_WINDOWS @ (layout.lengths.values[window] * present)) / (_WINDOWS @ present)
+    matched = bm25.saturate(counts, lengths[:, :, None], layout.total_length / layout.size)
+    close, wide = _share(matched[1:] @ words.weights)
+    covered = (counts[0] > 0) @ words.weights / words.total
+    own = words.scores[rows]
     signals = {
-        "keyword.bm25": words.scores[rows],
-        "keyword.bm25_long_query": words.scores[rows] * long_query,
-        "keyword.rare": _share(own @ words.weights**2),
+        "keyword.bm25": own,
+        "keyword.bm25_long_query": own * (log1p(len(words.weights)) / 3),
         "keyword.covered": covered**2,
-        "keyword.window": in_window * ~notes,
-        "keyword.window_trusted": in_window * covered.max(),
+        "keyword.window": close * covered.max(),
+        "keyword.wide_window": wide * turns,
     }
-    if "wants_advice" in found.intents:
-        signals["keyword.window_advice"] = in_window
     if found.titles is not None:
         signals["keyword.title"] = found.titles[rows]
     if shortlist.reached is not None:
         reached = np.sqrt(np.minimum(shortlist.reached, 1.5))
         signals.update(zip(graph.EDGES, reached, strict=True))
         # The second hop should hold the words of the query that the first left unexplained.
-        rest = _share(own @ (words.weights * (own[shortlist.leader] == 0)))
+        rest = _share(matched[0] @ (words.weights * (counts[0, shortlist.lead.argmax()] == 0)))
         signals["graph.completes"] = rest * np.minimum(reached.sum(axis=0), 1)
-        signals["graph.remainder"] = rest * notes
     return signals
 
 
+def _same_words(found: Evidence, shortlist: Shortlist) -> Array:
+    """How far each memory uses the words of the best ones, counting those that few others here use."""
+    openings = found.corpus.openings(shortlist.rows, _OPENING_TERMS)
+    sizes = np.fromiter(map(len, openings), np.intp, len(openings))
+    # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
+    holders = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
+    pairs = distinct(np.concatenate(openings) >> (32 - _BUCKET_BITS) << 16 | holders).astype(np.intp)
+    buckets, holder = pairs >> 16, pairs & 0xFFFF
+    norms = 1 / np.sqrt(sizes + 5)
+    said = (shortlist.lead * norms)[holder]
+    shared = (np.bincount(buckets, said)[buckets] - said) / np.bincount(buckets)[buckets]
+    scores: Array = np.bincount(holder, shared, len(sizes)) * norms
+    return scores / (scores.max() + 0.01)
+
+
 def _share(scores: Array) -> Array:
-    found: Array = scores / (scores.max() + 1e-9)
+    found: Array = scores / (scores.max(axis=-1, keepdims=True) + 1e-9)
     return found
 
 
-def _speaker(found: Evidence, rows: Array, flags: Array, turns: Array) -> Signals:
+def _speaker(found: Evidence, rows: Array, turns: Array) -> Signals:
     corpus, personal = found.corpus, found.layout.personal.values[rows]
-    assistant, own_account = personal < 0, personal > 0
+    assistant, on_self = personal < 0, personal > 0
     signals = {}
     if found.speakers:
         speakers = corpus.column("speaker")[rows]
         named = spoken_by(speakers, found.speakers) & turns
         signals["speaker.named"] = named
-        signals["speaker.named_on_self"] = named & own_account
+        signals["speaker.named_on_self"] = named & on_self
         signals["speaker.named_first"] = spoken_by(speakers, found.first_speakers) & turns
     signals["speaker.named_first" if "of_assistant" in found.intents else "speaker.assistant"] = assistant
     if "of_asker" in found.intents:
-        signals["speaker.asker"] = spoken_by(corpus.column("owner")[rows], found.asker) & ~assistant
-        signals["speaker.on_self"] = own_account
-        signals["speaker.standing_advice" if "wants_advice" in found.intents else "speaker.standing"] = (
-            personal > 1
-        )
+        if found.asker and not found.speakers:
+            signals["speaker.asker"] = spoken_by(corpus.column("owner")[rows], found.asker) & ~assistant
+        advice = "_for_advice" if "wants_advice" in found.intents else ""
+        signals["speaker.on_self" + advice] = on_self
+        signals["speaker.standing" + advice] = personal > 1
     return signals

@@ -60,6 +60,10 @@ class Vectors:
                 np.repeat([row for row, _ in long], [len(rest) // size for _, rest in long])
             )
 
+    def of(self, rows: Array) -> Array:
+        """The first passage of each row."""
+        return self.first.vectors.values.take(rows, axis=0)
+
     def cosines(self, query: Array) -> Array:
         """For each row, the cosine of its best passage with an int8 query."""
         scores = self.first.scan(query)
