@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from sources.histories import kept, keys, skips, texts, write
+from sources.histories import kept, skips, texts, write
 
 from tactful.errors import InvalidInput
 from tactful.sources.records import Reason
@@ -92,8 +92,9 @@ def test_ios_notices_under_the_chats_name_are_not_speech(tmp_path):
 
 
 def test_a_later_export_that_starts_later_keeps_the_keys(tmp_path):
-    earlier = keys(chat(tmp_path, "20/09/2026", "21/09/2026"))
-    assert keys(chat(tmp_path, "9/21/26", "9/22/26"))[0] == earlier[1]
+    earlier = kept(chat(tmp_path, "19/09/2026", "20/09/2026", "21/09/2026"))
+    later = kept(chat(tmp_path, "9/20/26", "9/21/26", "9/22/26"))
+    assert (later[0].alias, later[1].key) == (earlier[1].alias, earlier[2].key)
 
 
 def test_a_programs_log_is_not_a_chat(tmp_path):

@@ -56,7 +56,7 @@ class Message:
     speaker: Person | None = None
     """None for the assistant, and for the history's owner in a chat with their own assistant."""
     alias: str | None = None
-    """A second key, where `key` depends on the file's name or folder. A match on either is a copy."""
+    """A second key, where `key` depends on what may differ between copies. Either one finds a copy."""
     place: str = field(default="", compare=False)
 
 

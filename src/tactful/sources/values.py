@@ -10,6 +10,8 @@ from tactful.sources.records import Reason, Role
 
 Json = dict[str, Any]
 
+BAD_TIME = "its time is neither ISO 8601 nor seconds since 1970"
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"\d{9,}(\.\d+)?")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "audio_transcription", "")

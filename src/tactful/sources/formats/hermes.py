@@ -18,6 +18,7 @@ from tactful.sources.records import (
     digest,
 )
 from tactful.sources.values import (
+    BAD_TIME,
     Json,
     ancestry,
     as_dict,
@@ -98,6 +99,8 @@ class History:
         key = self._first_keys[original]
         if row.get("active") == 0 and not row.get("compacted"):
             return Skip(Reason.WITHDRAWN)
+        if at is None and row.get("timestamp"):
+            return Skip(Reason.BROKEN, place, BAD_TIME)
         if key in self._given:
             return Skip(Reason.COPY)
         self._given.add(key)

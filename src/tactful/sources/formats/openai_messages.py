@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from tactful.sources.jsonfile import JsonFile
 from tactful.sources.records import Conversation, Keys, Message, Person, Reason, Record, Skip, digest
 from tactful.sources.values import (
+    BAD_TIME,
     Json,
     as_label,
     as_role,
@@ -75,7 +76,7 @@ class _Thread:
             return Skip(Reason.TOOL if called else why_no_text(message.get("content")))
         at = self._time(message)
         if at is None and any(message.get(field) for field in _TIMES):
-            return Skip(Reason.BROKEN, place, "its time is neither ISO 8601 nor seconds since 1970")
+            return Skip(Reason.BROKEN, place, BAD_TIME)
         name = _first_label(message, "name", "speaker") if role == "user" else None
         stated = self._id or _first_label(message, *_CONVERSATION_IDS)
         # With no time, only what came before tells this "yes" from one in another file.

@@ -1,8 +1,8 @@
 """Telegram Desktop's result.json: one chat, or a whole account."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import tzinfo
+from dataclasses import dataclass, field, replace
+from datetime import datetime, tzinfo
 from itertools import chain, repeat
 
 from tactful.sources.jsonfile import JsonFile, join
@@ -72,13 +72,16 @@ class _ChatReader:
     def __init__(self, header: Json, owner: str | None, zone: tzinfo) -> None:
         self._kind, self._owner, self._zone = as_label(header.get("type")), owner, zone
         self._partner = _user_id(header.get("id"))
-        title = as_label(header.get("name"))
-        name = as_label(header.get("id")) or digest(title)
+        name, title = as_label(header.get("id")) or "", as_label(header.get("name"))
         is_group = self._kind is not None and self._kind not in _DIRECT
         self._conversation = Conversation("telegram", name, title, is_group=is_group)
-        self._keys = Keys("telegram", name)
+        self._keys = Keys("telegram")
 
     def record(self, message: Json, place: str) -> Record:
+        if not self._conversation.id:
+            # Old exports give a chat no id, and two chats may have one title.
+            opening = digest(self._conversation.title, *(as_label(message.get(f)) for f in ("id", "date")))
+            self._conversation = replace(self._conversation, id=opening)
         if message.get("type") != "message":
             return Skip(Reason.NOTICE)
         # The field is null when the first author's account is deleted.
@@ -89,13 +92,17 @@ class _ChatReader:
         at = as_time(message.get("date_unixtime"), self._zone) or as_time(message.get("date"), self._zone)
         name = as_label(message.get("from"))
         sender = _user_id(message.get("from_id")) or name or "unknown"
-        number = as_label(message.get("id"))
-        key = (
-            digest("telegram", self._conversation.id, number) if number else self._keys.next(at, sender, text)
-        )
+        key = self._key(message, at, sender, text)
         role: Role = "assistant" if self._kind == "bot_chat" and sender == self._partner else "user"
         speaker = Person(sender, name, self._is_owner(sender)) if role == "user" else None
         return Message(key, self._conversation, role, text, at, speaker, place=place)
+
+    def _key(self, message: Json, at: datetime | None, sender: str, text: str) -> str:
+        chat, number = self._conversation.id, as_label(message.get("id"))
+        # Each member of a basic group has their own numbers for its messages.
+        if self._kind == "private_group" and message.get("date_unixtime"):
+            return self._keys.next(chat, at, sender)
+        return digest("telegram", chat, number) if number else self._keys.next(chat, at, sender, text)
 
     def _is_owner(self, sender: str) -> bool:
         if self._owner:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -16,6 +16,9 @@ from tactful.sources.values import as_text
 _MARK = "\u200e"
 _SENDER = re.compile(r"([^\n]{1,100}?)(?::(?:\s|$)|：)")
 _LOG_LEVEL = re.compile(r"\b(DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|TRACE)\b")
+
+_Burst = tuple[tuple[int, int, int], tuple[int, int] | None, str | None]
+"""What one sender wrote in a row within one minute: its date as written, the minute, and the sender."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,41 +51,57 @@ def accept(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     # A first pass settles what holds for the whole file.
     dates: list[tuple[int, int, int]] = []
-    senders: set[str] = set()
-    opening: tuple[object, ...] = ()
+    bursts: list[_Burst] = []
+    opening: str | None = None
     is_group = False
     for entry in _entries(source):
         if isinstance(entry, Skip):
             continue
         if dates[-1:] != [entry.header.fields]:
             dates.append(entry.header.fields)
-        said = _words(entry)
-        if said is Reason.NOTICE:
+        if (said := _words(entry)) is Reason.NOTICE:
             is_group = is_group or _phrases("group").search(entry.body) is not None
-        elif entry.sender:
-            senders.add(entry.sender)
-            opening = opening or (sorted(entry.header.fields), entry.header.clock, entry.sender, said)
+        elif bursts[-1:] != [burst := _burst(entry)]:
+            bursts.append(burst)
+            opening = opening or str(said)
     order = decide_order(dates, source.date_order)
+    stamps = [(to_date(fields, order), minute, sender) for fields, minute, sender in bursts]
+    is_group = is_group or len({sender for *_, sender in bursts}) > 2
     # The export has no id for the chat, and people rename the file.
-    conversation = Conversation(
-        "whatsapp", digest(opening), _title(source), is_group=is_group or len(senders) > 2
-    )
-    keys = Keys("whatsapp")
+    conversation = Conversation("whatsapp", digest(stamps[:2], opening), _title(source), is_group=is_group)
+    yield from _records(source, order, conversation, stamps)
+
+
+def _burst(entry: _Entry) -> _Burst:
+    clock = entry.header.clock
+    return entry.header.fields, (clock.hour, clock.minute) if clock else None, entry.sender
+
+
+def _records(source: Source, order: str, chat: Conversation, stamps: Sequence[object]) -> Iterator[Record]:
+    """A message's keys are its words with the burst before it, and with the burst after it.
+
+    So the same words sent to two chats stay two, while an export that starts or ends elsewhere still matches.
+    Times count as written and to the minute, so that neither --timezone nor a change of phone makes them new.
+    """
+    keys, current, nth = Keys("whatsapp"), None, -1
     for entry in _entries(source):
-        yield entry if isinstance(entry, Skip) else _record(entry, order, conversation, keys, source)
-
-
-def _record(entry: _Entry, order: str, conversation: Conversation, keys: Keys, source: Source) -> Record:
-    text = _words(entry)
-    if isinstance(text, Reason) or entry.sender is None:
-        return Skip(Reason(text))
-    day, clock = to_date(entry.header.fields, order), entry.header.clock
-    if day is None or clock is None:
-        return Skip(Reason.BROKEN, entry.place, f"no such date or time, reading dates as {order}")
-    at = datetime.combine(day, clock, source.zone).astimezone(UTC)
-    # As written and to the minute, so that neither --timezone nor a change of phone makes it new.
-    key = keys.next(day.toordinal(), clock.hour, clock.minute, entry.sender, text)
-    return Message(key, conversation, "user", text, at, Person(entry.sender, entry.sender), place=entry.place)
+        if isinstance(entry, Skip):
+            yield entry
+            continue
+        text = _words(entry)
+        if text is not Reason.NOTICE and current != (burst := _burst(entry)):
+            current, nth = burst, nth + 1
+        day, clock = to_date(entry.header.fields, order), entry.header.clock
+        if isinstance(text, Reason) or entry.sender is None:
+            yield Skip(Reason(text))
+        elif day is None or clock is None:
+            yield Skip(Reason.BROKEN, entry.place, f"no such date or time, reading dates as {order}")
+        else:
+            said = keys.next(day.toordinal(), clock.hour, clock.minute, entry.sender, text)
+            key = digest(said, "after", stamps[nth - 1 : nth] or chat.title)
+            alias = digest(said, "before", following) if (following := stamps[nth + 1 : nth + 2]) else None
+            at = datetime.combine(day, clock, source.zone).astimezone(UTC)
+            yield Message(key, chat, "user", text, at, Person(entry.sender, entry.sender), alias, entry.place)
 
 
 def _entries(source: Source) -> Iterator[_Entry | Skip]:
