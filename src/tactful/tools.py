@@ -111,8 +111,8 @@ def search_history(
 
 
 def profile(setting: Setting) -> str:
-    """Who the person asking is: their current facts, preferences and plans, as far as everyone present may hear
-    them. Use it at the start of a conversation, or to tailor an answer."""
+    """Who the person asking is: their current facts, preferences and plans, as far as everyone present may
+    hear them. Use it at the start of a conversation, or to tailor an answer."""
     found = setting.view.profile(limit=_PROFILE_LINES)
     groups = {"Facts": found.facts, "Preferences": found.preferences, "Upcoming": found.upcoming}
     return _block(

@@ -46,6 +46,10 @@ def test_results_are_the_librarys_own_records(server, ids):
     assert note.at.utcoffset() == at.utcoffset()
     remote.remember_many([{"text": "one"}, {"text": "two", "tags": ["a", "b"]}])
     remote.update(note.id, text="机房 door")
+    sections = remote.learn("# Keys\n\nUnder the mat.", "notes/home.md").ids
+    assert remote.link(note.id, sections[0], strength=0.5).strength == 0.5
+    assert remote.unlink(note.id, sections[0]) is None
+    assert remote.unlearn("notes/home.md").removed == len(sections)
     assert remote.share(note.id, ids.bob, "write").grants == {ids.bob: "write"}
 
     page = remote.list(limit=2)
@@ -66,10 +70,14 @@ def test_results_are_the_librarys_own_records(server, ids):
         ("profile_versions", [], {}),
         ("summary", [], {}),
         ("graph", [], {}),
+        ("audience", [note.id], {}),
         ("patterns", [], {}),
-        ("relations", [], {}),
+        ("relations", [ids.bob], {}),
+        ("links", [note.id], {}),
+        ("activity", [], {"days": 3}),
     ]:
         assert getattr(remote, name)(*arguments, **keywords) == getattr(local, name)(*arguments, **keywords)
+    assert remote.grouped("door")["relevant"][0] == local.get(note.id)
     assert remote.forget(note.id).ids == [note.id]
 
 

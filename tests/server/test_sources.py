@@ -57,6 +57,7 @@ def test_hermes_folders_that_would_mix_people_are_refused(server, host, ids, tmp
         return host.post("/v1/sources", json={"path": str(path), "person": person, "format": "hermes"})
 
     assert problem(connect(profile.parent, ids.alice)) == (422, "hermes_root_is_profiles_container")
+    assert problem(connect("profiles/work", ids.alice)) == (422, "invalid_input")
     id = connect(profile, ids.alice).json()["id"]
     assert problem(connect(profile, ids.bob)) == (409, "hermes_root_overlaps_other_user")
     assert host.delete(f"/v1/sources/{id}").status_code == 200

@@ -113,6 +113,8 @@ def _prepare(route: Route, bearer: Bearer, request: Request, body: bytes) -> tup
     values = route.validate({"person": bearer.token.person, **given} if route.upload else given)
     if route.owner is View:
         return bearer.view(values.pop("person", None), values.pop("room", None)), values
+    if "path" in values and not (values["path"].is_absolute() or values["path"].parts[:1] == ("~",)):
+        raise InvalidInput("path: give an absolute path on the server's machine.")
     if route.upload:
         values["content"] = BytesIO(body)
     if values.get("as_rooms"):  # It makes rooms, and speaks for other people.

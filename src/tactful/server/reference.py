@@ -62,7 +62,7 @@ def _type(schema: Any) -> Markup:
     if "enum" in schema:
         return Markup(" | ").join(map(json.dumps, schema["enum"]))
     if schema.get("type") == "array":
-        return Markup("[%s]") % _type(schema["items"])
+        return Markup("[%s]") % Markup(", ").join(map(_type, schema.get("prefixItems") or [schema["items"]]))
     bounds = (
         f" {schema['minimum']:g} to {schema['maximum']:g}" if {"minimum", "maximum"} <= schema.keys() else ""
     )
