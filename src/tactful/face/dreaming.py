@@ -16,9 +16,13 @@ class Dreaming(StoreBase):
     def _stop_dreaming(self) -> None:
         self._dreamer.stop()
 
-    def dream(self) -> Dream:
-        """Learn from everything stored so far, do the upkeep, and report what changed and what failed."""
-        return self._dreamer.dream()
+    @checked
+    def dream(self, *, skip_unreadable: bool = False) -> Dream:
+        """Learn from everything stored so far, do the upkeep, and report what changed and what failed.
+
+        `skip_unreadable` moves the language model past any turn for which it gives no valid output.
+        """
+        return self._dreamer.dream(skip_unreadable)
 
     def jobs(self) -> list[Job]:
         """The learning that is unfinished, failures first."""

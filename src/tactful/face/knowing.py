@@ -9,19 +9,24 @@ from pydantic import Field
 
 from tactful.engine import prompting, search
 from tactful.engine.search import Search
+from tactful.errors import NotFound
 from tactful.face.base import call
 from tactful.face.reading import Reading
 from tactful.face.writing import Writing
-from tactful.inputs import Count, Filters, Id, Name, Text, When
-from tactful.learning import asking, graph, identity, links, model, profile
+from tactful.inputs import Count, Filters, Id, Name, Text, Title, When
+from tactful.learning import asking, documents, graph, identity, links, model, patterns, profile, relations
 from tactful.learning.asking import Answer
+from tactful.learning.documents import Document, DocumentFields
 from tactful.learning.graph import Graph
 from tactful.learning.identity import LinkCode
 from tactful.learning.links import Link, LinkType
+from tactful.learning.patterns import Pattern
 from tactful.learning.profile import Profile, ProfileVersion, Summary
+from tactful.learning.relations import Relation
 from tactful.records import Memory, Reach
 
 Strength = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False)]
+DocumentName = Annotated[Title, Field(min_length=1)]
 Few = Annotated[int, Field(ge=1, le=100)]
 
 
@@ -145,6 +150,31 @@ class Knowing(Writing, Reading):
         """The memories within `depth` links of one, or else the foremost of all, and their links."""
         with self._reading("graph", reach) as reader:
             return graph.graph(reader, id, depth, limit)
+
+    @call
+    def patterns(self, *, reach: Reach | None = None) -> builtins.list[Pattern]:
+        """The asker's habits, from their latest visible turns, the surest first."""
+        with self._reading("patterns", reach) as reader:
+            return patterns.patterns(reader)
+
+    @call
+    def relations(self, person: Name | None = None, *, reach: Reach | None = None) -> builtins.list[Relation]:
+        """Whom the asker, or another person, talks with or has named, by visible turns. Listeners first."""
+        with self._reading("relations", reach) as reader:
+            return relations.relations(reader, person)
+
+    @call
+    def learn(self, text: Text, name: DocumentName, **fields: Unpack[DocumentFields]) -> Document:
+        """Store a Markdown or text document by section, in place of your document of that name here."""
+        return documents.learn(self._engine, self._caller, name, text, **fields)
+
+    @call
+    def unlearn(self, name: DocumentName) -> Document:
+        """Delete your document of that name here."""
+        done = documents.learn(self._engine, self._caller, name, "")
+        if not done.removed:
+            raise NotFound("You have no document of that name here.", code="document_not_found")
+        return done
 
     @call
     def link_code(self) -> LinkCode:

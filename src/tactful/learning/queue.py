@@ -37,6 +37,7 @@ class Share:
     ids: list[int]
     reaches: int
     """The progress that finishing it makes."""
+    era: int
 
     @property
     def is_last(self) -> bool:
@@ -80,11 +81,11 @@ class Queue:
             start = 0
             while len(waiting) - start > (size := max(self.task.batch >> state.attempts, 1)):
                 part, start = waiting[start : start + size], start + size
-                yield [share := Share(state, [id for _, id in part], part[-1][0])]
+                yield [share := Share(state, [id for _, id in part], part[-1][0], era)]
                 if state.progress != share.reaches:
                     break
             else:
-                batch.append(Share(state, [id for _, id in waiting[start:]], state.clock))
+                batch.append(Share(state, [id for _, id in waiting[start:]], state.clock, era))
                 room -= len(waiting) - start
                 if alone and waiting:
                     yield batch
@@ -144,26 +145,36 @@ class Queue:
                 tx, self.task.name, [replace(s, worker=self.worker, due=until) for s in stored.values()]
             )
 
+    def skip(self, batch: list[Share]) -> None:
+        self._commit(batch, Outcome())
+
     def _commit(self, batch: list[Share], outcome: Outcome) -> Counts:
-        counts, era = Counts(), self.era
-        done = [replace(s.state, progress=s.reaches, era=era, attempts=0, error=None) for s in batch]
-        for share, state in zip(batch, done, strict=True):
-            state.worker, state.due = (None, 0) if share.is_last else (self.worker, units.now() + _LEASE)
+        counts = Counts()
         if outcome.commit is None:
-            with self._locked(batch) as (tx, _):
+            with self._locked(batch) as (tx, stored):
+                done = [self._after(s, *[stored[s.state.home].clock] * 2) for s in batch]
                 jobs.save(tx, self.task.name, done)
         else:
             with changing(self.engine, None) as change:
-                change.lock({state.home: state.room for state in done})
+                change.lock({share.state.home: share.state.room for share in batch})
                 stored = self._require_unmoved(change.tx, batch)
                 counts = outcome.commit(change)
-                for state in done:
-                    if state.progress == stored[state.home].clock:  # Only its own results are newer.
-                        state.progress = change.homes[state.home].clock
+                done = [
+                    self._after(s, stored[s.state.home].clock, change.homes[s.state.home].clock)
+                    for s in batch
+                ]
                 jobs.save(change.tx, self.task.name, done)
-        for share, state in zip(batch, done, strict=True):
-            share.state.progress, share.state.era, share.state.attempts = state.progress, era, 0
+        for state, new in zip((share.state for share in batch), done, strict=True):
+            state.progress, state.era, state.ours, state.attempts = new.progress, new.era, new.ours, 0
         return counts
+
+    def _after(self, share: Share, before: int, after: int) -> JobState:
+        """The job once a share has committed, given its home's clock before and after the results."""
+        state = replace(share.state, progress=share.reaches, era=share.era, attempts=0, error=None)
+        state.ours = after if before == (state.ours or state.clock) else -1
+        if not share.is_last:
+            return replace(state, worker=self.worker, due=units.now() + _LEASE)
+        return replace(state, progress=max(state.progress, state.ours), worker=None, due=0)
 
     def _fail(self, batch: list[Share], error: Exception) -> None:
         with self._locked(batch) as (tx, stored):

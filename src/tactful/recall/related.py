@@ -12,7 +12,6 @@ from tactful.recall import selection
 from tactful.recall.arrays import Array, largest
 from tactful.recall.corpus import Corpus
 from tactful.recall.segment import KINDS
-from tactful.recall.vectors import quantise
 from tactful.storage.rows import StoredLink
 
 _LEAST_COSINE = 0.55
@@ -52,14 +51,15 @@ def related(corpus: Corpus, position: int, among: Array | None = None) -> list[t
     among = linkable(corpus) if among is None else among
     if not among[position] or not (vector := corpus.vectors(np.array([position]))).any():
         return []
-    cosines = corpus.cosines(quantise(vector)[0])
+    cosines = corpus.cosines(vector[0])
     near = np.flatnonzero(among & (cosines >= _LEAST_COSINE))
     return _nearest(corpus, position, near, cosines[near])
 
 
 def related_within(corpus: Corpus, positions: Array) -> list[list[tuple[int, float]]]:
     """`related` for each of a few positions, looking only at the others."""
-    vectors = corpus.vectors(positions) * linkable(corpus)[positions, None]
+    vectors = corpus.vectors(positions).astype(np.float32) * linkable(corpus)[positions, None]
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
     return [
         _nearest(corpus, position, positions[cosines >= _LEAST_COSINE], cosines[cosines >= _LEAST_COSINE])
         for position, cosines in zip(positions.tolist(), vectors @ vectors.T, strict=True)

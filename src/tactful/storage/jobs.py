@@ -25,6 +25,8 @@ class JobState:
     due: int
     worker: int | None
     error: str | None
+    ours: int = 0
+    """Not stored: the clock after this round's last results, or -1 once anything else has moved it."""
 
 
 def behind(tx: Tx, task: str, era: int | None) -> list[JobState]:
