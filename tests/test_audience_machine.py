@@ -1,8 +1,10 @@
 """Random histories, checked against a naive statement of the rule and against a twin store."""
 
 import os
-from dataclasses import asdict, replace
+import re
+import sys
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 
 import pytest
@@ -11,11 +13,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
+    invariant,
     precondition,
     rule,
     run_state_machine_as_test,
 )
 from oracle import NORMAL, PRIVATE, SECRET, Said, World
+from pydantic_core import to_jsonable_python
 from support import embed
 
 import tactful
@@ -25,10 +29,13 @@ EXAMPLES = int(os.environ.get("AUDIENCE_EXAMPLES", 25))
 PEOPLE = ["ana", "ben", "cy", "root"]
 ROOMS = ["north", "south"]
 LEVELS = ["normal", "private", "secret"]
+REACHES = ["here", "wide", "own"]
 VIEWS = [(person, room) for person in PEOPLE for room in (None, *ROOMS)]
 START = datetime(2024, 3, 1, tzinfo=UTC)
 LONG_AGO = datetime(1980, 1, 1, tzinfo=UTC)
 NOW = START + timedelta(days=30)
+
+WALL_CLOCK = {"created_at", "updated_at", "last_update"}
 
 CUES = {
     "": NORMAL,
@@ -47,12 +54,14 @@ WORDS = [
 ]
 QUERIES = ["Where does ana live now? Porto or Ghent", "Acme launch tea", "杭州 rooibos password"]
 
-people, rooms, views = st.sampled_from(PEOPLE), st.sampled_from(ROOMS), st.sampled_from(VIEWS)
+people, rooms = st.sampled_from(PEOPLE), st.sampled_from(ROOMS)
+# One person does most, so that her facts meet across homes.
+views = st.sampled_from(VIEWS + VIEWS[:3] * 3)
 words = st.sampled_from(WORDS)
 cues = st.sampled_from([""] * 8 + list(CUES))
 given_levels = st.sampled_from([None, None, None, "normal", *LEVELS])
 picks = st.integers(0, 1000)
-reaches = st.sampled_from(["here", "wide", "own"])
+reaches = st.sampled_from(REACHES)
 
 
 def open_at(location, **options):
@@ -69,11 +78,14 @@ class Machine(RuleBasedStateMachine):
         self.world = World(ROOMS)
         self.clock = count(1)
         self.log = []
-        self.has_dreamt = False
 
     def teardown(self):
-        assert self.store.check() == []
-        self.store.close()
+        with self.store:
+            assert self.store.check() == []
+            if sys.exception() is None:
+                self.dream()
+                for view in VIEWS[1:4]:
+                    self.a_twin_without_the_hidden_memories_answers_alike(view, "here")
 
     def host(self, call, *args, **options):
         self.log.append(lambda store, *_: getattr(store, call)(*args, **options))
@@ -149,7 +161,38 @@ class Machine(RuleBasedStateMachine):
         if place.members is not None:
             place.members = place.members | {person} if joins else place.members - {person}
 
+    @rule(account=people, other=people)
+    def link_or_unlink_accounts(self, account, other):
+        world = self.world
+        if account == other or len(world.accounts(account)) > 1:
+            self.host("unlink_account", account)
+            world.groups = [group - {account} for group in world.groups]
+        else:
+            self.host("link_accounts", account, other)
+            world.groups = [g for g in world.groups if not g & {account, other}] + [
+                world.accounts(other) | {account}
+            ]
+
     # Writes
+
+    @rule()
+    def dream(self):
+        self.host("dream")
+
+    @rule(n=picks, m=picks)
+    def link(self, n, m):
+        source = self.pick(n, lambda memory: memory.owner and not memory.is_global)
+        target = source and self.pick(
+            m, lambda one: one is not source and self.world.visible(one, source.owner, None)
+        )
+
+        def replay(store, ids, _):
+            if source.id in ids and target.id in ids:
+                store.view(source.owner).link(ids[source.id], ids[target.id], "causal")
+
+        if target:
+            self.store.view(source.owner).link(source.id, target.id, "causal")
+            self.log.append(replay)
 
     def observe(self, view, role, body, cue, given):
         order = next(self.clock)
@@ -204,7 +247,7 @@ class Machine(RuleBasedStateMachine):
         cue=cues,
         given=given_levels,
         scope=st.sampled_from([None, None, "private", "global"]),
-        key=st.sampled_from([None, "drink"]),
+        key=st.sampled_from([None, "drink", "drink"]),
     )
     def remember(self, view, body, cue, given, scope, key):
         person, room = view
@@ -279,10 +322,10 @@ class Machine(RuleBasedStateMachine):
     def expected(self, view, reach):
         return {m.id: m for m in self.world.memories if self.world.visible(m, *view, reach)}
 
-    @precondition(lambda self: self.world.memories)
-    @rule(reach=reaches)
-    def every_view_lists_what_the_rule_allows(self, reach):
+    @invariant()
+    def every_view_lists_what_the_rule_allows(self):
         for view in filter(lambda view: self.world.listeners(*view), VIEWS):
+            reach = REACHES[(len(self.log) + VIEWS.index(view)) % 3]
             listed = self.store.view(*view).list(limit=1000, reach=reach)
             expected = self.expected(view, reach)
             assert {m.id: m.sensitivity for m in listed if not m.sources} == {
@@ -329,32 +372,35 @@ class Machine(RuleBasedStateMachine):
             for replay in self.log:
                 replay(twin, ids, visible)
             twin.cleanup(older_than=LONG_AGO + timedelta(days=1), keep_important=None)
-            assert everything(self.store.view(*view), reach) == everything(twin.view(*view), reach)
+            ours, theirs = everything(self.store.view(*view), reach), everything(twin.view(*view), reach)
+        for read in ours:
+            assert ours[read] == theirs[read], read
 
 
 def everything(view, reach):
     """All that a view returns, with each id replaced by its text and the wall clock left out."""
     listed = view.list(limit=1000, reach=reach)
-    names = {memory.id: memory.text for memory in listed}
+    text_of = cache(lambda id: view.get(id, reach=reach).text)
 
-    def plain(memory):
-        fields = asdict(memory)
-        for name in ("id", "created_at", "updated_at"):
-            del fields[name]
-        successor = names.get(memory.superseded_by)
-        return fields | {"sources": [names[id] for id in memory.sources], "superseded_by": successor}
+    def plain(value):
+        if isinstance(value, dict):
+            kept = {name: plain(item) for name, item in value.items() if name not in WALL_CLOCK}
+            return kept | ({"strength": round(value["strength"], 3)} if "strength" in value else {})
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return text_of(value) if re.fullmatch("[0-9a-f]{16}", str(value)) else value
 
-    return {
-        "list": list(map(plain, listed)),
-        "recent": list(map(plain, view.recent(reach=reach))),
-        "stats": replace(view.stats(reach=reach), last_update=None),
-        "context": [view.context(query, now=NOW, reach=reach) for query in QUERIES],
-        "recall": [
-            list(map(plain, view.recall(query, now=NOW, reach=reach, method=method, explain=True)))
-            for query in QUERIES
-            for method in ("hybrid", "keyword", "graph")
-        ],
-    }
+    reads = ("recent", "stats", "profile", "profile_versions", "summary", "graph", "relations", "patterns")
+    answers = {read: getattr(view, read)(reach=reach) for read in reads}
+    answers["list"] = listed
+    answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
+    for query in QUERIES:
+        answers[query] = view.context(query, now=NOW, reach=reach)
+        for method in ("hybrid", "keyword", "graph"):
+            answers[f"{query} {method}"] = view.recall(
+                query, now=NOW, reach=reach, method=method, explain=True
+            )
+    return plain(to_jsonable_python(answers))
 
 
 def run_machine(location, examples):
