@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, cast
 
 from pydantic_core import to_json
@@ -19,6 +20,9 @@ from tactful.storage.rows import Details, Row
 
 _DEFAULTS = {"scene": "chat", "role": "user", "confidence": 1.0, "valence": 0.0, "zone": 0}
 
+# The turns of one conversation share their metadata.
+_holds_credential = lru_cache(maxsize=1)(has_credential)
+
 
 def details(at: datetime, **values: Any) -> Details:
     """Details without what is absent or has its default."""
@@ -27,7 +31,7 @@ def details(at: datetime, **values: Any) -> Details:
 
 
 def pruned(values: Mapping[str, Any]) -> Details:
-    kept = {name: v for name, v in values.items() if v not in (None, "", [], {}, _DEFAULTS.get(name))}
+    kept = {name: v for name, v in values.items() if (v or v == 0) and v != _DEFAULTS.get(name)}
     return cast(Details, kept)
 
 
@@ -46,7 +50,7 @@ def cued(row: Row) -> tuple[int, bool]:
         attached.append(f"{row.details['key']}: {row.text}")
     if has_credential(words):
         return SECRET, hushed
-    if any(map(has_credential, attached)):
+    if any(map(_holds_credential, attached)):
         row.details["withheld"] = True
         return SECRET, hushed
     return PRIVATE if hushed else NORMAL, hushed

@@ -28,6 +28,8 @@ class Item:
     record: Message | Note
     text: str
     at: datetime
+    ids: tuple[list[int], list[int]] | None = None
+    """Its keys' hashes, for the importer and for its room."""
     turns: list[Draft] = field(default_factory=list)
     notes: list[tuple[inputs.Note, Row]] = field(default_factory=list)
 
@@ -68,16 +70,22 @@ class Landing:
         alias = record.alias if isinstance(record, Message) else None
         return [tx.vault.digest("imported", scope, name, key) for key in (record.key, alias) if key]
 
+    def _hashes(self, tx: Tx, room: str | None, item: Item) -> tuple[list[int], list[int]]:
+        item.ids = item.ids or (
+            self._ids(tx, "person", self._cast.person, item.record),
+            self._ids(tx, "room", room, item.record) if room else [],
+        )
+        return item.ids
+
     def _judge(self, tx: Tx, room: str | None, items: Sequence[Item]) -> _Verdict:
-        own = [self._ids(tx, "person", self._cast.person, item.record) for item in items]
-        shared = [self._ids(tx, "room", room, item.record) if room else [] for item in items]
-        known = imports.known(tx, (id for ids in (*own, *shared) for id in ids))
+        hashed = [self._hashes(tx, room, item) for item in items]
+        known = imports.known(tx, (id for mine, ours in hashed for id in mine + ours))
         # A private copy does not keep a message out of its room. One that was forgotten does.
         places = imports.rooms_of(tx, {one.memory for one in known.values() if one.memory}) if room else {}
         private = {memory for memory, place in places.items() if place is None}
         verdict = _Verdict()
         met: dict[int, list[int]] = {}
-        for item, mine, ours in zip(items, own, shared, strict=True):
+        for item, (mine, ours) in zip(items, hashed, strict=True):
             ids = mine + ours
             if any(id in known and known[id].memory not in private for id in ids):
                 verdict.entries += [*self._learn(mine, known), *self._learn(ours, known)]

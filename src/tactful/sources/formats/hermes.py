@@ -32,8 +32,8 @@ from tactful.sources.values import (
 )
 
 # Any other surface is taken for a gateway, where other people can write.
-_OWNER_SURFACES = (None, "cli", "tui", "webui", "desktop", "local", "acp")
-_MACHINE_SURFACES = ("cron", "api_server", "kanban", "tool", "webhook", "batch")
+OWNER_SURFACES = (None, "cli", "tui", "webui", "desktop", "local", "acp")
+MACHINE_SURFACES = ("cron", "api_server", "kanban", "tool", "webhook", "batch")
 _DIRECT_CHATS = (None, "dm", "private", "direct")
 
 _JSON_CONTENT = "\0json:"
@@ -120,21 +120,27 @@ class History:
         surface = as_label(row.get("source") or row.get("platform"))
         if surface == "local":
             surface = as_label(row.get("created_source"))
-        excluded = Reason.AUTOMATED if surface in _MACHINE_SURFACES else None
+        excluded = Reason.AUTOMATED if surface in MACHINE_SURFACES else None
         if surface in ("delegate", "subagent") or any(map(_is_delegated, rows, [None, *rows])):
             excluded = Reason.SUB_AGENT
         gateway = None
-        if surface and surface not in _OWNER_SURFACES:
+        if surface and surface not in OWNER_SURFACES:
             gateway = Gateway(
                 surface, *(as_label(row.get(field)) for field in ("user_id", "chat_id", "chat_type"))
             )
-        is_group = gateway is not None and gateway.chat_type not in _DIRECT_CHATS
+        is_group = gateway is not None and _is_shared(gateway)
         title = as_label(row.get("title") or row.get("display_name"))
         conversation = Conversation(
             "hermes", name, title, as_label(row.get("cwd")), is_group, gateway=gateway
         )
         started = as_time(row.get("started_at") or row.get("session_start"), self._zone)
         return _Session(conversation, lineage[0], started, excluded)
+
+
+def _is_shared(gateway: Gateway) -> bool:
+    # Hermes calls a Slack group DM a "dm" too.
+    is_group_dm = gateway.platform == "slack" and not (gateway.chat_id or "D").startswith("D")
+    return is_group_dm or gateway.chat_type not in _DIRECT_CHATS
 
 
 def _is_delegated(row: Json, parent: Json | None) -> bool:
@@ -163,10 +169,10 @@ def _words(role: Role, row: Json) -> str | Reason:
         return Reason.TOOL if row.get("tool_calls") else Reason.NO_TEXT
     if role == "assistant":
         return without_reasoning(text) or Reason.REASONING
-    return _typed(text) or Reason.INJECTED
+    return typed(text) or Reason.INJECTED
 
 
-def _typed(text: str) -> str:
+def typed(text: str) -> str:
     """A user row without what Hermes wrapped around it."""
     text = without_tags(text, "memory-context").rpartition("\n\n[New message]\n")[2]
     text = _VOICE.sub(r"\1", text.partition("\n\n--- Attached Context ---\n")[0])
