@@ -136,7 +136,7 @@ def test_a_damaged_export_is_refused_whole(furnished, open_store):
 def test_a_restore_with_another_embedder_embeds_again(furnished, open_store):
     copy = open_store(space="copy", embedder=lambda texts: embed(texts)[:, :48])
     copy.restore(BytesIO(exported(furnished)))
-    hits = copy.view("alice").recall("Bob's locker is number 12.", method="vector")
+    hits = copy.view("alice").recall("Bob's locker is number 12.", method="semantic")
     assert "locker" in hits[0].text and not hits.partial
 
 

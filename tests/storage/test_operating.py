@@ -42,13 +42,7 @@ def test_the_audit_log_says_who_did_what_and_holds_no_text(open_store, location)
         *(("read", "alice"), ("widen", "alice"), ("revoke", "alice"), ("forget", "alice"), ("erase", None)),
     ]
     assert "zq" not in repr(sample.rows(store, ["audit"]))
-    assert [event.action for event in store.audit(memory=id)] == [
-        "forget",
-        "revoke",
-        "read",
-        "share",
-        "write",
-    ]
+    assert store.audit(memory=id) == [events[n] for n in (8, 7, 6, 5, 3, 2, 1)]
     assert store.audit(person="bob", action="read") == [events[3]]
     assert store.audit(room="team") == [events[6], events[5]]
     assert store.audit(since=events[1].at, until=events[3].at) == [events[2], events[1]]
@@ -62,8 +56,13 @@ def test_the_audit_log_says_who_did_what_and_holds_no_text(open_store, location)
 
 
 def test_every_recorded_action_can_be_asked_for():
-    source = "".join(file.read_text() for file in Path(tactful.__file__).parent.rglob("*.py"))
-    recorded = set(re.findall(r'(?:change\.record|[ \[(]event)\(\s*"(\w+)"(?:, (?!\{)|\)| if)', source))
+    sources = [file.read_text() for file in Path(tactful.__file__).parent.rglob("*.py")]
+    recorded = {
+        action
+        for source in sources
+        for name in ("change.record", *re.findall(r"journal import (event)", source))
+        for action in re.findall(rf'\b{name}\(\s*"(\w+)"', source)
+    }
     assert {"write", "read"} <= recorded <= set(get_args(auditing.Action))
 
 
@@ -159,7 +158,7 @@ def test_reembedding_checks_the_embedder_first_and_resumes(open_store, location)
     with pytest.raises(KeyboardInterrupt):
         reembed(location, embedder=mirrored, progress=interrupt)
     assert reembed(location, embedder=mirrored) == 300 - 256
-    hits = open_store(location, embedder=mirrored).view("alice").recall("note n7", method="vector")
+    hits = open_store(location, embedder=mirrored).view("alice").recall("note n7", method="semantic")
     assert hits[0].similarity > 0.99 and not hits.partial
 
     assert reembed(location, embedder=lambda texts: embed(texts)[:, :32]) == 300

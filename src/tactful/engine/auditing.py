@@ -14,7 +14,7 @@ from tactful.storage import audit, memories
 
 Action = Literal[
     "write", "update", "read", "widen", "share", "revoke", "forget", "erase", "refuse", "room",
-    "export", "restore", "key", "reembed", "source", "gap", "account",
+    "export", "restore", "key", "reembed", "source", "token", "gap", "account",
 ]  # fmt: skip
 
 

@@ -41,8 +41,9 @@ def every(tx: Tx) -> list[Home]:
 
 
 def tied_to(tx: Tx, accounts: Collection[str]) -> list[int]:
-    sql = "SELECT DISTINCT home FROM ties WHERE space = ? AND person IN [?]"
-    return [home for (home,) in tx.db.run(sql, [tx.space, list(accounts)])]
+    # With DISTINCT, SQLite would walk every tie of the space to save a sort.
+    sql = "SELECT home FROM ties WHERE space = ? AND person IN [?]"
+    return sorted({home for (home,) in tx.db.run(sql, [tx.space, list(accounts)])})
 
 
 def clocks_in_reach(tx: Tx, accounts: Collection[str], also: int) -> dict[int, int]:

@@ -15,10 +15,11 @@ _PLAIN = "stamp, changed, revised, answers, version, at, written, updated, expir
 _MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, details, links, text"
 _INSERT = f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector) VALUES ({', '.join('?' * 24)})"
 _UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE space = ? AND id = ?"
+# Unlike a join, a subquery is always a look-up by key, whatever the planner believes of the tables.
+_LABEL = "(SELECT body FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label)"
 _SELECT = (
-    f"SELECT m.id, l.body, {', '.join('m.' + name for name in _PLAIN.split(', '))},"
-    " archived, digest, details, links, text FROM memories m"
-    " JOIN labels l ON l.space = m.space AND l.home = m.home AND l.id = m.label WHERE m.space = ? AND "
+    f"SELECT m.id, {_LABEL}, {', '.join('m.' + name for name in _PLAIN.split(', '))},"
+    " archived, digest, details, links, text FROM memories m WHERE m.space = ? AND "
 )
 
 LabelIds = Callable[[Label], int]
@@ -160,10 +161,11 @@ def replies_to(tx: Tx, turns: Sequence[Row]) -> list[Row]:
 
 def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:
     """The rows just before and just after this one, among those of its home with one of `labels`."""
-    among = "m.home = ? AND m.label IN [?] AND"
-    values = [row.label.home, labels, row.stamp]
-    before = select(tx, f"{among} stamp < ? ORDER BY stamp DESC LIMIT 1", values)
-    return before + select(tx, f"{among} stamp > ? ORDER BY stamp LIMIT 1", values)
+    among = "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] AND"
+    values = [tx.space, row.label.home, labels, row.stamp]
+    before = select(tx, f"m.id = ({among} stamp < ? ORDER BY stamp DESC LIMIT 1)", values)
+    after = f"m.id = ({among} changed > ? AND stamp > ? ORDER BY stamp LIMIT 1)"
+    return before + select(tx, after, [*values, row.stamp])
 
 
 def ids_with_labels(tx: Tx, home: int, labels: Iterable[int]) -> list[int]:

@@ -33,8 +33,8 @@ _DEFAULTS = {
 }
 _SESSION = (
     f"SET lock_timeout = '{_WAIT_SECONDS}s'; SET jit = off; SET cursor_tuple_fraction = 1;"
-    # Every statement has an index, and a plan made while a table was small outlives that day.
-    " SET enable_seqscan = off"
+    # Every statement has an index. A plan made for an empty table or a small tenant must not be kept.
+    " SET enable_seqscan = off; SET plan_cache_mode = force_custom_plan"
 )
 # Two snapshots read the same only if no transaction ended between them, on one run of one server.
 _BEGIN_READ = (
