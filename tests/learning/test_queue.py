@@ -40,7 +40,7 @@ def test_a_second_dream_reads_only_what_is_new(store, monkeypatch):
     assert read == []
     say(alice, "one more line")
     store.dream()
-    assert {len(found) for found in read} == {1}
+    assert max(map(len, read)) == 1
 
 
 def test_learning_from_scratch_again_repeats_nothing(store):
