@@ -1,0 +1,173 @@
+"""Chroma, LanceDB and mem0 behind one small interface: embedded, on disk, and filtered to one user."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import rjieba
+from workload import Vectors
+
+Embed = Callable[[Sequence[str]], Vectors]
+Search = Callable[[str], list[int]]
+"""From a query to the numbers of its ten best texts, which are fetched too."""
+
+_USER = "reader"
+_LIMIT = 10
+_LANCE_INDEX_FROM = 10_000
+
+
+class Peer(Protocol):
+    searches: dict[str, Search]
+
+    def add(self, first: int, texts: list[str], vectors: Vectors) -> None:
+        """Store texts, numbered from `first`."""
+
+    def finish(self) -> None:
+        """Build indexes, once everything is added."""
+
+    def close(self) -> None: ...
+
+
+class Chroma:
+    def __init__(self, folder: Path, embed: Embed) -> None:
+        import chromadb
+
+        self._embed = embed
+        self._client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
+        self._turns = self._client.get_or_create_collection(
+            "turns", embedding_function=None, configuration={"hnsw": {"space": "cosine"}}
+        )
+        self.searches = {"Chroma": self._search}
+
+    def add(self, first: int, texts: list[str], vectors: Vectors) -> None:
+        ids = [str(number) for number in range(first, first + len(texts))]
+        self._turns.add(ids, vectors, [{"user": _USER}] * len(texts), texts)
+
+    def finish(self) -> None:
+        """Chroma indexes as it adds."""
+
+    def _search(self, query: str) -> list[int]:
+        found = self._turns.query(self._embed([query]), n_results=_LIMIT, where={"user": _USER})
+        return [int(id) for id in found["ids"][0]]
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class LanceDB:
+    def __init__(self, folder: Path, embed: Embed) -> None:
+        os.environ.setdefault("LANCEDB_LOG", "error")
+        import lancedb
+
+        self._embed = embed
+        self._database = lancedb.connect(folder)
+        self._table = self._database.open_table("turns") if (folder / "turns.lance").exists() else None
+        self.searches = {"LanceDB vector": self._by_vector, "LanceDB hybrid": self._hybrid}
+
+    def add(self, first: int, texts: list[str], vectors: Vectors) -> None:
+        import pyarrow as pa
+
+        rows = pa.table(
+            {
+                "id": range(first, first + len(texts)),
+                "user": [_USER] * len(texts),
+                "text": [_segmented(text) for text in texts],
+                "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
+            }
+        )
+        if self._table is None:
+            self._table = self._database.create_table("turns", rows)
+        else:
+            self._table.add(rows)
+
+    def finish(self) -> None:
+        from lancedb.index import FTS, Bitmap, HnswSq
+
+        self._table.optimize()
+        self._table.create_index("text", config=FTS())
+        self._table.create_index("user", config=Bitmap())
+        if self._table.count_rows() >= _LANCE_INDEX_FROM:
+            self._table.create_index("vector", config=HnswSq(distance_type="cosine"))
+
+    def _by_vector(self, query: str) -> list[int]:
+        return self._best(self._table.search(self._embed([query])[0]), "_distance")
+
+    def _hybrid(self, query: str) -> list[int]:
+        search = self._table.search(query_type="hybrid")
+        return self._best(search.vector(self._embed([query])[0]).text(_segmented(query)))
+
+    def _best(self, search: Any, *scores: str) -> list[int]:
+        search = search.distance_type("cosine").where(f"user = '{_USER}'", prefilter=True)
+        return search.select(["id", "text", *scores]).limit(_LIMIT).to_arrow()["id"].to_pylist()
+
+    def close(self) -> None:
+        """An embedded table holds nothing open."""
+
+
+def _segmented(text: str) -> str:
+    """LanceDB's tokenizer needs spaces between Chinese words."""
+    return " ".join(rjieba.cut(text)) if any("一" <= letter <= "鿿" for letter in text) else text
+
+
+class Mem0:
+    """With its default vector store, local Qdrant, and with its keyword leg on. No LLM is called."""
+
+    def __init__(self, folder: Path, embed: Embed) -> None:
+        os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
+        import spacy
+        from fastembed import SparseTextEmbedding
+        from mem0 import Memory
+        from spacy.lang.en import STOP_WORDS
+
+        if not spacy.util.is_package("en_core_web_sm"):
+            raise SystemExit("mem0 needs spaCy's English model: python -m spacy download en_core_web_sm")
+        stored = {
+            "path": str(folder / "qdrant"),
+            "on_disk": True,
+            "embedding_model_dims": len(embed(["a"])[0]),
+        }
+        unused = {"provider": "openai", "config": {"api_key": "unused"}}
+        self._memory = Memory.from_config(
+            {
+                "vector_store": {"provider": "qdrant", "config": stored},
+                "history_db_path": str(folder / "history.db"),
+                "llm": unused,
+                "embedder": unused,
+            }
+        )
+        # mem0 has no setting for an embedding function, nor for a BM25 that needs no download.
+        self._memory.embedding_model = self
+        self._memory.vector_store._bm25_encoder = SparseTextEmbedding(
+            "Qdrant/bm25", specific_model_path=tempfile.gettempdir(), stopwords=STOP_WORDS
+        )
+        self._embed = embed
+        self._adding: dict[str, Vectors] = {}
+        self.searches = {"mem0": self._search}
+
+    def embed(self, text: str, action: str | None = None) -> list[float]:
+        return (self._adding[text] if action == "add" else self._embed([text])[0]).tolist()
+
+    def embed_batch(self, texts: list[str], action: str | None = None) -> list[list[float]]:
+        return [self.embed(text, action) for text in texts]
+
+    def add(self, first: int, texts: list[str], vectors: Vectors) -> None:
+        self._adding = dict(zip(texts, vectors, strict=True))
+        for number, text in enumerate(texts, first):
+            self._memory.add(text, user_id=_USER, metadata={"number": number}, infer=False)
+
+    def finish(self) -> None:
+        """Local Qdrant has no index."""
+
+    def _search(self, query: str) -> list[int]:
+        found = self._memory.search(query, top_k=_LIMIT, filters={"user_id": _USER}, threshold=0)
+        return [hit["metadata"]["number"] for hit in found["results"]]
+
+    def close(self) -> None:
+        self._memory.vector_store.client.close()
+        self._memory.close()
+
+
+PEERS: dict[str, Callable[[Path, Embed], Peer]] = {"chromadb": Chroma, "lancedb": LanceDB, "mem0ai": Mem0}
+"""By the name of their package."""
