@@ -47,6 +47,8 @@ def serve(
 ) -> None:
     """Run the HTTP API, MCP, the console and the background worker."""
     _require("server", "fastapi", "uvicorn", "jinja2", "mcp", "prometheus_client")
+    from tactful.adapters import relay
+    from tactful.adapters import relay
     from tactful.server import running
     from tactful.server.gate import Options
 
@@ -67,7 +69,8 @@ def serve(
         person=store.view(app.person).person,
         **given(max_body=max_body and int(max_body * 2**20), **values),
     )
-    running.serve(store, port, chosen, announce)
+    with relay.listening(store):
+        running.serve(store, port, chosen, announce)
 
 
 @command("mcp")
