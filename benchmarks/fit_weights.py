@@ -2,7 +2,8 @@
 
     python benchmarks/fit_weights.py FOLDER [--cache FILE] [--ablate] [--write]
 
-Each question is a softmax over its shortlist, with the signals that the product itself measures.
+The signals are those that the product itself measures on each question's shortlist. The loss blends a
+softmax, which cares for the first place, with a smoothed recall@k.
 """
 
 import argparse
@@ -26,6 +27,8 @@ RIDGE = 1.5e-3
 # A set counts for its number of questions to this power: more than a small one, but not in proportion.
 SET_POWER = 0.3
 FOLDS = 5
+STEPS, SOFTMAX_STEPS = 30, 10
+SOFTMAX_SHARE, RECALL_SHARE, SOFTNESS = 0.25, 4.0, 0.5
 ECHOES = list(signals.echoes(np.zeros(1, np.int64), np.zeros(1)))
 
 
@@ -63,81 +66,88 @@ def cases(space: Space, nth: int | None, cache: Path | None) -> Iterator[Case]:
 
 
 class Problem:
-    """All cases as one table, a row for each shortlisted memory."""
+    """All cases as one table of case by shortlisted memory by signal, padded to the longest shortlist."""
 
     def __init__(self, every: Sequence[Case], without: Sequence[str] = ()) -> None:
         self.cases = every
         measured = {name for case in every for name in case.signals} - hybrid.SET_BY_DESIGN.keys()
         self.names = [name for name in (*sorted(measured), *ECHOES) if name not in without]
-        sizes = [len(case.credit) for case in every]
-        self.starts = np.cumsum([0, *sizes])
-        self.case_of = np.repeat(np.arange(len(every)), sizes)
-        self.credit = np.concatenate([case.credit for case in every]).astype(np.float32)
-        self.table = np.zeros((len(self.credit), len(self.names)), np.float32)
+        sizes = np.array([len(case.credit) for case in every])
+        self.padding = np.where(np.arange(sizes.max()) < sizes[:, None], 0, -40).astype(np.float32)
+        self.credit = np.zeros_like(self.padding)
+        self.table = np.zeros((*self.padding.shape, len(self.names)), np.float32)
         for nth, case in enumerate(every):
+            self.credit[nth, : sizes[nth]] = case.credit
             self._fill(nth, case.signals)
         self.sets = np.array([case.set for case in every])
         self.folds = np.array([case.fold for case in every])
+        self.depths = np.array([[case.depth] for case in every])
         _, index, counts = np.unique(self.sets, return_inverse=True, return_counts=True)
         self.worth = counts[index] ** (SET_POWER - 1)
 
     def _fill(self, nth: int, measured: dict[str, Array]) -> None:
-        for column, name in enumerate(self.names):
-            if name in measured:
-                self.table[self.starts[nth] : self.starts[nth + 1], column] = measured[name]
+        for name, values in measured.items():
+            if name in self.names:
+                self.table[nth, : len(values), self.names.index(name)] = values
 
-    def echo(self, weights: Array) -> None:
+    def _scores(self, weights: Array) -> Array:
+        flat = self.table.reshape(-1, len(weights)) @ weights.astype(np.float32)
+        return flat.reshape(self.padding.shape) + self.padding
+
+    def _echo(self, weights: Array) -> None:
         """Measure the signals that depend on the others' scores."""
-        own = self.table @ (weights * [name not in ECHOES for name in self.names]).astype(np.float32)
+        own = self._scores(weights * [name not in ECHOES for name in self.names])
         for nth, case in enumerate(self.cases):
-            self._fill(nth, signals.echoes(case.places, own[self.starts[nth] : self.starts[nth + 1]]))
+            self._fill(nth, signals.echoes(case.places, own[nth, : len(case.places)]))
 
-    def fit(self, chosen: Array, start: Array | None = None) -> Array:
-        """Weights for the chosen cases. Echoes and weights depend on each other, so they take turns."""
-        weights = np.zeros(len(self.names), np.float32) if start is None else start
-        for _ in range(4 if start is None else 2):
-            weights = self._newton(self.worth * chosen / (self.worth @ chosen), weights)
-            self.echo(weights)
+    def fit(self, chosen: Array) -> Array:
+        """Weights for the chosen cases, from nothing: Newton steps on the softmax, then on the blend."""
+        worth = (self.worth * chosen / (self.worth @ chosen)).astype(np.float32)[:, None]
+        mass, weights = worth * self.credit.sum(axis=1, keepdims=True), np.zeros(len(self.names))
+        curve = 0.05 * np.eye(len(weights))
+        self._echo(weights)
+        for step in range(STEPS):
+            scores = self._scores(weights)
+            chances = np.exp(scores - scores.max(axis=1, keepdims=True))
+            chances /= chances.sum(axis=1, keepdims=True)
+            pull = mass * chances - worth * self.credit
+            if step < SOFTMAX_STEPS:
+                curve = (curve + self._curve(mass, chances)) / 2
+            else:
+                pull = SOFTMAX_SHARE * pull + RECALL_SHARE * worth * self._recall_slope(scores)
+            slope = pull.ravel() @ self.table.reshape(pull.size, -1) + RIDGE * weights
+            move = np.linalg.solve(curve, slope)
+            # The curvature is the softmax's, so it is only a guide: keep every step short.
+            longest = 0.8 if step < SOFTMAX_STEPS else 0.3 * (STEPS - step) / (STEPS - SOFTMAX_STEPS)
+            weights -= np.clip(move * 0.6, -longest, longest)
+            # Echoes and weights depend on each other, so they take turns.
+            if step % 8 == 4:
+                self._echo(weights)
+        self._echo(weights)
         return weights
 
-    def _newton(self, worth: Array, weights: Array) -> Array:
-        firsts, table = self.starts[:-1], self.table
-        mass = worth * np.add.reduceat(self.credit, firsts)
-        target = (worth[self.case_of] * self.credit).astype(np.float32) @ table
+    def _curve(self, mass: Array, chances: Array) -> Array:
+        means = (chances[:, None] @ self.table)[:, 0]
+        spread = (self.table * np.sqrt(mass * chances)[:, :, None]).reshape(chances.size, -1)
+        return spread.T @ spread - (means * mass).T @ means + RIDGE * np.eye(len(self.names))
 
-        def loss(weights: Array) -> tuple[float, Array]:
-            scores = table @ weights
-            peaks = np.maximum.reduceat(scores, firsts)
-            odds = np.exp(scores - peaks[self.case_of])
-            totals = np.add.reduceat(odds, firsts)
-            value = mass @ (np.log(totals) + peaks) - target @ weights + RIDGE / 2 * weights @ weights
-            return value, odds / totals[self.case_of]
-
-        value, chances = loss(weights)
-        for _ in range(20):
-            means = np.add.reduceat(table * chances[:, None], firsts)
-            slope = mass @ means - target + RIDGE * weights
-            spread = table * np.sqrt(mass[self.case_of] * chances, dtype=np.float32)[:, None]
-            curve = spread.T @ spread - (means.T * mass) @ means + RIDGE * np.eye(len(weights))
-            step = np.linalg.solve(curve, slope).astype(np.float32)
-            while (tried := loss(weights - step))[0] > value + 1e-5:
-                step /= 2
-            weights, (value, chances) = weights - step, tried
-            if slope @ step < 2e-2:
-                break
-        return weights
+    def _recall_slope(self, scores: Array) -> Array:
+        """How misses change with each score, if the cut at k were soft. What rises pushes its rivals out."""
+        cut = np.take_along_axis(-np.sort(-scores), self.depths - 1, axis=1)
+        near_cut = (1 - np.tanh((scores - cut) / (2 * SOFTNESS)) ** 2) / (4 * SOFTNESS)
+        gain = self.credit * near_cut
+        return gain.sum(axis=1, keepdims=True) * near_cut / near_cut.sum(axis=1, keepdims=True) - gain
 
     def recalls(self, weights: Array) -> Array:
-        scores = np.split(self.table @ weights, self.starts[1:-1])
-        pairs = zip(self.cases, scores, strict=True)
-        return np.array([case.credit[np.argsort(-some)[: case.depth]].sum() for case, some in pairs])
+        ranked = np.take_along_axis(self.credit, np.argsort(-self._scores(weights)), axis=1)
+        return np.take_along_axis(ranked.cumsum(axis=1), self.depths - 1, axis=1)[:, 0]
 
-    def left_out(self, groups: Array, start: Array) -> Array:
+    def left_out(self, groups: Array) -> Array:
         """Each case's recall under weights fitted without its group."""
         found = np.zeros(len(self.cases))
         for group in np.unique(groups):
             out = groups == group
-            found[out] = self.recalls(self.fit(~out, start))[out]
+            found[out] = self.recalls(self.fit(~out))[out]
         return found
 
     def report(self, label: str, recalls: Array) -> None:
@@ -167,11 +177,11 @@ def main() -> None:
     print("| Recall | " + " | ".join(sorted(sets)) + " | mean |\n" + "|---" * (len(sets) + 2) + "|")
     problem.report("On the shortlist", np.array([case.credit.sum() for case in every]))
     problem.report("Fitted on everything", problem.recalls(weights))
-    problem.report("Space left out", problem.left_out(problem.folds, weights))
-    problem.report("Whole set left out", problem.left_out(problem.sets, weights))
+    problem.report("Space left out", problem.left_out(problem.folds))
+    problem.report("Whole set left out", problem.left_out(problem.sets))
     for name in problem.names if options.ablate else ():
         fewer = Problem(every, [name])
-        fewer.report(f"Set left out, no {name}", fewer.left_out(fewer.sets, fewer.fit(everything)))
+        fewer.report(f"Set left out, no {name}", fewer.left_out(fewer.sets))
     if options.write:
         fitted = {name: round(float(weight), 2) for name, weight in zip(problem.names, weights, strict=True)}
         hybrid.WEIGHTS_FILE.write_text(json.dumps(fitted, indent=2, sort_keys=True) + "\n")

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from tactful.engine import calibration, reranking
 from tactful.engine.core import Engine
 from tactful.engine.reading import Reader
 from tactful.errors import InvalidInput, Unavailable
@@ -47,6 +48,8 @@ def embed(engine: Engine, search: Search) -> Array | None:
     vector = engine.embedder.query(search.text)
     if vector is None and search.method == "semantic":
         raise Unavailable(f"{engine.embedder.failure} Try a keyword search.", code="embedder_unavailable")
+    if vector is not None and search.relevant_only:
+        calibration.prepare(engine.embedder)
     return vector
 
 
@@ -61,12 +64,26 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
     allowed = selection.allowed(corpus, search.filters, claims)
     if not len(corpus):
         return Hits(partial=partial), []
-    now = search.now or engine.now()
-    options = (search.method, search.weights or {}, search.threshold, search.relevant_only, search.explain)
-    ranked = rank(
-        corpus, Query(search.text, vector, now, *options), allowed, claims, search.offset + search.limit
+    query = Query(
+        search.text,
+        vector,
+        search.now or engine.now(),
+        search.method,
+        search.weights or {},
+        search.threshold,
+        search.relevant_only,
+        search.explain,
+        calibration.unrelated(engine.embedder, vector) if search.relevant_only else 0.0,
+        engine.settings.half_life,
     )
-    ranked = ranked[search.offset :]
+    end = search.offset + search.limit
+    ranked = rank(corpus, query, allowed, claims, max(end, reranking.DEPTH) if search.rerank else end)
+    if search.rerank:
+        head = [one.position for one in ranked[: reranking.DEPTH]]
+        ranked = reranking.rerank(
+            search.text, ranked, dict(zip(head, reader.rows_at(corpus, head), strict=True))
+        )
+    ranked = ranked[search.offset : end]
     if search.sort != "relevance" and ranked:
         keys = selection.sort_keys(corpus, np.array([one.position for one in ranked]), search.sort)
         ranked = [ranked[n] for n in largest(keys, len(ranked))]

@@ -28,6 +28,7 @@ _BASE_FORMS = {form: base for base, *forms in word_lists("irregular_words.txt") 
 
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:'[^\W_{HAN}]+)*")
 _HAN = re.compile(f"[{HAN}]")
+_LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _STEMMER = Stemmer.Stemmer("english", 0)
 _STEMMER_LOCK = threading.Lock()
 
@@ -75,6 +76,8 @@ def _stem_terms(word: str) -> tuple[int, ...]:
     word = word.removesuffix("'s")
     if word in STOP_WORDS:
         return ()
+    if not word.isascii():
+        word = _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", word))
     with _STEMMER_LOCK:
         return (term(_STEMMER.stemWord(_BASE_FORMS.get(word, word))),)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Array = NDArray[Any]
 
 _SORTED_WHOLE = 256
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 class Growing:
@@ -71,7 +72,7 @@ def distinct(values: Array) -> Array:
 
 def best(scores: Array, ties: Array, count: int) -> Array:
     """The indices of the `count` highest scores above minus infinity, in order; then by `ties`."""
-    edge = np.finfo(scores.dtype).min
+    edge = _LOWEST
     if (depth := len(scores) // (4 * count)) > 1:
         # The best of each column of a table bound the answer from below, at a fraction of a partition's cost.
         peaks = scores[: depth * 4 * count].reshape(depth, -1).max(axis=0)

@@ -151,14 +151,13 @@ class Corpus:
             found[here] = vectors
         return found
 
-    def openings(self, positions: Array, most: int) -> list[Array]:
-        """The first few terms of each memory."""
+    def openings(self, positions: Array, most: int) -> tuple[Array, Array]:
+        """The first few terms of each memory, in no order, and for each term its index in `positions`."""
         if self._whole is not None:
             return self._whole.postings.openings(positions, most)
-        found: dict[int, Array] = {}
-        for segment, here, rows in self._split(positions):
-            found.update(zip(here.tolist(), segment.postings.openings(rows, most), strict=True))
-        return [found[nth] for nth in range(len(positions))]
+        found = [(here, *one.postings.openings(rows, most)) for one, here, rows in self._split(positions)]
+        holders = [here[indices] for here, _, indices in found]
+        return np.concatenate([terms for _, terms, _ in found]), np.concatenate(holders)
 
     def postings(self, terms: Sequence[int]) -> Matches:
         """The positions that hold each term, and how often."""

@@ -1,7 +1,6 @@
 """The first pass: cheap evidence about every visible memory, enough to pick a shortlist."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from math import sqrt
 
 import numkong
@@ -15,6 +14,7 @@ from tactful.recall.arrays import Array
 from tactful.recall.corpus import Corpus
 from tactful.recall.layout import Layout, layout_of
 from tactful.recall.postings import Matches
+from tactful.recall.query import Query
 from tactful.recall.segment import code
 from tactful.recall.speakers import spoken_by
 
@@ -22,6 +22,8 @@ from tactful.recall.speakers import spoken_by
 _READ_CHARS = 2000
 _MOST_TERMS = 96
 _FEWEST_MATCHES = 20_000
+# A word is not common just because each of two or three memories has it.
+_UNSEEN = 8
 _FRAMING_WEIGHT = 0.35
 # A few memories say little about how cosines spread, so the estimate leans on a typical spread.
 _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
@@ -68,11 +70,12 @@ class Evidence:
     """How surely the query names each memory's title or subject."""
 
 
-def gather(corpus: Corpus, text: str, vector: Array | None, cosines: Array, now: datetime) -> Evidence:
-    layout, opening = layout_of(corpus), text[:_READ_CHARS]
-    wanted = list(dict.fromkeys(terms(text)))
+def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
+    layout, opening = layout_of(corpus), query.text[:_READ_CHARS]
+    wanted = list(dict.fromkeys(terms(query.text)))
     named = layout.speakers.named(wanted)
-    names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)]
+    walks = layout.has_notes or query.method == "graph"
+    names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
     asker = [code(account) for account in corpus.audience.asker]
     return Evidence(
         corpus,
@@ -81,9 +84,9 @@ def gather(corpus: Corpus, text: str, vector: Array | None, cosines: Array, now:
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
         asker if 0 < layout.speakers.turns_by(asker) < layout.human_turns else [],
-        timing.periods(opening, now),
+        timing.periods(opening, query.now),
         names,
-        _meaning(layout, vector, cosines),
+        _meaning(layout, query.vector, cosines),
         _words(corpus, layout, wanted, named),
         _titles(corpus, layout, wanted, names) if layout.has_notes else None,
     )
@@ -112,7 +115,7 @@ def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, l
     holders = np.bincount(matches.which, minlength=len(wanted))
     # A speaker's name is in effect a word of all their turns, which makes it a common one.
     spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
-    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size)
+    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + _UNSEEN)
     framing = framing_terms()
     weights *= [_FRAMING_WEIGHT if one in framing else 1.0 for one in wanted]
     held = holders > 0

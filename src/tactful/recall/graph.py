@@ -4,18 +4,24 @@ The walk is pushed outward from a few seeds and keeps only its strongest frontie
 their neighbourhood and not the size of the corpus.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
 
+from tactful import units
 from tactful.language.terms import MENTION, SUBJECT, in_field
 from tactful.recall.arrays import Array, distinct, largest
 from tactful.recall.corpus import Corpus
+from tactful.recall.layout import TURN
+from tactful.recall.query import Query
+from tactful.recall.related import link_strength, linkable, related
+from tactful.storage.rows import StoredLink
 
 EDGES = ("graph.subject", "graph.shared", "graph.link")
 """To a memory about a name that this one mentions; to one that shares a name; along an explicit link."""
 
+_STEPS, _STEPS_ON_REQUEST = 2, 4
+_ALIKE_SEEDS = 3
 _DAMPING = 0.5
 _ONWARD = np.array([1.0, 0.5, 1.0])
 _FRONTIER = 6
@@ -24,40 +30,44 @@ _MOST_NAMES = 48
 _MOST_REACHED = 32
 
 
-class Links:
-    """A corpus's explicit links, in both directions."""
+Move = tuple[int, Array, Array]
+"""An index of `EDGES`, positions, and the mass that each receives."""
+
+
+class _Links:
+    """A corpus's explicit links, from either end."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._state: tuple[int, int] | None = None
-        self._from: dict[int, dict[int, float]] = {}
+        self._ends: dict[int, list[tuple[int, StoredLink]]] = {}
 
-    def of(self, corpus: Corpus) -> dict[int, dict[int, float]]:
-        # A new memory can be the far end of an old link.
+    def of(self, corpus: Corpus) -> dict[int, list[tuple[int, StoredLink]]]:
+        # A memory that has just become visible can be the far end of an old link.
         state = (corpus.link_changes, len(corpus) if corpus.link_changes else 0)
         if state != self._state:
-            self._state, self._from = state, defaultdict(dict)
+            self._state, self._ends = state, {}
             for source, target, link in corpus.links():
-                strength = max(link.strength, self._from[source].get(target, 0))
-                self._from[source][target] = self._from[target][source] = strength
-        return self._from
+                self._ends.setdefault(source, []).append((target, link))
+                self._ends.setdefault(target, []).append((source, link))
+        return self._ends
 
 
 def walk(
-    corpus: Corpus, seeds: Array, mass: Array, *, steps: int, by_names: Array | None, asked: Collection[int]
+    corpus: Corpus, query: Query, seeds: Array, mass: Array, asked: Collection[int]
 ) -> tuple[Array, Array]:
     """The positions reached, and the mass that reached each by each of `EDGES`.
 
-    `by_names` masks the seeds whose names are followed; None follows all. A name in `asked`, being in the
-    query, joins no two memories: each would be found for it anyway.
+    A name in `asked`, being in the query, joins no two memories: each would be found for it anyway.
     """
-    links, written = corpus.derived(Links).of(corpus), corpus.column("written")
-    arrivals = []
+    on_request, written = query.method == "graph", corpus.column("written")
+    steps = _STEPS_ON_REQUEST if on_request else _STEPS
+    arrivals: list[Move] = []
     for step in range(steps):
-        named = slice(None) if by_names is None or step else by_names
-        moves = (
-            _by_name(corpus, seeds[named], mass[named], asked) if by_names is None or by_names.any() else []
-        )
-        moves += _by_link(links, seeds, mass)
+        # Names in chat are mostly greetings, so by default only notes lead on by name.
+        named = (corpus.column("kind")[seeds] != TURN) | on_request
+        moves = _by_name(corpus, seeds[named], mass[named], asked) + _by_link(corpus, query, seeds, mass)
+        if on_request and not step:
+            moves += _by_likeness(corpus, seeds[:_ALIKE_SEEDS], mass[:_ALIKE_SEEDS])
         if not moves:
             break
         arrivals += moves
@@ -70,10 +80,6 @@ def walk(
     return _strongest(arrivals, written, _MOST_REACHED)
 
 
-Move = tuple[int, Array, Array]
-"""An index of `EDGES`, positions, and the mass that each receives."""
-
-
 def _strongest(moves: list[Move], written: Array, count: int) -> tuple[Array, Array]:
     rows = distinct(np.concatenate([reached for _, reached, _ in moves]))
     by_edge = np.zeros((len(EDGES), len(rows)))
@@ -84,12 +90,27 @@ def _strongest(moves: list[Move], written: Array, count: int) -> tuple[Array, Ar
     return rows[chosen], by_edge[:, chosen]
 
 
-def _by_link(links: dict[int, dict[int, float]], seeds: Array, mass: Array) -> list[Move]:
-    moves = []
+def _by_link(corpus: Corpus, query: Query, seeds: Array, mass: Array) -> list[Move]:
+    links, moves = corpus.derived(_Links).of(corpus), []
+    for seed, held in zip(seeds.tolist(), mass.tolist(), strict=True) if links else ():
+        ends: dict[int, float] = {}
+        for end, link in links.get(seed, ()):
+            strength = link_strength(corpus, seed, end, link, units.micros(query.now), query.half_life)
+            if strength > ends.get(end, 0):
+                ends[end] = strength
+        if ends:
+            moves.append((2, np.array(list(ends)), np.array(list(ends.values())) * (held / len(ends) ** 0.5)))
+    return moves
+
+
+def _by_likeness(corpus: Corpus, seeds: Array, mass: Array) -> list[Move]:
+    """Along the automatic links. Each costs a scan, and says no more than a shared name does."""
+    among, moves = linkable(corpus), []
     for seed, held in zip(seeds.tolist(), mass.tolist(), strict=True):
-        if ends := links.get(seed):
-            shares = np.array(list(ends.values())) * (held / len(ends) ** 0.5)
-            moves.append((2, np.array(list(ends)), shares))
+        if alike := dict(related(corpus, seed, among)):
+            moves.append(
+                (1, np.array(list(alike)), np.array(list(alike.values())) * (held / (2 + 2 * len(alike))))
+            )
     return moves
 
 

@@ -24,7 +24,7 @@ SCALE = 0.1
 # "I" in a group means themselves as surely as a name would.
 SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5, "speaker.asker": 2.0}
 _WEIGHTS = FITTED | SET_BY_DESIGN
-_GRAPH_ON_REQUEST = 1.5
+_GRAPH_ON_REQUEST = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +40,14 @@ def examine(
     corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims, extras: dict[str, Array]
 ) -> Examined | None:
     """The shortlist for a query and its signals, or None if nothing qualifies."""
-    found = evidence.gather(corpus, query.text, query.vector, cosines, query.now)
+    found = evidence.gather(corpus, query, cosines)
     rough = evidence.rough_scores(found, query.weights.get("semantic", 1), query.weights.get("keyword", 1))
     for values in extras.values():
         rough += values / SCALE
     if query.vector is None:
         allowed = allowed & (found.words.scores > 0)
     found.layout.rule_out(rough, allowed)
-    chosen = shortlist.choose(found, rough, claims.successors, wander=query.method == "graph")
+    chosen = shortlist.choose(found, query, rough, claims.successors)
     return Examined(found, rough, chosen.rows, signals.measure(found, chosen)) if chosen else None
 
 

@@ -51,11 +51,13 @@ class Postings:
         starts = self._starts.values
         return self._terms.values[starts[row] : starts[row + 1]]
 
-    def openings(self, rows: Array, most: int) -> list[Array]:
-        """The first few terms of each row."""
-        starts, terms = self._starts.values[rows], self._terms.values
-        ends = np.minimum(self._starts.values[rows + 1], starts + most)
-        return list(map(terms.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+    def openings(self, rows: Array, most: int) -> tuple[Array, Array]:
+        """The first few terms of each row, end to end, and for each term its row's index in `rows`."""
+        starts = self._starts.values[rows]
+        sizes = np.minimum(self._starts.values[rows + 1] - starts, most)
+        holders = np.arange(len(rows)).repeat(sizes)
+        shifts = starts + sizes - sizes.cumsum()
+        return self._terms.values[shifts[holders] + np.arange(len(holders))], holders
 
     def find(self, terms: Sequence[int]) -> Matches:
         if self._indexed_rows < len(self._starts) - 1:

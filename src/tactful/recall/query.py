@@ -1,7 +1,7 @@
 """What a ranking is given, and what it returns."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from tactful.inputs import Weights
@@ -21,6 +21,10 @@ class Query:
     relevant_only: bool = False
     """Leave out what is merely the best of a bad lot."""
     explain: bool = False
+    unrelated: float = 0.0
+    """The cosine that the embedder gives this query and an unrelated text."""
+    half_life: timedelta = timedelta.max
+    """How fast unused links fade."""
 
 
 class Ranked(NamedTuple):

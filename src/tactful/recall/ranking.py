@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tactful import units
 from tactful.language.terms import terms
 from tactful.recall import bm25, hybrid, relevance
 from tactful.recall.arrays import Array, best, largest
 from tactful.recall.claims import Claims
 from tactful.recall.corpus import Corpus
 from tactful.recall.evidence import lend
-from tactful.recall.layout import layout_of
+from tactful.recall.layout import TURN, layout_of
 from tactful.recall.leanings import leanings
 from tactful.recall.query import Query, Ranked
 
 _PLAIN_POOL = 64
-# An outdated memory gives way to its successor, but by no more than this: the query may be about the past.
-_MOST_DEMOTION = 0.5
+# A turn may have matched for something else than what is outdated in it, so its successor rises only so far.
+_MOST_PROMOTION = 0.8
 _STEP = 0.001
 # A learned memory is shown in its source's stead only if it matches this much better than the source and
 # its siblings. Otherwise the source, which holds them all, says more.
@@ -32,8 +33,9 @@ class _Candidates(NamedTuple):
     """What each named signal adds to the score of each row."""
     direct: Callable[[list[int]], Array]
     """How well memories match by their own text alone."""
+    about_the_past: bool
     rest: Array | None = None
-    """Scores that order the memories beyond the candidates."""
+    """The first pass's scores, which order the memories beyond the candidates."""
 
 
 def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
@@ -41,15 +43,17 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
     cosines = np.zeros(len(corpus), np.float32) if query.vector is None else corpus.cosines(query.vector)
     if query.threshold is not None:
         allowed = allowed & (cosines >= query.threshold - 5e-7)
-    search = _plain if query.method in ("keyword", "semantic") else _hybrid
-    found = search(corpus, query, cosines, allowed, claims)
+    if query.method in ("keyword", "semantic"):
+        found = _plain(corpus, query, cosines, allowed, max(limit, _PLAIN_POOL))
+    else:
+        found = _hybrid(corpus, query, cosines, allowed, claims)
     if found is None:
         return []
     written = corpus.column("written")
     rows, names, shares = found.rows, found.names, found.shares
-    if claims.successors:
-        names = [*names, "outdated"]
-        shares = np.vstack([shares, _demotions(corpus, claims, rows, shares.sum(axis=0))])
+    if claims.successors and not found.about_the_past:
+        names = [*names, "successor"]
+        shares = np.vstack([shares, _promotions(corpus, claims, rows, shares.sum(axis=0))])
     scores = shares.sum(axis=0).round(6)
     order = largest([scores, written[rows]], limit)
     positions, values = rows[order].tolist(), scores[order].tolist()
@@ -57,13 +61,15 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
     if limit > len(rows) and found.rest is not None:
         found.rest[rows] = -np.inf
         more = best(found.rest, written, limit - len(rows))
-        below = (values[-1] - _STEP + (found.rest[more] - found.rest[more[:1]]).astype(np.float64)).round(6)
+        below = (
+            values[-1] - _STEP + (found.rest[more] - found.rest[more[:1]]).astype(np.float64) * hybrid.SCALE
+        ).round(6)
         positions += more.tolist()
         values += below.tolist()
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
     if offspring := layout_of(corpus).offspring:
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = cosines[positions].astype(np.float64).clip(-1, 1).round(6).tolist()
+    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in cosines[positions].tolist()]
     return list(map(Ranked, positions, values, similarities, explained))
 
 
@@ -77,11 +83,10 @@ def _hybrid(
     found, rows = examined.found, examined.rows
     names, shares = hybrid.weigh(examined, query)
     if query.relevant_only:
-        keep = relevance.relevant(found, rows, examined.signals, shares.sum(axis=0))
+        keep = relevance.relevant(examined, query, shares.sum(axis=0))
         rows, shares = rows[keep], shares[:, keep]
     if extras:
         names, shares = [*names, *extras], np.vstack([shares, *(one[rows] for one in extras.values())])
-    rough = examined.rough
 
     def direct(some: list[int]) -> Array:
         matched: Array = (
@@ -89,15 +94,11 @@ def _hybrid(
         ) * hybrid.SCALE
         return matched
 
-    if query.relevant_only:
-        return _Candidates(rows, names, shares, direct)
-    rough *= hybrid.SCALE
-    return _Candidates(rows, names, shares, direct, rough)
+    past = any(end <= units.micros(query.now) for _, end in found.periods)
+    return _Candidates(rows, names, shares, direct, past, None if query.relevant_only else examined.rough)
 
 
-def _plain(
-    corpus: Corpus, query: Query, cosines: Array, allowed: Array, claims: Claims
-) -> _Candidates | None:
+def _plain(corpus: Corpus, query: Query, cosines: Array, allowed: Array, count: int) -> _Candidates | None:
     """One signal alone: the cosine, or BM25 as a share of the best."""
     layout, own = layout_of(corpus), cosines
     if query.method == "keyword":
@@ -113,29 +114,28 @@ def _plain(
     parts = {str(query.method): matched * weight, **leanings(corpus, query)}
     total = np.sum(list(parts.values()), axis=0)
     layout.rule_out(total, allowed)
-    rows = best(total, corpus.column("written"), _PLAIN_POOL)
+    rows = best(total, corpus.column("written"), count)
     shares = np.array([values[rows] for values in parts.values()], np.float64)
-    return _Candidates(rows, list(parts), shares, own.take, total) if len(rows) else None
+    return _Candidates(rows, list(parts), shares, own.take, False) if len(rows) else None
 
 
-def _demotions(corpus: Corpus, claims: Claims, rows: Array, scores: Array) -> Array:
-    """What takes each outdated memory to just below its successor, if that is a candidate too."""
+def _promotions(corpus: Corpus, claims: Claims, rows: Array, scores: Array) -> Array:
+    """What takes each successor among the candidates to just above the memory that it made outdated."""
     ids, found = corpus.column("id")[rows].tolist(), np.zeros(len(rows))
     outdated = [nth for nth, id in enumerate(ids) if id in claims.successors]
     if not outdated:
         return found
     index = {row: nth for nth, row in enumerate(rows.tolist())}
-    # The latest first, so that in a chain of changes each falls below one that has already fallen.
-    at, written = corpus.column("at")[rows], corpus.column("written")[rows]
-    outdated.sort(key=lambda nth: (at[nth], written[nth]), reverse=True)
+    at, written, kinds = (corpus.column(name)[rows] for name in ("at", "written", "kind"))
+    # The oldest first, so that in a chain of changes each rises above one that has already risen.
+    outdated.sort(key=lambda nth: (at[nth], written[nth]))
     successors = corpus.positions([claims.successors[ids[nth]] for nth in outdated])
-    for nth, successor, source in zip(
-        outdated, successors, layout_of(corpus).origins(successors), strict=True
-    ):
-        ahead = index.get(successor, index.get(source, nth))
-        drop = scores[nth] - scores[ahead] - found[ahead] + _STEP
-        if ahead != nth and 0 < drop <= _MOST_DEMOTION:
-            found[nth] = -drop
+    sources = layout_of(corpus).origins(successors)
+    for nth, successor, source in zip(outdated, successors.tolist(), sources.tolist(), strict=True):
+        newer = index.get(successor, index.get(source, nth))
+        gap = scores[nth] + found[nth] - scores[newer] + _STEP
+        if newer != nth and (gap <= _MOST_PROMOTION or kinds[nth] != TURN):
+            found[newer] = max(found[newer], gap)
     return found
 
 

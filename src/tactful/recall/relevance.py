@@ -1,11 +1,47 @@
 """Telling what bears on a query from what is merely the best of a bad lot."""
 
+from math import log
+
+import numpy as np
+
+from tactful.language.cues import asks_to_be_remembered
 from tactful.recall.arrays import Array
-from tactful.recall.evidence import Evidence
-from tactful.recall.signals import Signals
+from tactful.recall.hybrid import Examined
+from tactful.recall.query import Query
+from tactful.recall.segment import code
+
+# The closeness in meaning that is enough alone. The more memories, the closer the best comes by chance.
+_CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.028
+# The share of the query's words that is enough alone.
+_COVERED = 0.6
+_CUES = {"time.during": 0.5, "speaker.named": 0.25, "speaker.standing_for_advice": 0.3}
+# Once something is plainly relevant, so is whatever scores within this of it.
+_NEARLY_AS_GOOD = 0.25
 
 
-def relevant(found: Evidence, rows: Array, signals: Signals, scores: Array) -> Array:
+def relevant(examined: Examined, query: Query, scores: Array) -> Array:
     """A mask of the shortlisted memories that are worth a place in a prompt."""
-    mask: Array = (found.meaning.cosines[rows] >= 0.3) | (found.words.scores[rows] > 0)
-    return mask
+    found, rows = examined.found, examined.rows
+    plain = strength(examined, query) >= 1
+    if asks_to_be_remembered(query.text):
+        asker = [code(account) for account in found.corpus.audience.asker]
+        plain |= np.isin(found.corpus.column("owner")[rows], asker) & ~examined.signals.get(
+            "speaker.assistant", plain
+        )
+    if not plain.any():
+        return plain
+    places = found.layout.places.values[rows]
+    answers = np.isin(places - 1, places[plain & (examined.signals["form.asks"] > 0)])
+    keep: Array = plain | answers | (scores >= scores[plain].max() - _NEARLY_AS_GOOD)
+    return keep
+
+
+def strength(examined: Examined, query: Query) -> Array:
+    """Evidence on an absolute scale, unlike a score, which only compares. From 1 up, it is enough."""
+    found, signals = examined.found, examined.signals
+    closeness = (found.meaning.cosines[examined.rows] - query.unrelated) / max(1 - query.unrelated, 0.02)
+    total: Array = np.maximum(closeness, 0) / (_CLOSE + _CLOSER_WITH_SIZE * log(found.layout.size))
+    total = np.hypot(total, np.sqrt(signals["keyword.covered"]) / _COVERED)
+    for name, worth in _CUES.items():
+        total += worth * signals.get(name, 0)
+    return total

@@ -7,7 +7,8 @@ import numpy as np
 from tactful.recall import graph
 from tactful.recall.arrays import Array, best, distinct
 from tactful.recall.evidence import Evidence
-from tactful.recall.layout import REACH, TURN, Layout
+from tactful.recall.layout import REACH, Layout
+from tactful.recall.query import Query
 
 _POOL = 64
 _WITH_NEIGHBOURS, _WITH_ALL_NEIGHBOURS = 24, 10
@@ -25,7 +26,7 @@ class Shortlist:
     """The mass that a walk from the best brought to each row, by each kind of edge."""
 
 
-def choose(found: Evidence, rough: Array, extra: dict[int, int], *, wander: bool) -> Shortlist | None:
+def choose(found: Evidence, query: Query, rough: Array, extra: dict[int, int]) -> Shortlist | None:
     """None if `rough` rules everything out. `extra` maps an id to one that must come with it."""
     corpus, layout, written = found.corpus, found.layout, found.corpus.column("written")
     pool = best(rough, written, _POOL)
@@ -36,7 +37,7 @@ def choose(found: Evidence, rough: Array, extra: dict[int, int], *, wander: bool
     parts = [pool, around[:_WITH_ALL_NEIGHBOURS].ravel(), around[:, REACH - 1], around[:, REACH + 1]]
     if extra and (ids := [extra[id] for id in corpus.column("id")[pool].tolist() if id in extra]):
         parts.append(_stand_ins(layout, corpus.positions(ids), rough))
-    walked = _walk(found, pool[:_SEEDS], rough, wander)
+    walked = _walk(found, query, pool[:_SEEDS], rough)
     if walked:
         parts.append(walked[0])
     rows = distinct(np.concatenate(parts))
@@ -51,17 +52,13 @@ def _stand_ins(layout: Layout, rows: Array, rough: Array) -> Array:
     return np.where(rough[rows] > -np.inf, rows, layout.origins(rows)) if len(layout.learned) else rows
 
 
-def _walk(found: Evidence, seeds: Array, rough: Array, wander: bool) -> tuple[Array, Array] | None:
-    """Names in chat are mostly greetings, so unless asked to wander only notes lead on by name."""
+def _walk(found: Evidence, query: Query, seeds: Array, rough: Array) -> tuple[Array, Array] | None:
     corpus = found.corpus
-    if not (wander or found.layout.has_notes or corpus.link_changes):
+    if not (query.method == "graph" or found.layout.has_notes or corpus.link_changes):
         return None
     mass = np.exp((rough[seeds] - rough[seeds[0]]).astype(np.float64) / 1.5)
     if found.titles is not None:
         mass = np.maximum(mass, np.minimum(found.titles[seeds] / 1.5, 1) ** 3)
     seeds, mass = seeds[mass > _FAINTEST_SEED], mass[mass > _FAINTEST_SEED]
-    by_names = None if wander else corpus.column("kind")[seeds] != TURN
-    rows, reached = graph.walk(
-        corpus, seeds, mass, steps=4 if wander else 2, by_names=by_names, asked=set(found.names)
-    )
+    rows, reached = graph.walk(corpus, query, seeds, mass, set(found.names))
     return (_stand_ins(found.layout, rows, rough), reached) if len(rows) else None

@@ -29,7 +29,7 @@ _ANSWERS = {
 }
 _BITS = {1 << bit: (np.arange(256) >> bit & 1).astype(np.float64) for bit in range(8)}
 _OPENING_TERMS = 128
-_BUCKET_BITS = 14
+_BUCKET_BITS = 13
 
 _ECHOES = 16
 # How loud a good turn is at each distance from it: to its neighbours, and through its conversation.
@@ -47,7 +47,7 @@ def measure(found: Evidence, shortlist: Shortlist) -> Signals:
     before, closeness = (meaning.cosines[window[REACH - 1 : REACH + 1]] - meaning.mean) / meaning.spread
     lengths = found.layout.lengths.values[rows]
     signals = _meaning(found, rows, closeness) | _words(found, shortlist, window, turns)
-    signals |= _speaker(found, rows, turns)
+    signals |= _speaker(found, window, turns)
     signals |= {
         # Both kinds of match say partly the same thing, so together they count for less than their sum.
         "keyword.agrees": np.minimum(closeness, 4) * signals["keyword.bm25"],
@@ -74,10 +74,10 @@ def echoes(places: Array, scores: Array) -> Signals:
     """What each memory gains from lying near the best ones in a conversation, given their scores so far."""
     loud = scores.argsort(kind="stable")[-_ECHOES:]
     strength = np.exp((scores[loud] - scores[loud[-1]]) / 1.5)
-    distance = np.minimum(np.abs(places[:, None] - places[loud]), len(_NEAR) - 1)
+    distance = np.minimum(np.abs(places[loud, None] - places), len(_NEAR) - 1)
     return {
-        "context.nearby": np.sqrt(_NEAR[distance] @ strength),
-        "context.conversation": (_FAR[distance] * strength).max(axis=1),
+        "context.nearby": np.sqrt(strength @ _NEAR[distance]),
+        "context.conversation": (_FAR[distance] * strength[:, None]).max(axis=0),
     }
 
 
@@ -133,17 +133,16 @@ def _words(found: Evidence, shortlist: Shortlist, window: Array, turns: Array) -
 
 def _same_words(found: Evidence, shortlist: Shortlist) -> Array:
     """How far each memory uses the words of the best ones, counting those that few others here use."""
-    openings = found.corpus.openings(shortlist.rows, _OPENING_TERMS)
-    sizes = np.fromiter(map(len, openings), np.intp, len(openings))
+    terms, holders = found.corpus.openings(shortlist.rows, _OPENING_TERMS)
+    count = len(shortlist.rows)
+    norms = 1 / np.sqrt(np.bincount(holders, minlength=count) + 5)
     # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
-    holders = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
-    pairs = distinct(np.concatenate(openings) >> (32 - _BUCKET_BITS) << 16 | holders).astype(np.intp)
-    buckets, holder = pairs >> 16, pairs & 0xFFFF
-    norms = 1 / np.sqrt(sizes + 5)
-    said = (shortlist.lead * norms)[holder]
+    pairs = distinct(terms >> (32 - _BUCKET_BITS) << 16 | holders.astype(np.uint32)).astype(np.intp)
+    buckets, holders = pairs >> 16, pairs & 0xFFFF
+    said = (shortlist.lead * norms)[holders]
     shared = (np.bincount(buckets, said)[buckets] - said) / np.bincount(buckets)[buckets]
-    scores: Array = np.bincount(holder, shared, len(sizes)) * norms
-    return scores / (scores.max() + 0.01)
+    scores: Array = np.bincount(holders, shared, count) * norms
+    return scores / (float(scores.max()) + 0.01)
 
 
 def _share(scores: Array) -> Array:
@@ -151,16 +150,19 @@ def _share(scores: Array) -> Array:
     return found
 
 
-def _speaker(found: Evidence, rows: Array, turns: Array) -> Signals:
+def _speaker(found: Evidence, window: Array, turns: Array) -> Signals:
+    rows = window[REACH]
     corpus, personal = found.corpus, found.layout.personal.values[rows]
     assistant, on_self = personal < 0, personal > 0
     signals = {}
     if found.speakers:
-        speakers = corpus.column("speaker")[rows]
-        named = spoken_by(speakers, found.speakers) & turns
+        speakers = corpus.column("speaker")[window] * ((window >= 0) & turns)
+        spoke = speakers == np.array(found.speakers)[:, None, None]
+        named = spoke[:, REACH].any(axis=0)
+        signals["speaker.present"] = spoke.any(axis=1).sum(axis=0) / len(spoke)
         signals["speaker.named"] = named
         signals["speaker.named_on_self"] = named & on_self
-        signals["speaker.named_first"] = spoken_by(speakers, found.first_speakers) & turns
+        signals["speaker.named_first"] = spoken_by(speakers[REACH], found.first_speakers)
     signals["speaker.named_first" if "of_assistant" in found.intents else "speaker.assistant"] = assistant
     if "of_asker" in found.intents:
         if found.asker and not found.speakers:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from tactful.language.terms import has_han, term, word_terms, words
 from tactful.recall.arrays import Array
 from tactful.recall.corpus import Corpus
+
+_MOST_NAMESAKES = 4
 
 
 class Speakers:
@@ -37,7 +37,10 @@ class Speakers:
             if bearers := self._bearers.get(part):
                 fits = [(len(name.intersection(terms)) / len(name), speaker) for speaker, name in bearers]
                 fullest = max(fits)[0]
-                found[part] = list({speaker for fit, speaker in fits if fit == fullest})
+                speakers = list({speaker for fit, speaker in fits if fit == fullest})
+                # A part that many names share, as in "user-17", names nobody.
+                if len(speakers) <= _MOST_NAMESAKES:
+                    found[part] = speakers
         return found
 
     def turns_by(self, speakers: Sequence[int]) -> int:
@@ -46,7 +49,9 @@ class Speakers:
 
 def spoken_by(codes: Array, speakers: Sequence[int]) -> Array:
     """A mask of the codes that are among `speakers`."""
-    found: Array = codes == speakers[0] if len(speakers) == 1 else np.isin(codes, speakers)
+    found: Array = codes == speakers[0]
+    for speaker in speakers[1:]:
+        found |= codes == speaker
     return found
 
 

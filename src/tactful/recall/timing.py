@@ -32,17 +32,18 @@ def around(spans: list[Span], at: Array) -> Array:
 
 
 def fit(spans: list[Span], at: Array, traits: Array) -> dict[str, Array]:
-    """Whether each memory was made during a period, how near to one, and whether its text refers to one."""
+    """Whether each memory was made in a period or tells of a part of it, and if not, how near it was made."""
     starts, ends = np.array(spans).T[:, :, None]
     days = (ends - starts) / DAY
     early, late = np.maximum(starts - at, 0) / DAY, np.maximum(at - ends + 1, 0) / DAY
     since = at + traits["since"].astype(np.int64) * DAY
     told = traits["days"].astype(np.int64)
     # `since` keeps the memory's time of day, so it lies within the first day that the text names.
-    refers = (told > 0) & (told <= 8 * days) & (since < ends) & (since + (told - 1) * DAY >= starts)
+    refers = (
+        (told > 0) & (told <= np.maximum(2 * days, 7)) & (since < ends) & (since + (told - 1) * DAY >= starts)
+    )
     narrow = 1 / (1 + np.log10(np.maximum(days, 1)) / 2)
     return {
-        "time.during": ((early + late == 0) * narrow).max(axis=0),
-        "time.near": np.exp(-early / _DAYS_BEFORE - late / _DAYS_AFTER).max(axis=0),
-        "time.refers": (refers * narrow).max(axis=0),
+        "time.during": (((early + late == 0) | refers) * narrow).max(axis=0),
+        "time.near": np.maximum(np.exp(-early / _DAYS_BEFORE - late / _DAYS_AFTER), refers).max(axis=0),
     }

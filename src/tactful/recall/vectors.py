@@ -69,5 +69,5 @@ class Vectors:
         scores = self.first.scan(query)
         if len(self._further_rows):
             np.maximum.at(scores, self._further_rows.values, self._further.scan(query))
-        scores *= _inverse_lengths(query[None])[0]
+        scores *= 1 / max(float(numkong.dot(query, query)), 1) ** 0.5
         return scores
