@@ -18,7 +18,9 @@ from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from shutil import copyfile
+from urllib.parse import quote
 
+from eval_sets import ROOM
 from interfaces import INTERFACES, Feature, Interface
 from measuring import figure, in_fresh_process, megabytes, ms, row, seconds, table
 from workload import Workload, arguments, message
@@ -62,6 +64,13 @@ def everyday(given: Inputs) -> list[Feature]:
         chat.write_text(json.dumps(said()))
         return str(chat)
 
+    def page(address: str) -> Feature:
+        def filled() -> str:
+            path = address.format(query=quote(query()), id=kept(), room=ROOM, person=quote(given.person))
+            return f"{path}{'&' if '?' in path else '?'}in={ROOM}"
+
+        return Feature(f"console {address}", page=filled)
+
     recall = (
         lambda v: v.recall(query()),
         lambda: ["recall", query()],
@@ -78,6 +87,22 @@ def everyday(given: Inputs) -> list[Feature]:
         Feature("stats", lambda v: v.stats(), lambda: ["stats"]),
         Feature("profile", lambda v: v.profile(), lambda: ["profile"], lambda: ("profile", {})),
         Feature("graph", lambda v: v.graph(kept()), lambda: ["graph", kept()]),
+        page("/"),
+        page("/library"),
+        page("/library?q={query}"),
+        page("/library/new"),
+        page("/memories/{id}"),
+        page("/memories/{id}/edit"),
+        page("/profile"),
+        page("/graph"),
+        page("/view-as?q={query}&right_room={room}"),
+        page("/rooms"),
+        page("/room?id={room}"),
+        page("/people"),
+        page("/person?id={person}"),
+        page("/sources"),
+        page("/tokens"),
+        page("/audit"),
         Feature("observe", lambda v: v.observe(said()), lambda: ["observe", said_in_file()]),
         Feature(
             "remember",
@@ -199,7 +224,8 @@ def measure(workload: Workload, size: int, folder: Path, options: argparse.Names
     given.history.write_text(json.dumps([{"role": "user", "content": text} for text in texts[:_IMPORTED]]))
 
     def chosen(features: list[Feature]) -> list[str]:
-        return [one.name for one in features if not options.features or one.name in options.features]
+        names = [one.name for one in features]
+        return [name for name in names if not options.features or name.startswith(tuple(options.features))]
 
     copyfile(source, given.store)
     if wanted := chosen(bulk(given)):
@@ -221,7 +247,9 @@ def measure(workload: Workload, size: int, folder: Path, options: argparse.Names
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--features", nargs="+", default=(), help="by default, all")
+    parser.add_argument(
+        "--features", nargs="+", default=(), help="the starts of their names; by default, all"
+    )
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
     parser.add_argument("--patience", type=int, default=600, help="seconds before a bulk feature is stopped")
     parser.add_argument(
