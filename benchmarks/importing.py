@@ -1,6 +1,6 @@
 """Import speed and memory, on invented histories. Embedding is left out.
 
-    python benchmarks/importing.py [--megabytes 500] [--db URL]
+    python benchmarks/importing.py [--megabytes 500] [--search-results 20] [--db URL]
 
 Each case runs in a process of its own, and is timed by the CPU that it uses, since machines are shared.
 """
@@ -55,7 +55,9 @@ class Writer:
         return str(uuid.UUID(int=self.random.getrandbits(128)))
 
 
-def write_chatgpt(path: Path, writer: Writer, megabytes: int, reply_sentences: int) -> None:
+def write_chatgpt(path: Path, writer: Writer, megabytes: int, reply_sentences: int, results: int = 0) -> None:
+    """Conversations of 20 turns. Each reply carries this many search results of 1 KB in its metadata."""
+    found = [{"url": "https://example.org/", "snippet": "A line of a page. " * 54}] * results
     with path.open("w", encoding="utf-8") as file:
         file.write("[")
         while file.tell() < megabytes * 10**6:
@@ -72,7 +74,11 @@ def write_chatgpt(path: Path, writer: Writer, megabytes: int, reply_sentences: i
                         "parts": [writer.text(reply_sentences if n % 2 else 2)],
                     },
                     "status": "finished_successfully",
-                    "metadata": {"request_id": writer.id(), "model_slug": "gpt-4o", "citations": []},
+                    "metadata": {
+                        "request_id": writer.id(),
+                        "model_slug": "gpt-4o",
+                        "citations": found * (n % 2),
+                    },
                     "recipient": "all",
                 }
                 mapping[parent]["children"] = [id]
@@ -147,6 +153,7 @@ def grown_file(db: str, path: Path, more: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=500)
+    parser.add_argument("--search-results", type=int, default=20, help="For each reply of the large export.")
     parser.add_argument("--db", help="A PostgreSQL URL. By default, a new SQLite file for each case.")
     args, writer = parser.parse_args(), Writer()
     with tempfile.TemporaryDirectory() as name:
@@ -165,10 +172,11 @@ def main() -> None:
         run("Sync with nothing new, 1,000 files", quiet_sync, folder / "project")
         (folder / "long.jsonl").write_text(claude_code_lines(writer, 500), encoding="utf-8")
         run("A transcript that grew", grown_file, folder / "long.jsonl", claude_code_lines(writer, 1))
-        write_chatgpt(folder / "short.json", writer, max(args.megabytes // 10, 1), 2)
-        run("ChatGPT export, replies of 2 sentences", export, folder / "short.json")
-        write_chatgpt(folder / "long.json", writer, args.megabytes, 15)
-        run("ChatGPT export, replies of 15 sentences", export, folder / "long.json")
+        for sentences in (2, 15):
+            write_chatgpt(folder / "export.json", writer, 15, sentences)
+            run(f"ChatGPT export, replies of {sentences} sentences", export, folder / "export.json")
+        write_chatgpt(folder / "export.json", writer, args.megabytes, 15, args.search_results)
+        run("A large ChatGPT export", export, folder / "export.json")
 
 
 if __name__ == "__main__":

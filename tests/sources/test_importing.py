@@ -100,7 +100,7 @@ def test_an_import_resumes_after_a_kill(open_store, tmp_path):
     store = open_store()
     report = store.import_history(path, "alice")
     assert (report.known, report.turns, texts(stored(store))) == (20, 30, lines)
-    assert store.view("alice").recall("Line 07", method="vector")[0].text == "Line 07"
+    assert store.view("alice").recall("Line 07", method="semantic")[0].text == "Line 07"
     assert store.check() == []
 
 
@@ -216,6 +216,14 @@ def test_what_cannot_be_read_is_reported_and_the_rest_is_stored(store, tmp_path)
     report = store.import_history(tmp_path / "in", "alice")
     assert [one.place.rpartition(os.sep)[2] for one in report.problems] == ["log.jsonl, line 3", "chat.txt"]
     assert (report.turns, report.skipped["file in no known format"]) == (1, 1)
+
+
+def test_an_empty_export_and_a_session_with_an_unreadable_start_do_not_pass_silently(store, tmp_path):
+    with pytest.raises(tactful.InvalidInput, match="is empty"):
+        store.import_history(write(tmp_path / "conversations.json", ""), "alice")
+    session = histories(SAID)["hermes.json"] | {"session_start": "01/02/2026"}
+    report = store.import_history(write(tmp_path / "session.json", session), "alice")
+    assert (report.turns, "ISO 8601" in report.problems[0].detail) == (0, True)
 
 
 def test_an_upload_keeps_its_name_and_shows_no_folder(store):

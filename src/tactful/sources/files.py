@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from tactful.errors import InvalidInput
 
 PROFILES = "profiles"
+_UNREADABLE = "unreadable"
 _HERMES_HISTORY = {"state.db", "sessions", "memories"}
 
 # An agent's home also holds credentials, plugins and other projects' test data. Each pair is the entries
@@ -36,6 +37,10 @@ class SourceFile:
     modified: datetime
     fingerprint: str
     """Differs after any write to the file or, for a database, to its write-ahead log."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.size == 0 and self.fingerprint != _UNREADABLE
 
 
 def list_files(path: str | os.PathLike[str]) -> list[SourceFile]:
@@ -137,7 +142,7 @@ def _walk(folder: Path, root: Path) -> Iterator[SourceFile]:
             continue  # A running agent removed it since the scan.
         except OSError:
             # Listed all the same, so that reading it reports the cause.
-            yield SourceFile(path, 0, datetime.fromtimestamp(0, UTC), "unreadable")
+            yield SourceFile(path, 0, datetime.fromtimestamp(0, UTC), _UNREADABLE)
 
 
 def _stays_inside(link: Path, root: Path) -> bool:

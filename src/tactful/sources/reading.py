@@ -19,6 +19,7 @@ from tactful.sources import source as limits
 from tactful.sources.database import Database
 from tactful.sources.files import SourceFile, list_files, printable
 from tactful.sources.formats import DATABASE_READERS, FORMATS, JSON_READERS, TEXT_READERS, Reader
+from tactful.sources.formats.hermes_memory import NOTEBOOKS
 from tactful.sources.formats.whatsapp_dates import DATE_ORDERS
 from tactful.sources.jsonfile import JsonFile
 from tactful.sources.records import Message, Reason, Record, Skip
@@ -91,6 +92,9 @@ def read(
 def files_to_read(path: str | os.PathLike[str]) -> list[SourceFile]:
     if not (files := list_files(path)):
         raise InvalidInput(f"{printable(path)} holds no files to import.", code=_UNKNOWN)
+    # An agent empties its file of notes on purpose.
+    if all(file.is_empty and file.path.name.lower() not in NOTEBOOKS for file in files):
+        raise InvalidInput(f"{printable(path)} is empty. Export it again.", code=_UNKNOWN)
     return files
 
 

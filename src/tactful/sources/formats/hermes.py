@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from tactful.sources.jsonfile import parse
 from tactful.sources.records import (
@@ -61,7 +61,8 @@ _SENDER = re.compile(r"\[([^\[\]\n]{1,80})\] ")
 class _Session:
     conversation: Conversation
     lineage: str
-    started: datetime | None
+    start: object
+    """As written."""
     excluded: Reason | None
 
 
@@ -99,7 +100,8 @@ class History:
         key = self._first_keys[original]
         if row.get("active") == 0 and not row.get("compacted"):
             return Skip(Reason.WITHDRAWN)
-        if at is None and row.get("timestamp"):
+        stated = row.get("timestamp") or session.start
+        if (at := at or as_time(stated, self._zone)) is None and stated:
             return Skip(Reason.BROKEN, place, BAD_TIME)
         if key in self._given:
             return Skip(Reason.COPY)
@@ -110,7 +112,7 @@ class History:
             # Where several people share a session, only this label tells them apart.
             if session.conversation.is_group and (label := _SENDER.match(text)):
                 speaker, text = Person(label[1], label[1]), text[label.end() :].strip()
-        return Message(key, session.conversation, role, text, at or session.started, speaker, place=place)
+        return Message(key, session.conversation, role, text, at, speaker, place=place)
 
     def _session(self, name: str) -> _Session:
         lineage = ancestry(name, self._parents) or [name]
@@ -133,8 +135,7 @@ class History:
         conversation = Conversation(
             "hermes", name, title, as_label(row.get("cwd")), is_group, gateway=gateway
         )
-        started = as_time(row.get("started_at") or row.get("session_start"), self._zone)
-        return _Session(conversation, lineage[0], started, excluded)
+        return _Session(conversation, lineage[0], row.get("started_at") or row.get("session_start"), excluded)
 
 
 def _is_shared(gateway: Gateway) -> bool:
