@@ -15,6 +15,7 @@ from tactful.language.analysis import keywords
 from tactful.language.terms import has_han, word_terms
 from tactful.learning.tasks import in_own_voice, teaches
 from tactful.recall import selection
+from tactful.recall.corpus import Corpus
 from tactful.recall.segment import code
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
@@ -60,7 +61,7 @@ class _Said(NamedTuple):
 
 
 def patterns(reader: Reader) -> list[Pattern]:
-    turns = [_read(row) for row in _own_turns(reader)]
+    turns = _own_turns(reader)
     found: list[tuple[Pattern, set[int]]] = []
     for when, mentions, days in _habits(turns):
         fitting = [one for one in mentions if when in one.slots]
@@ -71,12 +72,23 @@ def patterns(reader: Reader) -> list[Pattern]:
     return [pattern for pattern, _ in found]
 
 
-def _own_turns(reader: Reader) -> list[Row]:
+class _Read:
+    """The turns last looked at, by id; None for one that does not count. An edit makes a new corpus."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.turns: dict[int, _Said | None] = {}
+
+
+def _own_turns(reader: Reader) -> list[_Said]:
     corpus = reader.corpus(Depth.HEADS)
     mask = selection.allowed(corpus, {"kinds": ["turn"]}, corpus.claims) & ~corpus.column("assistant")
     mask &= np.isin(corpus.column("owner"), [code(account) for account in reader.audience.asker])
-    rows = reader.rows_at(corpus, selection.page(corpus, mask, "time", _LATEST, None)[0])
-    return [row for row in rows if in_own_voice(row) and teaches(row, reader.now)]
+    ids = corpus.column("id")[selection.page(corpus, mask, "time", _LATEST, None)[0]].tolist()
+    kept = corpus.derived(_Read)
+    for row in reader.rows(id for id in ids if id not in kept.turns):
+        kept.turns[row.id] = _read(row) if in_own_voice(row) and teaches(row, reader.now) else None
+    kept.turns = {id: kept.turns.get(id) for id in ids}
+    return [one for one in kept.turns.values() if one]
 
 
 def _read(row: Row) -> _Said:
