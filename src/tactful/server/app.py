@@ -17,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from tactful.errors import Error, InvalidInput
-from tactful.server import api, problems, reference
+from tactful.server import api, console, problems, reference
 from tactful.server.gate import Gate, Options
 from tactful.server.guard import Guard
 from tactful.server.metrics import Metrics
@@ -40,11 +40,18 @@ def create_app(store: Store, options: Options | None = None) -> FastAPI:
         for pool in threads:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    app = FastAPI(
+        lifespan=lifespan,
+        openapi_url=None,
+        redirect_slashes=False,
+        # Given OTEL_* variables, FastAPI would export paths and queries, which may hold people's words.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.gate = gate
     app.state.sign_in_path = None
     app.router.routes += [*api.routes(gate, threads), Route("/mcp", _Mcp(gate))]
     app.include_router(reference.router)
+    console.install(app, gate)
 
     @app.get("/health")
     def health() -> Response:
