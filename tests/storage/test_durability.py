@@ -1,9 +1,10 @@
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from io import BytesIO
 
+import pytest
 from storage import sample, workers
 from support import say, sees, texts
 
@@ -17,9 +18,9 @@ def test_killed_writers_lose_no_acknowledged_write(location):
 
 
 @contextmanager
-def failing(store, nth):
-    """The database itself refuses the nth statement of this handle's writes."""
-    database, counter = store._engine.space.database, itertools.count()
+def failing(store, nth=None, commit=True):
+    """The database itself refuses the nth statement of this handle's writes. Yields the statements run."""
+    database, statements = store._engine.space.database, []
     write = database.write
 
     @contextmanager
@@ -27,15 +28,18 @@ def failing(store, nth):
         with write(**options) as connection:
             run = connection.run
 
-            def count(method):
-                return lambda *args: run("SELECT no_such_column") if next(counter) == nth else method(*args)
+            def counted(method, sql, *values):
+                statements.append(sql)
+                return run("SELECT no_such_column") if len(statements) == nth else method(sql, *values)
 
-            connection.run, connection.run_many = count(run), count(connection.run_many)
+            connection.run, connection.run_many = partial(counted, run), partial(counted, connection.run_many)
             yield connection
+            if not commit:
+                run("SELECT no_such_column")
 
     database.write = sabotaged
     try:
-        yield
+        yield statements
     finally:
         del database.write
 
@@ -46,16 +50,18 @@ def each_statement_fails(store, write):
     def state():
         return sample.rows(store), [(m.id, m.text) for m in store.view("bob").list()]
 
+    store.audit(limit=1)  # Writes down the reads, so that none is written in the middle.
     before = state()
-    for nth in itertools.count():
-        try:
-            with failing(store, nth):
-                result = write()
-        except tactful.Unavailable:
-            assert state() == before, f"statement {nth} left something behind"
-        else:
-            break
-    assert nth > 0 and state() != before and store.check() == []
+    with failing(store, commit=False) as statements, pytest.raises(tactful.Unavailable):
+        write()
+    for nth in range(1, len(statements) + 1):
+        with failing(store, nth), pytest.raises(tactful.Unavailable):
+            write()
+    assert state() == before
+    with failing(store) as committed:
+        result = write()
+    assert len(committed) == len(statements), "It took more than one transaction."
+    assert state() != before and store.check() == []
     return result
 
 

@@ -6,7 +6,7 @@ from support import embed, run, run_json, say, texts
 
 import tactful
 from tactful.face.operating import rekey
-from tactful.storage import tables
+from tactful.storage import keys, tables
 
 REVEALING = [
     b"launch",
@@ -18,6 +18,12 @@ REVEALING = [
     b"chat.json".hex().encode(),
     "乌龙".encode(),
 ]
+
+
+@pytest.fixture
+def quick_keys(monkeypatch):
+    """Stretching a key is slow on purpose, and these tests do it dozens of times."""
+    monkeypatch.setattr(keys, "_STRETCH_KB", 8)
 
 
 def stored_bytes(store, location):
@@ -39,6 +45,7 @@ def refusal(open_store, *args, **settings):
     return caught.value.code
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_an_encrypted_store_reveals_nothing_and_every_search_works(open_store, location, tmp_path):
     store = open_store(location, key="correct horse", admins=["root"])
     sample.furnish(store, tmp_path)
@@ -51,6 +58,7 @@ def test_an_encrypted_store_reveals_nothing_and_every_search_works(open_store, l
     assert refusal(open_store, location, key="wrong horse") == "wrong_key"
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_encrypting_rotating_and_decrypting_change_nothing_that_is_shown(open_store, location, tmp_path):
     store = open_store(location, admins=["root"])
     sample.furnish(store, tmp_path)
@@ -77,6 +85,7 @@ def test_encrypting_rotating_and_decrypting_change_nothing_that_is_shown(open_st
     assert len(store.sources()) == 1
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_an_open_handle_never_writes_plaintext_or_under_a_retired_key(open_store, location):
     keyless = open_store(location).view("alice")
     say(keyless, "one")
@@ -95,6 +104,7 @@ def test_an_open_handle_never_writes_plaintext_or_under_a_retired_key(open_store
     assert sorted(texts(store.view("alice").list())) == ["one", "two"] and store.check() == []
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_an_interrupted_change_of_key_loses_nothing_and_can_be_repeated(open_store, location):
     for space in ("a", "b"):
         say(open_store(location, space=space).view("alice"), f"in {space}")
@@ -108,6 +118,7 @@ def test_an_interrupted_change_of_key_loses_nothing_and_can_be_repeated(open_sto
     assert texts(open_store(location, space="b", key="new").view("alice").list()) == ["in b"]
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_a_value_moved_to_another_row_is_refused(open_store):
     store = open_store(key="correct horse")
     store.view("alice").remember("hers")
@@ -119,6 +130,7 @@ def test_a_value_moved_to_another_row_is_refused(open_store):
     assert store.check() == ["1 encrypted values are damaged"]
 
 
+@pytest.mark.usefixtures("quick_keys")
 def test_a_key_file_is_read_and_a_missing_one_is_never_a_passphrase(open_store, tmp_path, monkeypatch):
     open_store()  # An empty space may still be given a key.
     for bad in ("", "  ", tmp_path / "absent", str(tmp_path / "absent"), "absent.key", tmp_path):

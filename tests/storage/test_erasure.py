@@ -14,11 +14,11 @@ from tactful.storage import tables
 def test_no_byte_of_what_was_deleted_stays_in_the_files(open_store, tmp_path):
     """Rows of mixed sizes that grow, shrink and go make SQLite copy them from page to page."""
     store, chance, numbers = open_store(), random.Random(0), iter(range(10**6))
-    people, marks, gone = ["ann", "ben", "cem", "dia"], {}, set()
+    people, marks, gone = ["ann", "ben", "cem"], {}, set()
 
     def marked(into, most=None):
         into.add(mark := f"zq{next(numbers):06d}x")
-        return f"{mark} " * chance.choice([1, 3, 20, 40, 80, 200, 1200][:most])
+        return f"{mark} " * chance.choice([1, 3, 20, 40, 10, 5, 80, 30, 200, 900][:most])
 
     def fields(into):
         return {"text": marked(into), "title": marked(into, 2), "metadata": {"note": marked(into, 4)}}

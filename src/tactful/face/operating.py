@@ -14,11 +14,10 @@ from tactful.engine.auditing import Action, Events
 from tactful.engine.core import Engine
 from tactful.engine.switching import Rekeyed
 from tactful.engine.vitals import Health, Metrics
-from tactful.errors import InvalidInput
+from tactful.errors import InvalidInput, Unavailable
 from tactful.face.base import StoreBase
 from tactful.inputs import Count, Id, Name, When, checked
-from tactful.moving import exporting, files, restoring
-from tactful.moving.exporting import Moved
+from tactful.moving import Moved, files
 from tactful.records import Event
 from tactful.settings import Settings
 from tactful.storage import checks, keys, spaces
@@ -67,14 +66,23 @@ class Operating(StoreBase):
         self, to: Location | IO[bytes], *, person: str | None = None, overwrite: bool = False
     ) -> Moved:
         """Write the space, or what one person owns, as unencrypted JSON Lines to a path or a binary file."""
+        from tactful.moving import exporting
+
         person = _person(person)
-        if not isinstance(to, str | os.PathLike):
+        if isinstance(to, str | os.PathLike):
+            with files.whole_or_absent(to, overwrite=overwrite) as draft, draft.open("wb") as file:
+                return exporting.export(self._engine, file, person)
+        try:
             return exporting.export(self._engine, _binary(to), person)
-        with files.whole_or_absent(to, overwrite=overwrite) as draft, draft.open("wb") as file:
-            return exporting.export(self._engine, file, person)
+        except BrokenPipeError:
+            raise  # The reader has had enough, which a command takes quietly.
+        except OSError as error:
+            raise Unavailable(f"Cannot write the export: {error}.", code="disk_error") from error
 
     def restore(self, source: Location | IO[bytes]) -> Moved:
         """Read an export back whole: a space's into an empty space, a person's where they are new."""
+        from tactful.moving import restoring
+
         if isinstance(source, str | os.PathLike):
             try:
                 with Path(source).expanduser().open("rb") as file:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import IO, Any
 
 from pydantic_core import to_json
@@ -13,7 +12,7 @@ from tactful.engine import auditing
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.errors import NotFound
-from tactful.moving import lines
+from tactful.moving import Moved, lines
 from tactful.storage import accounts, homes, memories, sealed, tables
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
@@ -21,14 +20,6 @@ from tactful.storage.spaces import Tx
 _BATCH = 500
 
 Line = dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Moved:
-    """What an export or a restore carried."""
-
-    memories: int
-    homes: int
 
 
 def export(engine: Engine, file: IO[bytes], person: str | None) -> Moved:
@@ -48,6 +39,7 @@ def export(engine: Engine, file: IO[bytes], person: str | None) -> Moved:
             file.write(to_json(present, bytes_mode="base64") + b"\n")
             counts[line["type"]] += 1
     file.write(to_json({"type": "end", "lines": counts.total()}) + b"\n")
+    file.flush()
     return Moved(counts["memory"], counts["home"])
 
 

@@ -15,8 +15,7 @@ from tactful.engine.core import Engine
 from tactful.engine.embedding import Embedder, analyse_rows
 from tactful.errors import Conflict, InvalidInput
 from tactful.inputs import invalid
-from tactful.moving import lines
-from tactful.moving.exporting import Moved
+from tactful.moving import Moved, lines
 from tactful.storage import accounts, checks, homes, memories, sealed, spaces, tables, vault
 from tactful.storage.rows import Row, StoredLink
 from tactful.storage.spaces import State

@@ -9,6 +9,8 @@ from pydantic import SecretStr
 
 from tactful.errors import InvalidInput
 
+_STRETCH_KB = 64 * 1024
+"""Part of the format: with another value, no existing key would open its store."""
 _MAX_FILE_BYTES = 65_536
 _PATH_LIKE = re.compile(r"(\.{0,2}|~\w*|[A-Za-z]:)[/\\].*|\S+\.key")
 
@@ -22,7 +24,7 @@ class Key:
         from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
         if salt not in self._stretched:
-            argon = Argon2id(salt=salt, length=32, iterations=3, lanes=1, memory_cost=64 * 1024)
+            argon = Argon2id(salt=salt, length=32, iterations=3, lanes=1, memory_cost=_STRETCH_KB)
             self._stretched[salt] = argon.derive(self._secret)
         return self._stretched[salt]
 

@@ -1,7 +1,6 @@
 """PostgreSQL, through psycopg and its pool. It needs no extension."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -13,16 +12,12 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.types.numeric import Int8BinaryDumper
-from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
+from psycopg_pool import PoolClosed, PoolTimeout
 
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
 from tactful.storage.database import Connection, Record, Usage, Values
+from tactful.storage.postgres_pool import WAIT_SECONDS, Session, Sessions
 
-_Session = psycopg.Connection[Record]
-
-_MAX_CONNECTIONS = 10
-_WAIT_SECONDS = 60
-_PATIENCE_SECONDS = 0.5
 # A peer that vanishes without closing its socket is noticed within a minute.
 _DEFAULTS = {
     "application_name": "tactful",
@@ -32,14 +27,14 @@ _DEFAULTS = {
     "keepalives_count": 3,
 }
 _SESSION = (
-    f"SET lock_timeout = '{_WAIT_SECONDS}s'; SET jit = off; SET cursor_tuple_fraction = 1;"
+    f"SET lock_timeout = '{WAIT_SECONDS}s'; SET jit = off; SET cursor_tuple_fraction = 1;"
     # Every statement has an index. A plan made for an empty table or a small tenant must not be kept.
     " SET enable_seqscan = off; SET plan_cache_mode = force_custom_plan"
 )
 # Two snapshots read the same only if no transaction ended between them, on one run of one server.
 _BEGIN_READ = (
-    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-    " SELECT concat(pg_current_snapshot(), pg_postmaster_start_time())"
+    b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+    b" SELECT concat(pg_current_snapshot(), pg_postmaster_start_time())"
 )
 
 
@@ -54,7 +49,7 @@ class Postgres:
         self.types = {"BYTES": "BYTEA", "CLUSTERED": ""}
         given = _parse(url)
         self.name = _public_name(given)
-        self._options: dict[str, Any] = {
+        options: dict[str, Any] = {
             **_DEFAULTS,
             **given,
             "client_encoding": "utf8",
@@ -63,21 +58,11 @@ class Postgres:
             "cursor_factory": psycopg.RawCursor,
         }
         # The pool would keep the reason for a failure to itself.
-        with self._translating(), psycopg.connect(**self._options) as session:
+        with self._translating(), psycopg.connect(**options) as session:
             self._distributed = self._inspect(session)
-        self._pool: ConnectionPool[_Session] = ConnectionPool(
-            kwargs=self._options,
-            min_size=1,
-            max_size=_MAX_CONNECTIONS,
-            configure=_configure,
-            name="tactful",
-            num_workers=1,
-            # Its own retries back off for minutes. Each call asks anew, so recovery is prompt.
-            reconnect_timeout=0,
-            open=True,
-        )
+        self._sessions = Sessions(options, _configure)
 
-    def _inspect(self, session: _Session) -> bool:
+    def _inspect(self, session: Session) -> bool:
         """Refuse a server that cannot hold a store, and say whether it runs Citus."""
         if session.info.server_version < 130_000:
             raise InvalidInput(f"{self.name} is too old. Use PostgreSQL 13 or later.", code="not_a_store")
@@ -94,57 +79,25 @@ class Postgres:
             # The original may quote a row.
             raise _translate(error, self.name) from None
 
-    def _begin(self, sql: str) -> psycopg.Cursor[Record]:
-        """Begin on a live connection. Those that died while idle have lost nothing, so they are skipped."""
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while True:
-            try:
-                session = self._pool.getconn(_PATIENCE_SECONDS)
-            except PoolTimeout:
-                if time.monotonic() > deadline:
-                    raise
-                if self._pool.get_stats()["pool_size"] < _MAX_CONNECTIONS:
-                    psycopg.connect(**self._options).close()  # Raises the reason, if the server is down.
-                continue
-            try:
-                return session.execute(sql, prepare=False)
-            except BaseException as error:
-                died = session.broken and isinstance(error, psycopg.Error)
-                self._release(session)
-                if not died or time.monotonic() > deadline:
-                    raise
-
-    def _release(self, session: _Session) -> None:
-        try:
-            if not session.closed and session.pgconn.transaction_status != TransactionStatus.IDLE:
-                with suppress(psycopg.OperationalError):
-                    session.rollback()
-        finally:
-            self._pool.putconn(session)
-
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._translating():
-            cursor = self._begin(_BEGIN_READ)
+            session, snapshot = self._sessions.begin(_BEGIN_READ)
             try:
-                cursor.nextset()
                 # Citus commits on its workers, which the coordinator's snapshot does not show.
-                yield _Transaction(cursor, object() if self._distributed else cursor.fetchone())
-                cursor.connection.commit()  # A rollback would drop the prepared statements.
+                yield _Transaction(session, object() if self._distributed else snapshot)
             finally:
-                self._release(cursor.connection)
+                self._sessions.end_read(session)
 
     @contextmanager
     def write(self, *, quiet: bool = False) -> Iterator[Connection]:
         with self._translating():
-            cursor = self._begin("BEGIN ISOLATION LEVEL READ COMMITTED")
+            session, _ = self._sessions.begin(b"BEGIN ISOLATION LEVEL READ COMMITTED")
             try:
-                yield _Transaction(cursor, object())
-                if cursor.connection.pgconn.transaction_status != TransactionStatus.INTRANS:
-                    raise Unavailable("A statement failed, so nothing was written.")
-                _commit(cursor.connection)
+                yield _Transaction(session, object())
+                _commit(session)
             finally:
-                self._release(cursor.connection)
+                self._sessions.release(session)
 
     def tables(self, connection: Connection) -> set[str]:
         sql = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
@@ -181,22 +134,22 @@ class Postgres:
         return [f"The server has {name} off, so {harm.get(name, lost)}. Turn it on." for (name,) in off]
 
     def usage(self) -> Usage:
-        pool = self._pool.get_stats()
+        connections, in_use = self._sessions.count()
         with self.read() as connection:
             ((size,),) = connection.run(
                 "SELECT coalesce(sum(pg_total_relation_size(c.oid)), 0)::bigint FROM pg_class c"
                 " JOIN pg_namespace n ON n.oid = c.relnamespace"
                 " WHERE c.relkind = 'r' AND n.nspname = current_schema()"
             )
-        return Usage(size, pool["pool_size"], pool["pool_size"] - pool["pool_available"])
+        return Usage(size, connections, in_use)
 
     def close(self) -> None:
-        self._pool.close()
+        self._sessions.close()
 
 
 class _Transaction:
-    def __init__(self, cursor: psycopg.Cursor[Record], mark: object) -> None:
-        self._cursor, self._mark = cursor, mark
+    def __init__(self, session: Session, mark: object) -> None:
+        self._cursor, self._mark = session.cursor(), mark
         self._streams = 0
 
     def run(self, sql: str, values: Values = ()) -> list[Record]:
@@ -229,13 +182,15 @@ class _Transaction:
         return self._mark
 
 
-def _configure(session: _Session) -> None:
+def _configure(session: Session) -> None:
     # One type for every integer, or each statement is prepared once for each mix of sizes.
     session.adapters.register_dumper(int, Int8BinaryDumper)
     session.execute(_SESSION, prepare=False)
 
 
-def _commit(session: _Session) -> None:
+def _commit(session: Session) -> None:
+    if session.pgconn.transaction_status != TransactionStatus.INTRANS:
+        raise Unavailable("A statement failed, so nothing was written.")
     try:
         session.commit()
     except psycopg.OperationalError:
