@@ -96,11 +96,6 @@ def unique(name):
     return f"{name}-{secrets.token_hex(4)}"
 
 
-def settings_for(llm):
-    """The `env` of a server that asks a scripted model, and learns nothing that would use up its script."""
-    return {"TACTFUL_LLM_URL": llm.url, "TACTFUL_LLM_MODEL": "scripted", "TACTFUL_MODE": "lite"}
-
-
 def problem(response):
     """The status and code of a response that must be problem+json."""
     assert response.headers["content-type"] == "application/problem+json", response.text

@@ -1,12 +1,23 @@
 from types import SimpleNamespace
 
 import pytest
-from serving import shared_server, unique
+from scripted_openai import ScriptedOpenAI
+from serving import Server, shared_server, unique
 
 
 @pytest.fixture(scope="session")
 def server():
     return shared_server()
+
+
+@pytest.fixture(scope="session")
+def model_server(tmp_path_factory):
+    """A second server, with a scripted model as `.llm`. It learns nothing that would use up the script."""
+    with ScriptedOpenAI() as llm:
+        env = {"TACTFUL_LLM_URL": llm.url, "TACTFUL_LLM_MODEL": "scripted", "TACTFUL_MODE": "lite"}
+        with Server(tmp_path_factory.mktemp("model"), env=env) as server:
+            server.llm = llm
+            yield server
 
 
 @pytest.fixture

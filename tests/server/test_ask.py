@@ -1,44 +1,38 @@
 import httpx2
 import pytest
-from scripted_openai import Reply, ScriptedOpenAI
-from serving import Server, problem, settings_for
+from scripted_openai import Reply
+from serving import problem, unique
 
 import tactful
 
 
-@pytest.fixture(scope="module")
-def llm():
-    with ScriptedOpenAI() as llm:
-        yield llm
+@pytest.fixture
+def asker(model_server):
+    person = unique("alice")
+    model_server.store.view(person).remember("The launch is on March 3")
+    return person
 
 
-@pytest.fixture(scope="module")
-def asking(llm, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("asking"), env=settings_for(llm)) as server:
-        server.store.view("alice").remember("The launch is on March 3")
-        yield server
-
-
-def test_a_stream_names_the_person_first_and_ends_with_the_answer(asking, llm):
-    llm.script("On March 3,\n\nyou said [1].")
-    with asking.http("alice").stream("POST", "/v1/ask/stream", json={"question": "launch?"}) as response:
+def test_a_stream_names_the_person_first_and_ends_with_the_answer(model_server, asker):
+    model_server.llm.script("On March 3,\n\nyou said [1].")
+    with model_server.http(asker).stream("POST", "/v1/ask/stream", json={"question": "launch?"}) as response:
         first, *pieces, last = httpx2.EventSource(response)
-    assert (first.event, first.json()) == ("start", {"person": "alice"})
+    assert (first.event, first.json()) == ("start", {"person": asker})
     assert "".join(one.json()["text"] for one in pieces) == "On March 3,\n\nyou said [1]."
     assert (last.event, last.json()["sources"][0]["text"]) == ("result", "The launch is on March 3")
 
 
-def test_the_client_gets_the_same_answer_whole_or_streamed(asking, llm):
-    llm.script("March 3 [1].", "March 3 [1].")
-    alice = asking.connect("alice")
+def test_the_client_gets_the_same_answer_whole_or_streamed(model_server, asker):
+    model_server.llm.script("March 3 [1].", "March 3 [1].")
+    alice = model_server.connect(asker)
     *pieces, whole = alice.ask_stream("launch?")
     assert whole == alice.ask("launch?")
-    assert ("".join(pieces), whole.citations) == (whole.text, {1: alice.list()[0].id})
+    assert ("".join(pieces), whole.citations) == (whole.text, {1: alice.recall("launch")[0].id})
 
 
-def test_a_stream_that_breaks_off_is_an_error(asking, llm):
-    llm.script(Reply("It is on", finish_reason=None))
-    pieces = asking.connect("alice").ask_stream("launch?")
+def test_a_stream_that_breaks_off_is_an_error(model_server, asker):
+    model_server.llm.script(Reply("It is on", finish_reason=None))
+    pieces = model_server.connect(asker).ask_stream("launch?")
     with pytest.raises(tactful.Unavailable):
         list(pieces)
 

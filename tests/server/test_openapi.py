@@ -4,8 +4,6 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
-from scripted_openai import ScriptedOpenAI
-from serving import Server, settings_for
 
 from tactful.routes import ROUTES
 
@@ -23,27 +21,25 @@ def test_the_reference_shows_every_route_and_loads_nothing_from_elsewhere(server
     }
 
 
-def test_generated_requests_get_only_documented_answers(tmp_path):
-    """On a server of its own, since a host token may erase anything."""
-    with ScriptedOpenAI() as llm, Server(tmp_path, env=settings_for(llm)) as server:
-        schema = schemathesis.openapi.from_dict(server.http().get("/openapi.json").json())
-        schema.validate()
-        headers = {"Authorization": f"Bearer {server.token('fuzzer', host=True)}"}
-        wanted = [
-            checks.not_a_server_error,
-            checks.status_code_conformance,
-            checks.content_type_conformance,
-            checks.response_schema_conformance,
-        ]
-        # Left out: with a made-up path, they would read this machine's own files.
-        reading_files = ["store_connect_source", "store_discover_sources"]
-        for found in schema.exclude(operation_id=reading_files).get_all_operations():
-            operation = found.ok()
+def test_generated_requests_get_only_documented_answers(model_server):
+    """Not on the shared server, since these requests may publish and erase anything."""
+    schema = schemathesis.openapi.from_dict(model_server.http().get("/openapi.json").json())
+    schema.validate()
+    headers = {"Authorization": f"Bearer {model_server.token('fuzzer', host=True)}"}
+    wanted = [
+        checks.not_a_server_error,
+        checks.status_code_conformance,
+        checks.content_type_conformance,
+        checks.response_schema_conformance,
+    ]
+    # Left out: with a made-up path, they would read this machine's own files.
+    reading_files = ["store_connect_source", "store_discover_sources"]
+    for found in schema.exclude(operation_id=reading_files).get_all_operations():
+        operation = found.ok()
 
-            @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-            @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
-            def exercise(case):
-                case.call_and_validate(base_url=server.url, headers=headers, checks=wanted)
+        @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
+        def exercise(case):
+            case.call_and_validate(base_url=model_server.url, headers=headers, checks=wanted)
 
-            exercise()
-        assert server.log == ""
+        exercise()

@@ -179,4 +179,5 @@ def test_the_command_line_works_through_a_url(server, ids):
     assert run("forget", note["id"], "--token", server.token(ids.carol))["already_gone"]
     assert [run("forget", note["id"])["already_gone"] for _ in range(2)] == [False, True]
     assert run("room", ids.team, token=server.token(host=True))["members"] == [ids.alice, ids.bob]
+    assert "--token" in run("list", "--db", server.db, "--token", "x", code=2)["detail"]
     assert run("serve", code=2)["code"] == "local_only"

@@ -71,8 +71,11 @@ class App:
         if self.is_remote:
             message = "This command needs the database itself, not a server's URL."
             raise tactful.InvalidInput(message, code="local_only")
+        context = click.get_current_context()
+        if context.get_parameter_source("with_token") is click.ParameterSource.COMMANDLINE:
+            raise tactful.InvalidInput("--token limits nothing on a database. Give the server's URL as --db.")
         store = tactful.open(self.db, **{"space": self.space, "background": False, **settings})
-        return click.get_current_context().with_resource(store)
+        return context.with_resource(store)
 
     @cached_property
     def remote(self) -> Remote:

@@ -48,7 +48,6 @@ def serve(
     """Run the HTTP API, MCP, the console and the background worker."""
     _require("server", "fastapi", "uvicorn", "jinja2", "mcp", "prometheus_client")
     from tactful.adapters import relay
-    from tactful.adapters import relay
     from tactful.server import running
     from tactful.server.gate import Options
 
