@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from concurrent.futures import wait
 from urllib.parse import urlsplit
 
 script = json.load(sys.stdin)
@@ -34,7 +35,9 @@ def main():
         )
         agent._disable_streaming = True
         agent.run_conversation(turn["said"])
+        provider = agent._memory_manager.get_provider("tactful")
         agent.shutdown_memory_provider()
+        wait(provider._last_turn)  # On a busy machine, shutting down may not wait that long.
 
 
 if __name__ == "__main__":

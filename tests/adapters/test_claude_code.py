@@ -4,8 +4,11 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 from click.testing import CliRunner
 from scripted_openai import Reply, ScriptedOpenAI
@@ -164,6 +167,18 @@ def test_it_stops_waiting_for_a_model_that_does_not_answer_and_the_work_goes_on(
         assert asked.wait(120)
     assert done.stdout == ""
     assert "not waiting" in done.stderr
+
+
+def test_a_locked_database_holds_up_nobody_and_the_transcript_lands_later(tmp_path, open_store):
+    store = open_store(embedder=None)
+    with closing(apsw.Connection(store.settings.db)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        done = run("hook", "--db", store.settings.db, "--wait", "1", stdin=stop(tmp_path, LAUNCH), timeout=60)
+    assert "not waiting" in done.stderr
+    deadline = time.monotonic() + 120
+    while not (found := store.view("local").list(kinds=["turn"])) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert texts(found) == [LAUNCH]
 
 
 def test_it_stops_waiting_for_input_that_never_ends():

@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent.memory_provider import MemoryProvider
-from hermes_constants import get_hermes_home
+from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
+from hermes_constants import get_hermes_home  # type: ignore[import-not-found]
 
 log = logging.getLogger("tactful")
 
