@@ -113,6 +113,22 @@ def test_a_date_in_a_memory_is_read_against_its_own_time(real):
     assert "Lima" in first(alice, "Where did I go in May?")
 
 
+def test_a_long_note_is_not_buried_under_chat_in_the_first_person(real):
+    alice = real.view("alice")
+    guide = (
+        "To set up the VPN, install WireGuard and import the office profile. " + "Then check each step. " * 60
+    )
+    alice.remember(guide, kind="knowledge")
+    for text in (
+        "I love strong coffee.",
+        "I set up my new desk.",
+        "I always work from home on Fridays.",
+        *CHATTER,
+    ):
+        say(alice, text)
+    assert first(alice, "How do I set up the VPN?") == guide
+
+
 def test_the_end_of_a_long_text_is_found_by_meaning(real):
     alice = real.view("alice")
     long = (

@@ -13,7 +13,8 @@ from tactful.recall import bm25
 from tactful.recall.arrays import best
 
 NOW = datetime(2024, 6, 20, tzinfo=UTC)
-WORDS = ["tide", "harbour", "launch", "budget", "violin", "Porto", "Acme", "Ghent", "otter", "lamp", "ticket", "review", "机房", "密钥", "I", "my", "when", "?"]
+WORDS = ["tide", "harbour", "launch", "budget", "violin", "Porto", "Acme", "Ghent", "otter", "lamp"]
+WORDS += ["ticket", "review", "机房", "密钥", "I", "my", "when", "?"]
 METHODS = ["hybrid", "keyword", "semantic", "graph"]
 
 

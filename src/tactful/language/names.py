@@ -4,6 +4,7 @@ A name is returned in a plain form, lower case with single spaces, so that its s
 """
 
 import re
+from functools import lru_cache
 
 from tactful.language.terms import HAN, STOP_WORDS, has_han, words
 
@@ -50,6 +51,9 @@ def plain(name: str) -> str:
     return " ".join(parts)
 
 
+_plain_word = lru_cache(maxsize=1 << 14)(plain)
+
+
 def _in_run(match: re.Match[str]) -> list[str]:
     run, text = match[0], match.string
     if run.lower() in _FILLERS:
@@ -61,7 +65,7 @@ def _in_run(match: re.Match[str]) -> list[str]:
     exclaimed = text[match.end() : match.end() + 1] in ",!.?"
     if exclaimed and _STARTS_SENTENCE.search(text[max(match.start() - 3, 0) : match.start()]):
         return []
-    return [plain(run)]
+    return [_plain_word(run)]
 
 
 def _chinese_names(text: str) -> list[str]:

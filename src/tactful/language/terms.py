@@ -9,6 +9,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
@@ -27,6 +28,7 @@ STOP_WORDS = frozenset(word for line in word_lists("stop_words.txt") for word in
 _BASE_FORMS = {form: base for base, *forms in word_lists("irregular_words.txt") for form in forms}
 
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+(?:'[^\W_{HAN}]+)*")
+_ASCII_WORD = re.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+")
 _HAN = re.compile(f"[{HAN}]")
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _STEMMER = Stemmer.Stemmer("english", 0)
@@ -52,9 +54,9 @@ def in_field(found: int, field: int) -> int:
 
 def words(text: str) -> list[str]:
     """The lower-case words of a text, and its unbroken runs of Chinese."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    return _WORD.findall(text.casefold())
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return _WORD.findall(unicodedata.normalize("NFKC", text).replace("’", "'").casefold())
 
 
 def has_han(text: str) -> bool:
@@ -68,7 +70,7 @@ def word_terms(word: str) -> tuple[int, ...]:
 
 def terms(text: str) -> list[int]:
     """The terms of a text, with repeats."""
-    return [found for word in words(text) for found in word_terms(word)]
+    return list(chain.from_iterable(map(word_terms if has_han(text) else _stem_terms, words(text))))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -59,6 +59,8 @@ class Evidence:
     """The codes of the speakers that the query names."""
     first_speakers: list[int]
     """Those of the name that comes first, which is mostly who the question is about."""
+    terms: list[int]
+    """The query's, in order."""
     asker: list[int]
     """The codes of the asker's accounts, if both they and other people have spoken."""
     periods: list[timing.Span]
@@ -72,7 +74,8 @@ class Evidence:
 
 def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
     layout, opening = layout_of(corpus), query.text[:_READ_CHARS]
-    wanted = list(dict.fromkeys(terms(query.text)))
+    said = terms(query.text)
+    wanted = list(dict.fromkeys(said))
     named = layout.speakers.named(wanted)
     walks = layout.has_notes or query.method == "graph"
     names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
@@ -83,6 +86,7 @@ def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
         intents(opening),
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
+        said[: 4 * _MOST_TERMS],
         asker if 0 < layout.speakers.turns_by(asker) < layout.human_turns else [],
         timing.periods(opening, query.now),
         names,
@@ -154,6 +158,7 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
     corpus, layout, cues = found.corpus, found.layout, np.float32((semantic + keyword) / 2)
     rough: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
     rough += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
+    rough -= layout.scraps.values * (2 * cues)
     if found.titles is not None:
         rough += found.titles * np.float32(1.5 * keyword)
     if "of_asker" in found.intents:
@@ -163,7 +168,7 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
     elif "of_assistant" in found.intents:
         rough += corpus.column("assistant") * (1.5 * cues)
     if found.speakers:
-        rough += spoken_by(corpus.column("speaker"), found.speakers) * cues
+        rough += spoken_by(corpus.column("speaker"), found.speakers) * (1.7 * cues)
     if found.periods:
-        rough += timing.around(found.periods, corpus.column("at")) * (2 * cues)
+        rough += timing.around(found.periods, corpus.column("at")) * (2.5 * cues)
     return rough

@@ -27,8 +27,10 @@ class Layout:
         self.has_titles = self.has_notes = False
         self.speakers = Speakers()
         self.lengths = Growing(np.float32)
+        self.scraps = Growing(np.float32)
+        """1 for a text with no words of substance, falling towards 0 as it gains some."""
         self.personal = Growing(np.int8)
-        """-1 for the assistant's words, 1 for a person's about themselves, 2 if those hold in general."""
+        """-1 for the assistant's words; 1 for a note or a person's words about themselves; 2 for a taste."""
         self.around = Growing(np.int32, 2 * REACH + 1)
         """Each memory's position, between those of the turns before and after it; -1 where there is none."""
         self.places = Growing(np.int64)
@@ -68,8 +70,10 @@ class Layout:
         self.speakers.extend(corpus, turns)
         self.human_turns += len(turns) - int(corpus.column("assistant")[turns].sum())
         self.lengths.extend(traits["length"])
+        self.scraps.extend(2 / (2 + self.lengths.values[new]))
         self.total_length += int(traits["length"].sum())
-        personal = (traits["flags"] & FIRST_PERSON > 0).astype(np.int8) + (traits["flags"] & STANDING > 0)
+        on_self = (traits["flags"] & FIRST_PERSON > 0) | (kinds != TURN)
+        personal = on_self.astype(np.int8) + (traits["flags"] & STANDING > 0)
         self.personal.extend(np.where(corpus.column("assistant")[new], -1, personal))
         self.has_titles |= bool(traits["title_length"].any())
         self.unembedded += len(positions) - int(corpus.column("embedded")[new].sum())

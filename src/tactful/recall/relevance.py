@@ -11,7 +11,7 @@ from tactful.recall.query import Query
 from tactful.recall.segment import code
 
 # The closeness in meaning that is enough alone. The more memories, the closer the best comes by chance.
-_CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.028
+_CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.03
 # The share of the query's words that is enough alone.
 _COVERED = 0.6
 _CUES = {"time.during": 0.5, "speaker.named": 0.25, "speaker.standing_for_advice": 0.3}

@@ -4,6 +4,7 @@ A signal is named "group.name", and `explain` reports the groups. One that does 
 left out. Their weights are fitted by benchmarks/fit_weights.py.
 """
 
+from itertools import pairwise
 from math import log1p, sqrt
 
 import numpy as np
@@ -28,6 +29,7 @@ _ANSWERS = {
     "wants_name": wording.HAS_NAME,
 }
 _BITS = {1 << bit: (np.arange(256) >> bit & 1).astype(np.float64) for bit in range(8)}
+_SHORT_QUERY = 8
 _OPENING_TERMS = 128
 _BUCKET_BITS = 13
 
@@ -45,8 +47,8 @@ def measure(found: Evidence, shortlist: Shortlist) -> Signals:
     flags, previous, turns = every_flags[rows], window[REACH - 1], kinds == TURN
     # In standard deviations above the corpus's mean, which is comparable across embedders.
     before, closeness = (meaning.cosines[window[REACH - 1 : REACH + 1]] - meaning.mean) / meaning.spread
-    lengths = found.layout.lengths.values[rows]
-    signals = _meaning(found, rows, closeness) | _words(found, shortlist, window, turns)
+    lengths, openings = found.layout.lengths.values[rows], corpus.openings(rows, _OPENING_TERMS)
+    signals = _meaning(found, rows, closeness) | _words(found, shortlist, window)
     signals |= _speaker(found, window, turns)
     signals |= {
         # Both kinds of match say partly the same thing, so together they count for less than their sum.
@@ -54,19 +56,24 @@ def measure(found: Evidence, shortlist: Shortlist) -> Signals:
         "context.answers": (previous >= 0)
         * _BITS[wording.ASKS][every_flags[previous]]
         * np.maximum(before, 0),
-        "context.same_words": _same_words(found, shortlist),
+        "keyword.phrase": _phrases(found.terms, *openings, len(rows)),
+        "context.same_words": _same_words(*openings, shortlist.lead),
+        "form.first_person": _BITS[wording.FIRST_PERSON][flags],
         "form.length": np.log1p(lengths),
-        "form.scrap": 2 / (2 + lengths),
+        "form.scrap": found.layout.scraps.values[rows],
         "form.asks": _BITS[wording.ASKS][flags],
         "form.summary": kinds == SUMMARY,
     }
     if "of_asker" in found.intents:
         signals["semantic.of_asker"] = closeness
-        signals["form.length_of_asker"] = signals["form.length"]
+        # What people say of themselves is short; a long turn with "I" in it is mostly pasted material.
+        signals["form.length_of_asker"] = (signals["form.length"] - 2) * turns
     for intent in sorted(found.intents & _ANSWERS.keys()):
         signals["form." + intent] = _BITS[_ANSWERS[intent]][flags]
     if found.periods:
         signals |= timing.fit(found.periods, corpus.column("at")[rows], corpus.column("traits")[rows])
+        # The less else a query says, the more its date has to decide.
+        signals["time.short_query"] = signals["time.near"] * min(_SHORT_QUERY / max(len(found.terms), 1), 1)
     return signals
 
 
@@ -97,7 +104,7 @@ def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
     }
 
 
-def _words(found: Evidence, shortlist: Shortlist, window: Array, turns: Array) -> Signals:
+def _words(found: Evidence, shortlist: Shortlist, window: Array) -> Signals:
     layout, words, rows = found.layout, found.words, shortlist.rows
     # Slot 0 takes the matches of every other memory, and the last one stands for "no such turn".
     slots = np.zeros(layout.size + 1, np.int16)
@@ -113,12 +120,13 @@ def _words(found: Evidence, shortlist: Shortlist, window: Array, turns: Array) -
     close, wide = _share(matched[1:] @ words.weights)
     covered = (counts[0] > 0) @ words.weights / words.total
     own = words.scores[rows]
+    # A note is its own window. That keeps it level with turns, and among notes alone it adds nothing.
     signals = {
         "keyword.bm25": own,
         "keyword.bm25_long_query": own * (log1p(len(words.weights)) / 3),
         "keyword.covered": covered**2,
         "keyword.window": close * covered.max(),
-        "keyword.wide_window": wide * turns,
+        "keyword.wide_window": wide * min(5 * layout.human_turns / layout.size, 1),
     }
     if found.titles is not None:
         signals["keyword.title"] = found.titles[rows]
@@ -131,15 +139,24 @@ def _words(found: Evidence, shortlist: Shortlist, window: Array, turns: Array) -
     return signals
 
 
-def _same_words(found: Evidence, shortlist: Shortlist) -> Array:
+def _phrases(asked: list[int], terms: Array, holders: Array, count: int) -> Array:
+    """How often each memory has two of the query's terms side by side, as the query does."""
+    wanted = np.array(sorted({first >> 1 ^ second for first, second in pairwise(asked)} or {0}), np.uint32)
+    pairs = terms[:-1] >> 1 ^ terms[1:]
+    hits = (wanted[wanted[:-1].searchsorted(pairs)] == pairs) & (holders[:-1] == holders[1:])
+    counts = np.bincount(holders[1:][hits], minlength=count)
+    found: Array = np.log1p(counts) / log1p(counts.max() + 1)
+    return found
+
+
+def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
     """How far each memory uses the words of the best ones, counting those that few others here use."""
-    terms, holders = found.corpus.openings(shortlist.rows, _OPENING_TERMS)
-    count = len(shortlist.rows)
+    count = len(lead)
     norms = 1 / np.sqrt(np.bincount(holders, minlength=count) + 5)
     # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
     pairs = distinct(terms >> (32 - _BUCKET_BITS) << 16 | holders.astype(np.uint32)).astype(np.intp)
     buckets, holders = pairs >> 16, pairs & 0xFFFF
-    said = (shortlist.lead * norms)[holders]
+    said = (lead * norms)[holders]
     shared = (np.bincount(buckets, said)[buckets] - said) / np.bincount(buckets)[buckets]
     scores: Array = np.bincount(holders, shared, count) * norms
     return scores / (float(scores.max()) + 0.01)

@@ -69,5 +69,5 @@ class Vectors:
         scores = self.first.scan(query)
         if len(self._further_rows):
             np.maximum.at(scores, self._further_rows.values, self._further.scan(query))
-        scores *= 1 / max(float(numkong.dot(query, query)), 1) ** 0.5
+        scores *= 1 / max(int(np.vecdot(query, query, dtype=np.int32)), 1) ** 0.5
         return scores
