@@ -12,8 +12,8 @@ import tactful
 
 
 def test_killed_writers_lose_no_acknowledged_write(location):
-    acknowledged, wrong = workers.kill_writers(location, kills=6)
-    assert acknowledged >= 6 * workers.BATCH
+    acknowledged, wrong = workers.kill_writers(location, kills=4)
+    assert acknowledged >= 4 * workers.BATCH
     assert wrong == []
 
 

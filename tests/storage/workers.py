@@ -20,6 +20,8 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["tactful.store", "tactful.language.analysis", "psycopg_pool", "pytest"])
 
 BATCH = 3
+_WARM_UP = 6
+"""Acknowledgements before a kill: by then a writer has made each kind of write, and has all its imports."""
 
 
 def open_quickly(location, **settings):
@@ -68,7 +70,7 @@ def kill_writers(location, kills, seed=0, at_once=2):
             child.start()
             theirs.close()
             running.append((child, ours))
-        for _, pipe in running:
+        for _, pipe in running * _WARM_UP:
             promised.update(pipe.recv())
         for child, _ in running:
             time.sleep(chance.uniform(0, 0.08))
