@@ -12,6 +12,7 @@ import signal
 import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -147,14 +148,22 @@ def time_everyday(name: str, given: Inputs, wanted: list[str]) -> dict[str, str]
             repeat = name == "cli" and one.name == _FIRST
             if one.name in wanted and interface.has(one) and not repeat:
                 rounds = 1 if one.name == _FIRST else _ROUNDS
-                times = _repeat(interface, one, features.get(one.after), rounds, warm=name != "cli")
-                cells[one.name] = figure(ms(times))
+                cells[one.name] = _cell(
+                    _repeat, interface, one, features.get(one.after), rounds, name != "cli"
+                )
     return cells
 
 
-def _repeat(
-    interface: Interface, one: Feature, before: Feature | None, rounds: int, warm: bool
-) -> list[float]:
+def _cell(measure: Callable[..., str], *args: object) -> str:
+    """A failure is shown in its cell, so that it does not cost the rest of a long run."""
+    try:
+        return measure(*args)
+    except Exception:
+        traceback.print_exc()
+        return "**failed**"
+
+
+def _repeat(interface: Interface, one: Feature, before: Feature | None, rounds: int, warm: bool) -> str:
     if warm and rounds > 1:
         interface.run(one)
     times: list[float] = []
@@ -163,7 +172,7 @@ def _repeat(
         if before:
             interface.run(before)
         times.append(seconds(interface.run, one))
-    return times
+    return figure(ms(times))
 
 
 class OutOfPatience(BaseException):
@@ -236,7 +245,10 @@ def measure(workload: Workload, size: int, folder: Path, options: argparse.Names
                 for file in (*folder.glob("memory.db*"), *folder.glob("export.*")):
                     file.unlink()
                 copyfile(source, given.store)
-            row(name, *(in_fresh_process(time_bulk, name, given, one, options.patience) for one in wanted))
+            row(
+                name,
+                *(_cell(in_fresh_process, time_bulk, name, given, one, options.patience) for one in wanted),
+            )
     if wanted := chosen(everyday(given)):
         table(f"Features at {size:,} turns: median ms", "Feature", *options.interfaces)
         columns = [in_fresh_process(time_everyday, name, inputs[name], wanted) for name in options.interfaces]
