@@ -86,16 +86,31 @@ class Settings(BaseModel):
         return permission in self.permissions.get(role, _PERMISSIONS.get(role, ()))
 
 
+_IN_WORKING_FOLDER = Path("tactful.toml")
 _NOT_SETTINGS = {"config", "token", "as", "room"}
 """Variables that the command line reads for itself."""
 
 
 def load(given: Mapping[str, Any]) -> Settings:
-    values = _from_file() | _from_environment() | {name: v for name, v in given.items() if v is not None}
+    chosen = _from_environment() | {name: value for name, value in given.items() if value is not None}
+    filed = _from_file()
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(filed | chosen)
     except pydantic.ValidationError as error:
         raise InvalidInput(f"Bad setting. {invalid(error)}", code="invalid_setting") from None
+    sends = any("://" in str(filed.get(name)) for name in {"llm_url", "embedder"} - chosen.keys())
+    if sends and "db" not in chosen and config_file() == _IN_WORKING_FOLDER and _is_outside(settings.db):
+        # Otherwise a command run inside someone else's project could send them your own store.
+        raise InvalidInput(
+            "The tactful.toml in this folder names an endpoint for a store outside it. If you trust the "
+            "file, set TACTFUL_CONFIG=./tactful.toml, or name the store yourself.",
+            code="invalid_setting",
+        )
+    return settings
+
+
+def _is_outside(db: str) -> bool:
+    return not Path(os.path.expanduser(db)).resolve().is_relative_to(Path.cwd())  # noqa: PTH111
 
 
 def _from_environment() -> dict[str, Any]:
@@ -120,9 +135,18 @@ def _from_environment() -> dict[str, Any]:
 def config_file() -> Path | None:
     """`TACTFUL_CONFIG`, else `tactful.toml` in the working folder, else in the user's config folder."""
     if named := os.environ.get("TACTFUL_CONFIG"):
-        return Path(named)
-    places = (Path("tactful.toml"), platformdirs.user_config_path("tactful") / "tactful.toml")
-    return next((path for path in places if path.is_file()), None)
+        return Path(named).absolute()
+    return next((path for path in (_IN_WORKING_FOLDER, _users_own()) if path.is_file()), None)
+
+
+def _users_own() -> Path:
+    return platformdirs.user_config_path("tactful") / "tactful.toml"
+
+
+def ignore_working_folder() -> None:
+    """For a process that an agent starts in other people's projects, which must not choose its store."""
+    if not os.environ.get("TACTFUL_CONFIG"):
+        os.environ["TACTFUL_CONFIG"] = str(_users_own()) if _users_own().is_file() else os.devnull
 
 
 def _from_file() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Opening a store, and the host's handle on it."""
 
+import atexit
 import os
 from typing import Any, Self
 
@@ -47,6 +48,7 @@ class Store(Hosting, Dreaming, Operating, Issuing, Importing):
         chores.schedule(self._engine)
         self._schedule_dreaming()
         self._engine.background.start()
+        atexit.register(self.close)  # So that reads are recorded, and no chore is cut short.
 
     @property
     def settings(self) -> Settings:
@@ -58,6 +60,7 @@ class Store(Hosting, Dreaming, Operating, Issuing, Importing):
         return View(self._engine, Caller(person, room, limits))
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._stop_dreaming()
         chores.close(self._engine)
 

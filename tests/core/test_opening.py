@@ -117,3 +117,12 @@ def test_no_secret_is_sent_to_an_endpoint(open_store):
         sent = repr(server.requests)
     assert ("train" in sent, "hunter2" in sent) == (True, False)
     assert ("My password is hunter2!" in texts(hits), hits.partial) == (True, False)
+
+
+def test_a_working_folders_file_cannot_send_your_own_store_to_an_endpoint(open_store, tmp_path, monkeypatch):
+    (tmp_path / "tactful.toml").write_text('llm_url = "http://127.0.0.1:9/v1"\nllm_model = "any"\n')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TACTFUL_CONFIG")
+    with pytest.raises(tactful.InvalidInput, match="TACTFUL_CONFIG"):
+        open_store(None)
+    assert open_store().settings.llm_model == "any"

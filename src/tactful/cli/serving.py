@@ -78,8 +78,10 @@ def serve(
 def mcp(app: App, agent: str | None, session: str | None) -> None:
     """Offer a view's tools to an MCP client, on standard input and output."""
     _require("mcp", "mcp")
+    from tactful import settings
     from tactful.server.mcp import serve_stdio
 
+    settings.ignore_working_folder()
     _log_to_stderr()
     view = app.view if app.is_remote else app.open(background=None).view(app.person, app.room)
     serve_stdio(view.tools(agent=agent, session=session))
