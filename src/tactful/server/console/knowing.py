@@ -1,6 +1,6 @@
 """Home, the profile and the graph."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from starlette.responses import JSONResponse, Response
@@ -68,9 +68,11 @@ def _drawing(visit: Visit, graph: Graph) -> dict[str, Any]:
 
 @pages.get("/graph")
 def graph(visit: Visit) -> Response:
-    return visit.render(
-        "graph.html", drawing=_drawing(visit, visit.view.graph(visit.id or None, limit=_NODES))
-    )
+    found = visit.view.graph(visit.id or None, limit=_NODES)
+    if linked := {end for edge in found.edges for end in (edge.source, edge.target)}:
+        # Turns that lead nowhere would crowd out the links.
+        found = replace(found, nodes=[one for one in found.nodes if one.id in linked or one.kind != "turn"])
+    return visit.render("graph.html", drawing=_drawing(visit, found))
 
 
 @pages.get("/graph/around")

@@ -66,8 +66,10 @@ def editor(visit: Visit) -> Response:
 @pages.post("/memories/{id}/edit", back=editor)
 def edit(visit: Visit) -> Response:
     view = visit.view
-    # Only what was changed is sent, since a grant may cover some fields and not others.
-    before = _as_fields(view.get(visit.id), visit)
+    # Only what was touched is sent. A grant may cover some fields and not others, and a sensitivity that
+    # was raised while the form stood open must not be lowered by it.
+    now = _as_fields(view.get(visit.id), visit)
+    before = {name: visit.text(f"was_{name}", value) for name, value in now.items()}
     changes: dict[str, Any] = {
         name: visit.text(name) for name, was in before.items() if visit.text(name, was) != was
     }

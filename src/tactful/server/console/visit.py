@@ -49,7 +49,7 @@ class Visit:
 
     @property
     def id(self) -> str:
-        """What the page is about. People and rooms are named in the query, since their ids may hold a slash."""
+        """What the page is about. People and rooms are named in the query: their ids may hold a slash."""
         return str(self.request.path_params.get("id") or self.query.get("id", ""))
 
     @property

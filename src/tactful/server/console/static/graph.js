@@ -8,7 +8,7 @@ const nodes = new Map();
 const edges = new Map();
 const camera = { x: 0, y: 0, scale: 1 };
 const GOLDEN_ANGLE = 2.39996;
-const LINK_LENGTH = 110;
+const LINK_LENGTH = 140;
 let chosen = null;
 
 function assign(element, attributes) {
@@ -75,7 +75,7 @@ function settle(moving) {
   for (let heat = 40; heat > 0.3; heat *= 0.98) {
     for (const node of all) {
       node.fx = -node.x * 0.02;
-      node.fy = -node.y * 0.045;
+      node.fy = -node.y * 0.035;
     }
     for (const node of moving) {
       for (const other of all) {
@@ -104,6 +104,7 @@ function settle(moving) {
 // Zooming spreads the nodes and leaves their size alone, so more labels find room as one goes in.
 function draw() {
   const { x, y, scale } = camera;
+  const width = canvas.clientWidth;
   assign(canvas.firstElementChild, { transform: `translate(${x} ${y})` });
   const all = [...nodes.values()].sort((a, b) => (b === chosen) - (a === chosen));
   const taken = all.map((node) => ({ x: node.x * scale, y: node.y * scale, w: node.radius, h: node.radius - 2 }));
@@ -111,7 +112,8 @@ function draw() {
     assign(node.element, { transform: `translate(${node.x * scale} ${node.y * scale})` });
     const box = { x: node.x * scale, y: node.y * scale + node.radius + 11, w: node.width / 2 + 2, h: 7 };
     const overlaps = (one) => Math.abs(one.x - box.x) < one.w + box.w && Math.abs(one.y - box.y) < one.h + box.h;
-    if (!node.element.classList.toggle("crowded", node !== chosen && taken.some(overlaps))) taken.push(box);
+    const crowded = x + box.x < box.w || x + box.x + box.w > width || taken.some(overlaps);
+    if (!node.element.classList.toggle("crowded", crowded && node !== chosen)) taken.push(box);
   }
   for (const { element, ends: [a, b] } of edges.values()) {
     assign(element, { x1: a.x * scale, y1: a.y * scale, x2: b.x * scale, y2: b.y * scale });
@@ -127,7 +129,9 @@ function fit() {
   };
   const [across, down] = [span("x"), span("y")];
   const { clientWidth: width, clientHeight: height } = canvas;
-  camera.scale = Math.min(1.6, Math.max(width - 200, width / 2) / across.size, (height - 110) / down.size);
+  const fitting = Math.min(Math.max(width - 200, width * 0.7) / across.size, (height - 110) / down.size);
+  // Any closer together and nodes would cover each other.
+  camera.scale = Math.min(Math.max(fitting, 0.3), 1.6);
   camera.x = width / 2 - across.middle * camera.scale;
   camera.y = height / 2 - down.middle * camera.scale;
   draw();
