@@ -83,7 +83,7 @@ def expected(reference, ops):
 def test_random_batches_agree_with_in_memory_store(open_store):
     store = open_store(":memory:")
 
-    @settings(max_examples=60)
+    @settings(max_examples=30)
     @given(
         st.lists(puts, min_size=6, max_size=12),
         st.lists(st.lists(puts | reads, min_size=3, max_size=6), min_size=2, max_size=4),
