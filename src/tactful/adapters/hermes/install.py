@@ -16,7 +16,8 @@ from tactful.tools import Tools
 
 require("hermes", "ruamel")
 
-from ruamel.yaml import YAML, YAMLError  # noqa: E402
+from ruamel.yaml import YAML  # noqa: E402
+from ruamel.yaml.error import YAMLError  # noqa: E402
 
 _NAME = "tactful"
 _WAIT_SECONDS = 2
