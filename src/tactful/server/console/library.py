@@ -46,10 +46,9 @@ def _find(visit: Visit, view: View) -> tuple[Sequence[Memory], str | None]:
     if not (query := visit.asked("q")):
         page = view.list(limit=_PAGE, cursor=visit.asked("cursor"), **filters)
         return page, page.cursor and visit.here(cursor=page.cursor)
-    offset, method = visit.number("offset"), visit.asked("method") or "hybrid"
-    hits = view.recall(
-        query, limit=_PAGE, offset=offset, method=method, reach="here", explain=True, **filters
-    )
+    offset = visit.number("offset")
+    filters["method"] = visit.asked("method") or "hybrid"
+    hits = view.recall(query, limit=_PAGE, offset=offset, reach="here", explain=True, **filters)
     return hits, visit.here(offset=offset + _PAGE) if len(hits) == _PAGE else None
 
 

@@ -1,5 +1,8 @@
 """Connected folders, and uploaded exports."""
 
+from io import IOBase
+from typing import cast
+
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
@@ -34,7 +37,7 @@ def upload(visit: Visit) -> Response:
     if not isinstance(file, UploadFile) or not file.filename:
         raise InvalidInput("file: is missing. Choose an export.")
     report = store.import_upload(
-        file.file,
+        cast(IOBase, file.file),
         file.filename,
         person,
         me=tags_of(visit.text("me")),
