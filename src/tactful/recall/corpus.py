@@ -56,7 +56,7 @@ class Corpus:
 
     @property
     def nbytes(self) -> int:
-        return self._size * 60 + sum(column.values.nbytes for column in self._columns.values())
+        return self._size * 110 + sum(column.values.nbytes for column in self._columns.values())
 
     def holds_for(self, segments: Sequence[Segment], now: int) -> bool:
         """Whether appending is enough to bring it up to date."""

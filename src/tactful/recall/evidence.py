@@ -158,7 +158,7 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
     corpus, layout, cues = found.corpus, found.layout, np.float32((semantic + keyword) / 2)
     rough: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
     rough += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
-    rough -= layout.scraps.values * (2 * cues)
+    rough -= layout.handicaps.values if cues == 1 else layout.handicaps.values * cues
     if found.titles is not None:
         rough += found.titles * np.float32(1.5 * keyword)
     if "of_asker" in found.intents:

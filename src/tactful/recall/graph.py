@@ -12,7 +12,7 @@ from tactful import units
 from tactful.language.terms import MENTION, SUBJECT, in_field
 from tactful.recall.arrays import Array, distinct, largest
 from tactful.recall.corpus import Corpus
-from tactful.recall.layout import TURN
+from tactful.recall.layout import TURN, layout_of
 from tactful.recall.query import Query
 from tactful.recall.related import link_strength, linkable, related
 from tactful.storage.rows import StoredLink
@@ -61,10 +61,11 @@ def walk(
     """
     on_request, written = query.method == "graph", corpus.column("written")
     steps = _STEPS_ON_REQUEST if on_request else _STEPS
+    has_notes = layout_of(corpus).has_notes
     arrivals: list[Move] = []
     for step in range(steps):
         # Names in chat are mostly greetings, so by default only notes lead on by name.
-        named = (corpus.column("kind")[seeds] != TURN) | on_request
+        named = (corpus.column("kind")[seeds] != TURN) & has_notes | on_request
         moves = _by_name(corpus, seeds[named], mass[named], asked) + _by_link(corpus, query, seeds, mass)
         if on_request and not step:
             moves += _by_likeness(corpus, seeds[:_ALIKE_SEEDS], mass[:_ALIKE_SEEDS])

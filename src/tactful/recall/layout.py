@@ -27,8 +27,8 @@ class Layout:
         self.has_titles = self.has_notes = False
         self.speakers = Speakers()
         self.lengths = Growing(np.float32)
-        self.scraps = Growing(np.float32)
-        """1 for a text with no words of substance, falling towards 0 as it gains some."""
+        self.handicaps = Growing(np.float32)
+        """For the first pass: scraps answer nothing, and long texts match much by chance."""
         self.personal = Growing(np.int8)
         """-1 for the assistant's words; 1 for a note or a person's words about themselves; 2 for a taste."""
         self.around = Growing(np.int32, 2 * REACH + 1)
@@ -70,7 +70,8 @@ class Layout:
         self.speakers.extend(corpus, turns)
         self.human_turns += len(turns) - int(corpus.column("assistant")[turns].sum())
         self.lengths.extend(traits["length"])
-        self.scraps.extend(2 / (2 + self.lengths.values[new]))
+        lengths = self.lengths.values[new]
+        self.handicaps.extend(5 / (2 + lengths) + 0.45 * np.log1p(lengths))
         self.total_length += int(traits["length"].sum())
         on_self = (traits["flags"] & FIRST_PERSON > 0) | (kinds != TURN)
         personal = on_self.astype(np.int8) + (traits["flags"] & STANDING > 0)

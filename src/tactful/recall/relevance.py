@@ -25,8 +25,8 @@ def relevant(examined: Examined, query: Query, scores: Array) -> Array:
     plain = strength(examined, query) >= 1
     if asks_to_be_remembered(query.text):
         asker = [code(account) for account in found.corpus.audience.asker]
-        plain |= np.isin(found.corpus.column("owner")[rows], asker) & ~examined.signals.get(
-            "speaker.assistant", plain
+        plain |= np.isin(found.corpus.column("owner")[rows], asker) & (
+            found.layout.personal.values[rows] >= 0
         )
     if not plain.any():
         return plain

@@ -60,7 +60,7 @@ def measure(found: Evidence, shortlist: Shortlist) -> Signals:
         "context.same_words": _same_words(*openings, shortlist.lead),
         "form.first_person": _BITS[wording.FIRST_PERSON][flags],
         "form.length": np.log1p(lengths),
-        "form.scrap": found.layout.scraps.values[rows],
+        "form.scrap": 2 / (2 + lengths),
         "form.asks": _BITS[wording.ASKS][flags],
         "form.summary": kinds == SUMMARY,
     }

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from tactful.language.terms import has_han, term, word_terms, words
 from tactful.recall.arrays import Array
 from tactful.recall.corpus import Corpus
@@ -19,11 +21,11 @@ class Speakers:
         """For each term of a name: the code of each speaker with such a name, and all of its terms."""
 
     def extend(self, corpus: Corpus, turns: Array) -> None:
-        pairs = list(
-            zip(*(corpus.column(name)[turns].tolist() for name in ("speaker", "display_name")), strict=True)
-        )
-        self._turns.update(speaker for speaker, _ in pairs)
-        for pair, position in dict(zip(pairs, turns.tolist(), strict=True)).items():
+        speakers, shown = corpus.column("speaker")[turns], corpus.column("display_name")[turns]
+        _, firsts, counts = np.unique(speakers ^ (shown >> 1), return_index=True, return_counts=True)
+        for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
+            pair, position = (int(speakers[first]), int(shown[first])), int(turns[first])
+            self._turns[pair[0]] += count
             if pair not in self._seen:
                 self._seen.add(pair)
                 for name in map(_name_terms, corpus.speaker_names(position)):
