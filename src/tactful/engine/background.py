@@ -11,6 +11,9 @@ from tactful.errors import Error
 log = logging.getLogger("tactful")
 
 _TICK = 0.25
+_MOST_REST = 20
+"""Under constant calls, work still gets about a twentieth of the time."""
+_LONGEST_REST = 2.0
 
 
 @dataclass
@@ -22,7 +25,8 @@ class _Chore:
 
 
 class Background:
-    def __init__(self, *, enabled: bool) -> None:
+    def __init__(self, is_busy: Callable[[], bool], *, enabled: bool) -> None:
+        self._is_busy = is_busy
         self.stopping = threading.Event()
         """Long chores watch this."""
         self.failures: dict[str, str] = {}
@@ -41,6 +45,13 @@ class Background:
         self.stopping.set()
         if self._thread and self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join()
+
+    def give_way(self, worked: float) -> None:
+        """Rest after a stretch of work, and for longer while callers need the interpreter and the locks."""
+        deadline = time.monotonic() + min(worked * _MOST_REST, _LONGEST_REST)
+        self.stopping.wait(min(worked, _TICK))
+        while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_TICK / 10):
+            pass
 
     def attempt(self, name: str, work: Callable[[], object]) -> None:
         """Do a chore. If it fails, that is logged and kept for `health`, and the chore comes round again."""

@@ -26,8 +26,8 @@ class Engine:
             raise
         self.index = Index(settings)
         self.journal = Journal()
-        self.background = Background(enabled=settings.background)
         self.timings = Timings()
+        self.background = Background(self.timings.is_busy, enabled=settings.background)
         self.queues: dict[str, Callable[[Tx], int]] = {}
         """For `metrics`: how to count each kind of waiting work."""
         self.scrub_blocked = False

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 _RECENT = 1_000
+_LULL = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +37,25 @@ class Timings:
     def __init__(self) -> None:
         self._series: dict[str, _Series] = {}
         self._lock = threading.Lock()
+        self._running = 0
+        self._last_end = 0.0
+
+    def is_busy(self) -> bool:
+        """Whether a call is running, or has only just ended."""
+        return self._running > 0 or time.perf_counter() - self._last_end < _LULL
 
     @contextmanager
     def measure(self, name: str) -> Iterator[None]:
+        with self._lock:
+            self._running += 1
         start = time.perf_counter()
         try:
             yield
         finally:
-            took = (time.perf_counter() - start) * 1000
+            self._last_end = end = time.perf_counter()
+            took = (end - start) * 1000
             with self._lock:
+                self._running -= 1
                 series = self._series.get(name) or self._series.setdefault(name, _Series())
                 series.count += 1
                 series.total += took

@@ -145,7 +145,7 @@ class Watch:
                 self._wake, failed = 0, True
             if failed and queue.task.slow:
                 return
-            if not queue.task.slow:  # Leave the interpreter and the write lock to callers half the time.
-                queue.engine.background.stopping.wait(min(time.monotonic() - started, _SLICE))
+            if not queue.task.slow:
+                queue.engine.background.give_way(time.monotonic() - started)
             yield
         self._seen = seen
