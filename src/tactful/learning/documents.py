@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Unpack, cast
 
 import numpy as np
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from tactful import units
@@ -18,6 +19,7 @@ from tactful.engine.core import Engine
 from tactful.engine.reading import extent, fresh_audience, reading, visible_now
 from tactful.errors import InvalidInput
 from tactful.inputs import MAX_ITEMS, MAX_TITLE, Name, Note, NoteScope, Tags, closed
+from tactful.recall.selection import HasMetadata
 from tactful.records import Sensitivity
 from tactful.storage import homes, jobs, memories
 from tactful.storage.rows import Details, Row
@@ -104,8 +106,8 @@ def _sections(engine: Engine, caller: Caller, name: str) -> tuple[list[Row], int
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
         tx, corpus = reader.tx, reader.corpus(Depth.HEADS)
         home = homes.own_id(tx, caller.person) if caller.room is None else homes.room_id(tx, caller.room)
-        mask = corpus.where_details(lambda details: _is_of(details, name), b'"origin":"document"')
-        rows = reader.rows_at(corpus, np.flatnonzero(mask))
+        mask = corpus.where_details(HasMetadata(to_json(ORIGIN), to_json(name)))
+        rows = [row for row in reader.rows_at(corpus, np.flatnonzero(mask)) if _is_of(row.details, name)]
         return rows, sum(one.clock for one in homes.fetch(tx, [home]))
 
 

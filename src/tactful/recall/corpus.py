@@ -16,7 +16,7 @@ from tactful.access.spans import NEVER, Spans
 from tactful.recall.arrays import Array, Growing, Lookup
 from tactful.recall.claims import Claims
 from tactful.recall.postings import Matches
-from tactful.recall.segment import VOLATILE, Segment
+from tactful.recall.segment import VOLATILE, DetailsTest, Segment
 from tactful.storage.rows import Details, StoredLink
 from tactful.units import FOREVER
 
@@ -33,6 +33,15 @@ class _Part:
         self.positions = Growing(np.int32)
         self.position_of = Growing(np.int32)
         """For every row of the segment, its position, or -1 if it is hidden."""
+        self.first_seen: Array | None = None
+        """Which of the rows that the segment began with are visible. Those lie side by side."""
+
+    def spread(self, by_row: Array, by_position: Array) -> None:
+        """Copy the visible rows' values to their positions, most of them in one move."""
+        assert self.first_seen is not None
+        together, positions = by_row[: len(self.first_seen)][self.first_seen], self.positions.values
+        by_position[positions[0] : positions[0] + len(together)] = together
+        by_position[positions[len(together) :]] = by_row[self.rows.values[len(together) :]]
 
 
 class Corpus:
@@ -70,7 +79,10 @@ class Corpus:
             segment, start = part.segment, len(part.position_of)
             if start == len(segment):
                 continue
-            rows = start + np.flatnonzero(_visible(segment, slice(start, None), windows, now))
+            visible = _visible(segment, slice(start, None), windows, now)
+            if not start:
+                part.first_seen = visible
+            rows = start + np.flatnonzero(visible)
             positions = np.arange(self._size, self._size + len(rows))
             part.position_of.extend(np.full(len(segment) - start, -1))
             part.position_of.values[rows] = positions
@@ -123,13 +135,13 @@ class Corpus:
 
     def cosines(self, query: Array) -> Array:
         """Each memory's cosine with an int8 query, by its best passage; 0 where it has no vector."""
-
-        def scan(segment: Segment, rows: Array | slice) -> Array:
-            if segment.vectors is None or not len(segment):
-                return np.zeros(len(segment), np.float32)[rows]
-            return segment.vectors.cosines(query)[rows]
-
-        return self._gather(scan) if self._whole is None else scan(self._whole, slice(None))
+        if self._whole is not None and self._whole.vectors:
+            return self._whole.vectors.cosines(query)
+        found = np.zeros(self._size, np.float32)
+        for part in self._parts:
+            if len(part.rows) and part.segment.vectors:
+                part.spread(part.segment.vectors.cosines(query), found)
+        return found
 
     def _split(self, positions: Array) -> Iterator[tuple[Segment, Array, Array]]:
         """Each segment, the indices of the positions that lie in it, and their rows there."""
@@ -195,14 +207,9 @@ class Corpus:
         speaker = details.get("speaker") or segment.owners[segment.column("label")[row]]
         return [name for name in (speaker, details.get("display_name")) if name]
 
-    def where_details(self, holds: Callable[[Details], bool], hint: bytes) -> Array:
-        """A mask of the memories whose details pass a test. Only JSON that contains `hint` can."""
-
-        def test(segment: Segment, rows: Array) -> Array:
-            passed = [hint in blob and holds(from_json(blob)) for blob in segment.blobs]
-            return np.array(passed, bool)[segment.column("details", rows)]
-
-        return self._gather(test)
+    def where_details(self, test: DetailsTest) -> Array:
+        """A mask of the memories whose details pass a test."""
+        return self._gather(lambda segment, rows: segment.passing(test, rows))
 
     @property
     def link_changes(self) -> int:

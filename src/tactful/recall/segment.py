@@ -1,7 +1,7 @@
 """Rows of one or more homes, cached as columns. A segment knows nothing of who may see them."""
 
 from collections.abc import Mapping
-from typing import get_args
+from typing import Protocol, get_args
 
 import numpy as np
 from pydantic_core import from_json
@@ -38,6 +38,15 @@ _FROM_DETAILS = np.dtype(
 )
 
 
+_KEPT_TESTS = 16
+
+
+class DetailsTest(Protocol):
+    """A hashable test of a memory's details, given as JSON. Equal tests give equal answers."""
+
+    def __call__(self, details: bytes, /) -> bool: ...
+
+
 def code(name: str | None) -> int:
     """How a name appears in a column; 0 for none. Codes mean nothing outside this process."""
     return 0 if name is None else hash(name) or 1
@@ -67,6 +76,7 @@ class Segment:
         self._by_details = Growing(_FROM_DETAILS)
         self._blob_ids: dict[bytes, int] = {}
         self._blob_bytes = 0
+        self._tested: dict[DetailsTest, Growing] = {}
         self._lookup = Lookup()
 
     def __len__(self) -> int:
@@ -87,6 +97,15 @@ class Segment:
             return self._by_label.values[name][self.column("label", rows)]
         found = self._by_details.values[name][self.column("details", rows)]
         return np.where(found, found, self.column("owner", rows)) if name == "speaker" else found
+
+    def passing(self, test: DetailsTest, rows: Array) -> Array:
+        """Whether each row's details pass. The latest tests are kept, and then see only what is new."""
+        passed = self._tested[test] = self._tested.pop(test, None) or Growing(bool)
+        passed.extend(np.fromiter(map(test, self.blobs[len(passed) :]), bool))
+        if len(self._tested) > _KEPT_TESTS:
+            del self._tested[next(iter(self._tested))]
+        found: Array = passed.values[self.column("details", rows)]
+        return found
 
     def catch_up(
         self, tx: Tx, clocks: Mapping[int, int], labels: Mapping[int, Label], only: list[int] | None

@@ -1,9 +1,12 @@
 """The filters, sorts and pages that `list` and `recall` share."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from pydantic_core import from_json, to_json
 
 from tactful import units
 from tactful.errors import InvalidInput
@@ -12,7 +15,6 @@ from tactful.recall.arrays import Array, largest
 from tactful.recall.claims import Claims
 from tactful.recall.corpus import Corpus
 from tactful.recall.segment import KINDS, SCOPES, code
-from tactful.storage.rows import Details
 
 Sort = Literal["time", "oldest", "importance", "use"]
 
@@ -74,14 +76,15 @@ def _conditions(corpus: Corpus, filters: Filters) -> Iterator[Array]:
 
 def _conditions_on_details(corpus: Corpus, filters: Filters) -> Iterator[Array]:
     if scene := filters.get("scene"):
-        working = corpus.where_details(lambda details: details.get("scene") == "working", b'"scene"')
+        working = corpus.where_details(_is_working)
         yield working if scene == "working" else ~working
     if (tags := filters.get("tags")) is not None:
-        wanted = set(tags)
-        yield corpus.where_details(lambda one: bool(wanted) and wanted <= set(one.get("tags", ())), b'"tags"')
+        yield corpus.where_details(_HasTags(tuple(tags))) if tags else np.zeros(len(corpus), bool)
     if metadata := filters.get("metadata"):
         _refuse_operators(metadata)
-        yield corpus.where_details(lambda details: _has_metadata(details, metadata), b'"metadata"')
+        yield from (
+            corpus.where_details(HasMetadata(to_json(key), to_json(v))) for key, v in metadata.items()
+        )
 
 
 def _refuse_operators(metadata: dict[str, Any]) -> None:
@@ -90,21 +93,48 @@ def _refuse_operators(metadata: dict[str, Any]) -> None:
         raise InvalidInput("metadata: the filter compares values exactly and has no $ operators.")
 
 
-def _has_metadata(details: Details, wanted: dict[str, Any]) -> bool:
-    held = details.get("metadata", {})
-    return all(
-        key in held and held[key] == value and isinstance(held[key], bool) == isinstance(value, bool)
-        for key, value in wanted.items()
-    )
+# Each test first looks for its words in the JSON, which spares parsing most of it.
+
+
+def _is_working(details: bytes) -> bool:
+    return b'"working"' in details and from_json(details).get("scene") == "working"
+
+
+@dataclass(frozen=True)
+class _HasTags:
+    tags: tuple[str, ...]
+
+    @cached_property
+    def _words(self) -> bytes:
+        return to_json(self.tags[-1])
+
+    def __call__(self, details: bytes) -> bool:
+        return self._words in details and set(self.tags) <= set(from_json(details).get("tags", ()))
+
+
+@dataclass(frozen=True)
+class HasMetadata:
+    key: bytes
+    value: bytes
+    """Both as JSON."""
+
+    def __call__(self, details: bytes) -> bool:
+        # A string has one spelling, where a number or an object has several.
+        if (self.value if self.value.startswith(b'"') else self.key) not in details:
+            return False
+        held, wanted = (
+            from_json(details).get("metadata", {}).get(from_json(self.key), ...),
+            from_json(self.value),
+        )
+        return bool(held == wanted) and isinstance(held, bool) == isinstance(wanted, bool)
 
 
 def sort_keys(corpus: Corpus, positions: Array, sort: Sort) -> list[Array]:
     """Keys by which the first comes largest."""
     keys = [corpus.column(name)[positions] for name in (_SORT_COLUMNS[sort], "written", "id")]
     if sort == "importance":
-        keys[0] = np.abs(keys[0]).view(
-            np.int64
-        )  # Such floats sort as their bits do, and cursors hold integers.
+        # Such floats sort as their bits do, and cursors hold integers.
+        keys[0] = np.abs(keys[0]).view(np.int64)
     return [-key for key in keys] if sort == "oldest" else keys
 
 
