@@ -17,6 +17,8 @@ from tactful.store import Store
 log = logging.getLogger("tactful.server")
 
 _BACKLOG = 2048
+# Enough texts to have the whole tokenizer compiled now, and not in the middle of some request.
+_WARMING = ["hello"] * 40
 # Longer than clients keep an idle connection, so that none sends on one that is closing.
 _KEEP_ALIVE_SECONDS = 75
 
@@ -44,9 +46,11 @@ def serve(store: Store, port: int, options: Options, announce: Callable[[str, st
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if not is_loopback(options.host):
             log.warning("Other machines can reach this server, and it speaks plain HTTP. Put TLS in front.")
-        threading.Thread(target=_warm_up, args=[store], daemon=True).start()
+        warming = threading.Thread(target=_warm_up, args=[store], daemon=True)
+        warming.start()
         announce(url, app.state.sign_in_path and url + app.state.sign_in_path)
         server.run([listener])
+    warming.join(10)  # The model's runtime aborts a process that exits while it is running.
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -64,4 +68,4 @@ def _warm_up(store: Store) -> None:
     """Load a local model before the first request needs it."""
     engine = store._engine
     if not engine.embedder.encoder.remote:
-        engine.background.attempt("load the embedder", lambda: engine.embedder.query("hello"))
+        engine.background.attempt("load the embedder", lambda: engine.embedder.encode(_WARMING))
