@@ -180,7 +180,8 @@ def test_context_knows_relevance_with_any_embedder(open_store, shift):
     """Shifted, every cosine is about 0.8 or more, as with some real models."""
 
     def shifted(some):
-        vectors = embed(some)
+        # Two hashings, so that a chance collision of words in one is not mistaken for likeness.
+        vectors = np.c_[embed(some), embed([text[::-1] for text in some])]
         return np.c_[vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.full(len(some), shift)]
 
     alice = open_store(embedder=shifted).view("alice")

@@ -10,7 +10,7 @@ from tactful.storage.rows import Row
 
 DEPTH = 30
 # It sees no neighbours, speakers or dates, so it adds to the score and does not replace it.
-_WEIGHT = 0.02
+_WEIGHT = 0.03
 
 
 def rerank(query: str, ranked: list[Ranked], rows: Mapping[int, Row]) -> list[Ranked]:

@@ -39,7 +39,9 @@ def relevant(examined: Examined, query: Query, scores: Array) -> Array:
 def strength(examined: Examined, query: Query) -> Array:
     """Evidence on an absolute scale, unlike a score, which only compares. From 1 up, it is enough."""
     found, signals = examined.found, examined.signals
-    closeness = (found.meaning.cosines[examined.rows] - query.unrelated) / max(1 - query.unrelated, 0.02)
+    # A model that puts unrelated texts high also keeps its true matches well short of 1.
+    room = max((1 - query.unrelated) * (1 - query.unrelated / 2), 0.02)
+    closeness = (found.meaning.cosines[examined.rows] - query.unrelated) / room
     total: Array = np.maximum(closeness, 0) / (_CLOSE + _CLOSER_WITH_SIZE * log(found.layout.size))
     total = np.hypot(total, np.sqrt(signals["keyword.covered"]) / _COVERED)
     for name, worth in _CUES.items():
