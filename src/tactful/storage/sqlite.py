@@ -38,7 +38,7 @@ class SQLite:
         tables = self.tables(_Transaction(connection))
         if tables and "tactful" not in tables:
             raise InvalidInput(f"{self.name} is some other program's database.", code="not_a_store")
-        connection.pragma("page_size", 8192)
+        connection.pragma("page_size", 4096)
         deadline = time.monotonic() + _WAIT_SECONDS
         while True:
             try:
