@@ -100,7 +100,7 @@ class Segment:
 
     def passing(self, test: DetailsTest, rows: Array) -> Array:
         """Whether each row's details pass. The latest tests are kept, and then see only what is new."""
-        passed = self._tested[test] = self._tested.pop(test, None) or Growing(bool)
+        passed = self._tested[test] = self._tested.pop(test, Growing(bool))
         passed.extend(np.fromiter(map(test, self.blobs[len(passed) :]), bool))
         if len(self._tested) > _KEPT_TESTS:
             del self._tested[next(iter(self._tested))]
