@@ -74,7 +74,7 @@ def test_a_lasting_taste_is_told_from_an_event(text, standing):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("When did I move?", {"of_asker", "wants_time"}),
+        ("When did I move?", {"of_asker", "of_asker_alone", "wants_time"}),
         ("What did you tell me about tides?", {"of_assistant"}),
         ("你之前给我推荐了什么书", {"of_assistant", "wants_advice"}),
         ("How many cats has Ana?", {"wants_number"}),

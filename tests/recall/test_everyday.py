@@ -129,6 +129,28 @@ def test_a_long_note_is_not_buried_under_chat_in_the_first_person(real):
     assert first(alice, "How do I set up the VPN?") == guide
 
 
+def test_context_never_gives_an_outdated_fact_without_its_successor(real):
+    alice = real.view("alice")
+    for text in (
+        "I work at Initech and I live in Leeds.",
+        *CHATTER,
+        "Actually I moved to Bristol last month.",
+    ):
+        say(alice, text)
+    real.dream()
+    assert "Bristol" in alice.context("where do I live?", profile=False)
+
+
+def test_a_question_in_english_finds_another_persons_turn_in_chinese(real):
+    alice, team = real.view("alice"), real.view("alice", room="team")
+    say(alice, "I'm interviewing at Acme on Friday.")
+    say(team, "我负责前端，下周三之前做完。", "bob")
+    for text in CHATTER:
+        say(team, text)
+    assert "前端" in first(alice, "who is doing the frontend?")
+    assert not any(text in alice.context("who is doing the frontend?") for text in CHATTER)
+
+
 def test_the_end_of_a_long_text_is_found_by_meaning(real):
     alice = real.view("alice")
     long = (

@@ -32,11 +32,13 @@ def manner(text: str) -> int:
 
 
 def intents(query: str) -> set[str]:
-    """What a query is after: "of_asker", "of_assistant", and "wants_" advice, a number, a name or a time."""
+    """What a query is after: whom it is "of_", and whether it "wants_" advice, a number, a name or a time."""
     folded = fold(query)
     found = {name for name in _QUERY_PATTERNS if _BOOK.pattern[name].search(folded)}
     if "of_assistant" not in found and _is_first_person(folded, set(ascii_words(folded))):
         found.add("of_asker")
+        if _BOOK.pattern["asker_alone"].search(folded):
+            found.add("of_asker_alone")
     if asks_when(query):
         found.add("wants_time")
     return found

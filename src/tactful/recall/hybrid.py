@@ -24,6 +24,7 @@ SCALE = 0.1
 # "I" in a group means themselves as surely as a name would.
 SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5, "speaker.asker": 2.0}
 _WEIGHTS = FITTED | SET_BY_DESIGN
+_FEW = 60
 _GRAPH_ON_REQUEST = 2.5
 
 
@@ -55,7 +56,10 @@ def weigh(examined: Examined, query: Query) -> tuple[list[str], Array]:
     """The name of each signal, and a table of what it adds to the score of each shortlisted memory."""
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
     rest = (semantic + keyword) / 2
-    gains = {"semantic": semantic, "keyword": keyword}
+    # The weights were fitted on large stores. Among a few memories a clear lead in meaning is seldom
+    # chance, so it should outweigh what their form suggests, and a date that the query names outweighs both.
+    few = max(1 - examined.found.layout.size / _FEW, 0)
+    gains = {"semantic": semantic * (1 + few), "keyword": keyword, "time": rest * (1 + 2 * few)}
     if query.method == "graph":
         gains["graph"] = rest * _GRAPH_ON_REQUEST
 

@@ -84,6 +84,15 @@ def _hybrid(
     names, shares = hybrid.weigh(examined, query)
     if query.relevant_only:
         keep = relevance.relevant(examined, query, shares.sum(axis=0))
+        # An outdated memory must never reach a prompt without what replaced it.
+        newer = [
+            claims.successors[id]
+            for id in corpus.column("id")[rows[keep]].tolist()
+            if id in claims.successors
+        ]
+        if newer:
+            positions = corpus.positions(newer)
+            keep |= np.isin(rows, [positions, found.layout.origins(positions)])
         rows, shares = rows[keep], shares[:, keep]
     if extras:
         names, shares = [*names, *extras], np.vstack([shares, *(one[rows] for one in extras.values())])

@@ -15,14 +15,15 @@ _CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.03
 # The share of the query's words that is enough alone.
 _COVERED = 0.6
 _CUES = {"time.during": 0.5, "speaker.named": 0.25, "speaker.standing_for_advice": 0.3}
-# Once something is plainly relevant, so is whatever scores within this of it.
-_NEARLY_AS_GOOD = 0.25
+# Once something is plainly relevant, so is what scores within this of it and has some evidence too.
+_NEARLY_AS_GOOD, _SOME = 0.25, 0.7
 
 
 def relevant(examined: Examined, query: Query, scores: Array) -> Array:
     """A mask of the shortlisted memories that are worth a place in a prompt."""
     found, rows = examined.found, examined.rows
-    plain = strength(examined, query) >= 1
+    strengths = strength(examined, query)
+    plain = strengths >= 1
     if asks_to_be_remembered(query.text):
         asker = [code(account) for account in found.corpus.audience.asker]
         plain |= np.isin(found.corpus.column("owner")[rows], asker) & (
@@ -32,7 +33,10 @@ def relevant(examined: Examined, query: Query, scores: Array) -> Array:
         return plain
     places = found.layout.places.values[rows]
     answers = np.isin(places - 1, places[plain & (examined.signals["form.asks"] > 0)])
-    keep: Array = plain | answers | (scores >= scores[plain].max() - _NEARLY_AS_GOOD)
+    linked = examined.signals.get("graph.link", 0) + examined.signals.get("graph.subject", 0) >= 0.7
+    keep: Array = (
+        plain | answers | linked | ((scores >= scores[plain].max() - _NEARLY_AS_GOOD) & (strengths >= _SOME))
+    )
     return keep
 
 
@@ -43,6 +47,8 @@ def strength(examined: Examined, query: Query) -> Array:
     room = max((1 - query.unrelated) * (1 - query.unrelated / 2), 0.02)
     closeness = (found.meaning.cosines[examined.rows] - query.unrelated) / room
     total: Array = np.maximum(closeness, 0) / (_CLOSE + _CLOSER_WITH_SIZE * log(found.layout.size))
+    # "Got it." is a little close to everything.
+    total *= np.where(found.layout.lengths.values[examined.rows] < 2, 0.6, 1)
     total = np.hypot(total, np.sqrt(signals["keyword.covered"]) / _COVERED)
     for name, worth in _CUES.items():
         total += worth * signals.get(name, 0)

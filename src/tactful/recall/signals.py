@@ -182,7 +182,7 @@ def _speaker(found: Evidence, window: Array, turns: Array) -> Signals:
         signals["speaker.named_first"] = spoken_by(speakers[REACH], found.first_speakers)
     signals["speaker.named_first" if "of_assistant" in found.intents else "speaker.assistant"] = assistant
     if "of_asker" in found.intents:
-        if found.asker and not found.speakers:
+        if found.asker and not found.speakers and "of_asker_alone" in found.intents:
             signals["speaker.asker"] = spoken_by(corpus.column("owner")[rows], found.asker) & ~assistant
         advice = "_for_advice" if "wants_advice" in found.intents else ""
         signals["speaker.on_self" + advice] = on_self
