@@ -109,3 +109,8 @@ def test_in_shuffled_text_mask_acts_exactly_where_a_credential_is_found():
         text = rng.choice([" ", "", ": "]).join(rng.choices(pieces, k=5))
         masked = mask(text)
         assert has_credential(text) == ("[secret]" in masked) or "[path]" in masked
+
+
+def test_a_credential_at_the_end_of_the_longest_text_is_found():
+    text = "What is a token for? " * 49_000 + "My password is hunter2-Xy77"
+    assert mask(text).endswith("My password is [secret]")

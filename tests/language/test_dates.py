@@ -181,3 +181,9 @@ def test_durations_and_clock_times_are_time_wording():
     timed = "for three years | recently | at 5pm | on 8 May | a while back | 最近很忙 | 学了三年 | 下午见"
     other = "may I come in | I like tea | port 8080 | 我喜欢喝茶"
     assert [text for text in split(f"{timed}|{other}") if mentions_time(text)] == split(timed)
+
+
+def test_only_the_first_dates_of_an_enormous_table_are_read():
+    periods = find_periods("2024-03-01, sold out; " * 5_000, WEDNESDAY)
+    assert periods[0].span == (0, 10)
+    assert 1_000 < len(periods) < 5_000

@@ -187,3 +187,9 @@ def test_shuffled_words_never_crash_and_fill_each_slot_once():
         assert len({each.key for each in found}) == len(found)
         assert all(each.value and each.text.startswith("alice") for each in found)
         assert all(name in text for name in find_handles(text) + [name for name, _ in find_relations(text)])
+
+
+def test_only_the_first_statements_of_an_enormous_turn_are_read():
+    filler = "The weather held. " * 2_000
+    assert [each.key for each in stated(filler + "I live in Porto.")] == ["location"]
+    assert [each.key for each in stated("I love tea. " * 2_000 + "I live in Porto.")] == ["likes:tea"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from itertools import islice
 from typing import Literal
 
 from tactful.errors import InvalidInput
@@ -14,6 +15,8 @@ _FAMILIES = ("month", "weekday", "named", "unit", "season")
 _TENSE_REACH = 80
 _TRIGGER_REACH = 48
 _LEAD_REACH = 24
+# More than this many is a pasted table, whose every date would cost tens of microseconds.
+_MOST_MATCHES = 2_000
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,8 @@ def _mentions(text: str, folded: str) -> list[_Mention]:
     """The longest expression at each place, last first."""
     mentions: list[_Mention] = []
     done = 0
-    for match in sorted(_matches(folded), key=lambda match: (match.start(), -match.end())):
+    matches = islice(_matches(folded), _MOST_MATCHES)
+    for match in sorted(matches, key=lambda match: (match.start(), -match.end())):
         if match.start() >= done:
             done = match.end()
             if not _leads("habit", folded, match.start()):

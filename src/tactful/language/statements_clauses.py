@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from tactful.language.cues import Phrasebook, ascii_words, fold, has_chinese
 
@@ -11,6 +12,8 @@ BOOK = Phrasebook("statements.txt")
 _LONGEST_SENTENCE = 600
 _LONGEST_CLAUSE = 240
 _LONGEST_TITLE = 50
+# Nobody says more of themselves in one turn, and each sentence read costs up to a millisecond.
+_MOST_SENTENCES = 500
 _AFTERTHOUGHT = 20
 
 
@@ -46,10 +49,10 @@ def own_sentences(text: str, folded: str, topic: str) -> Iterator[Clause]:
     if BOOK.pattern["quote_mark"].search(folded):
         folded = BOOK.pattern["quoted"].sub(lambda quoted: _blanked(quoted[0]), folded)
     checked = 0
-    for sentence in BOOK.pattern["sentence"].finditer(folded):
+    sentences = BOOK.pattern["sentence"].finditer(folded)
+    telling = (one for one in sentences if len(one[0]) <= _LONGEST_SENTENCE and _touches(one[0], topic))
+    for sentence in islice(telling, _MOST_SENTENCES):
         start, end = sentence.span()
-        if end - start > _LONGEST_SENTENCE or not _touches(sentence[0], topic):
-            continue
         if any(BOOK.pattern["pretence" + suffix].search(folded, checked, end) for suffix in suffixes):
             return
         checked = end
