@@ -8,9 +8,9 @@ from functools import partial
 from typing import Literal
 
 from tactful import units
-from tactful.engine import auditing
+from tactful.engine import auditing, vectors
 from tactful.engine.core import Engine
-from tactful.errors import Error
+from tactful.errors import Error, Unavailable
 from tactful.learning import extraction, identity, knowledge, rules, upkeep
 from tactful.learning.identity import Suggestion
 from tactful.learning.queue import FAILED_AFTER, Queue
@@ -82,6 +82,8 @@ class Dreamer:
     def dream(self, skip_unreadable: bool) -> Dream:
         engine, counts = self._engine, Counts()
         auditing.write_down_reads(engine)
+        with suppress(Unavailable):  # The embedder has logged it, and rules can learn without vectors.
+            vectors.backfill(engine)
         sound = [task for task in self._tasks if finish(Queue(engine, task), counts, skip_unreadable)]
         failing = len(sound) < len(self._tasks)
         for task in sound if counts.total() else ():  # Each has yet to pass what the later ones wrote.
