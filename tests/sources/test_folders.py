@@ -1,3 +1,4 @@
+import json
 import zipfile
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import zstandard
 from sources.histories import REPLY, SAID, histories, kept, skips, texts, write, write_zip
 
 from tactful.errors import Conflict, InvalidInput
-from tactful.sources import source
+from tactful.sources import jsonfile, source
 from tactful.sources.discovery import Candidate, ConnectedRoot, check_root, discover
 from tactful.sources.files import list_files
 from tactful.sources.reading import read_file
@@ -140,3 +141,12 @@ def test_two_peoples_roots_may_not_overlap_in_either_order(root, one, other):
 def test_roots_that_share_no_history_are_allowed_in_either_order(root, one, other):
     for new, old in ((one, other), (other, one)):
         assert check_root(root(*new), [root(*old)]) == root(*new).path.resolve()
+
+
+def test_a_line_over_the_limit_is_reported_as_that(tmp_path, monkeypatch):
+    for module in (source, jsonfile):
+        monkeypatch.setattr(module, "MAX_LINE_CHARS", 100)
+    lines = (json.dumps({"role": "user", "content": text}) for text in ("Before", "x" * 500, "After"))
+    path = write(tmp_path / "chat.jsonl", "\n".join(lines))
+    assert texts(path) == ["Before", "After"]
+    assert [skip.detail for skip in skips(path)] == ["over the limit of 100 characters"]

@@ -12,7 +12,7 @@ from typing import IO, Any
 import ijson
 
 from tactful.sources.records import Reason, Record, Skip
-from tactful.sources.source import Source
+from tactful.sources.source import MAX_LINE_CHARS, Source
 from tactful.sources.values import Json
 
 _MAX_DEPTH = 200
@@ -112,7 +112,8 @@ class JsonFile:
                 continue
             value = parse(line.strip("\0"))
             if value is None:
-                yield place, Skip(Reason.BROKEN, place, "not valid JSON, or cut short")
+                long = f"over the limit of {MAX_LINE_CHARS:,} characters" * (len(line) >= MAX_LINE_CHARS)
+                yield place, Skip(Reason.BROKEN, place, long or "not valid JSON, or cut short")
             elif not path:
                 yield place, value
             elif (found := _descend(value, path)) is None:
