@@ -157,7 +157,7 @@ def test_a_bad_url_is_a_clear_error_without_its_password(url, postgres, tmp_path
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "tactful.storage.postgres", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(tactful.InvalidInput, match=r'pip install "\.\[postgres\]"'):
+    with pytest.raises(tactful.Unavailable, match=r'pip install "\.\[postgres\]"'):
         tactful.open("postgresql://127.0.0.1/memory")
 
 

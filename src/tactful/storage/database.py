@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from tactful.errors import InvalidInput
+from tactful.errors import InvalidInput, Unavailable
 
 Values = Sequence[Any]
 Record = tuple[Any, ...]
@@ -102,5 +102,5 @@ def _postgres(url: str) -> Database:
         from tactful.storage.postgres import Postgres
     except ImportError as error:
         message = 'PostgreSQL needs an extra. In the source folder, run: pip install ".[postgres]"'
-        raise InvalidInput(message, code="missing_extra") from error
+        raise Unavailable(message, code="missing_extra") from error
     return Postgres(url)
