@@ -106,5 +106,6 @@ def problem(response):
 if __name__ == "__main__":
     from tactful.cli import main
 
-    tactful.open = partial(tactful.open, embedder=embed)
+    if "TACTFUL_EMBEDDER" not in os.environ:
+        tactful.open = partial(tactful.open, embedder=embed)
     main()
