@@ -28,6 +28,10 @@ class Said:
     listed: frozenset
     was_open: bool
     answers: "Said | None" = None
+    asked: "list[Said]" = field(default_factory=list)
+    """For a reply, every turn that it answers. `answers` is the last."""
+    peak: int = NORMAL
+    """The highest level that a turn has had since the next was said."""
     is_reply: bool = False
     hushed: bool = False
     replied_to: bool = False

@@ -5,7 +5,7 @@ import re
 import sys
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 
 import pytest
 from hypothesis import Phase, settings
@@ -116,8 +116,8 @@ class Machine(RuleBasedStateMachine):
     def raise_to(self, turn, level):
         if not turn.gone:
             for memory in self.world.memories:
-                if (memory is turn or memory.answers is turn) and not memory.gone:
-                    memory.level = max(memory.level, level)
+                if (memory is turn or turn in memory.asked) and not memory.gone:
+                    memory.level, memory.peak = max(memory.level, level), max(memory.peak, level)
 
     def admitted(self, view):
         if self.world.listeners(*view) is not None:
@@ -223,6 +223,8 @@ class Machine(RuleBasedStateMachine):
                 level = max(level, PRIVATE if turn.hushed else NORMAL)
                 if hushed:
                     self.raise_to(turn, PRIVATE)
+            for turn in self.human_turns(person, room)[-1:]:
+                turn.peak = turn.level
             self.add(id, order, text, "turn", room, person, level, hushed=hushed)
             if room:
                 self.world.rooms[room].spoke[person] = order
@@ -233,13 +235,11 @@ class Machine(RuleBasedStateMachine):
         if self.admitted(view):
             id, order, text, level = self.observe(view, "assistant", body, "", None)
             turns = self.human_turns(person, room)
-            asker = [turn for turn in turns if turn.owner == person][-1:]
-            for turn in turns[-1:] + [turn for turn in asker if not turn.replied_to]:
-                level, turn.replied_to = max(level, turn.level), True
-            owner = None if room else person
-            self.add(
-                id, order, text, "turn", room, owner, level, answers=(turns or [None])[-1], is_reply=True
-            )
+            earlier = list(takewhile(lambda turn: not turn.replied_to, turns[-2::-1]))
+            for turn in turns[-1:]:
+                level, turn.replied_to = max(level, turn.level, *(one.peak for one in earlier)), True
+            links = {"answers": (turns or [None])[-1], "asked": earlier + turns[-1:], "is_reply": True}
+            self.add(id, order, text, "turn", room, None if room else person, level, **links)
 
     @rule(
         view=views,

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import reply, say, texts
@@ -75,3 +76,20 @@ def test_any_text_becomes_one_harmless_line(text):
     assert "<" not in line
     assert "tactful-memory" not in line
     assert blocks.strip_blocks(f"{blocks.OPENING}\n- {line}\n{blocks.CLOSING}") == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The wifi password is hunter2! Again, hunter2! with the mark.",
+        "Try hunter2! on the safe; the wifi password is tr0ub4dor",
+        "I changed my wifi password from hunter2! to tr0ub4dor",
+        "wifi密码是hunter2!，路由器用tr0ub4dor",
+    ],
+)
+def test_of_a_secret_only_the_label_is_shown(store, text):
+    alice = store.view("alice")
+    say(alice, text)
+    block = alice.context(text)
+    assert "[secret]" in block
+    assert not any(word in block for word in ("hunter2", "tr0ub4dor"))

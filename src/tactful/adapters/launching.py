@@ -25,13 +25,9 @@ def python(module: str) -> list[str]:
 
 def load_settings() -> "Settings":
     """An agent works in other people's projects, whose `tactful.toml` must not say where prompts go."""
-    import platformdirs
-
     from tactful import settings
 
-    if not os.environ.get("TACTFUL_CONFIG"):
-        own = platformdirs.user_config_path("tactful") / "tactful.toml"
-        os.environ["TACTFUL_CONFIG"] = str(own) if own.is_file() else os.devnull
+    settings.ignore_working_folder()
     return settings.load({})
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
-from tactful.access.model import Caller, Home, Label
+from tactful.access.model import SECRET, Caller, Home, Label
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.records import Event
@@ -85,16 +85,20 @@ class Change:
         self._store_labels(rows)
         memories.update(self.tx, rows, self._label_id)
 
-    def revise(self, rows: Sequence[Row]) -> None:
+    def revise(self, rows: Sequence[Row], *, reworded: bool = False) -> None:
         """Write back rows whose words or audience changed. What was learned from them is learned again."""
         for row in rows:
             row.revised = self.tick(row.label.home)
         self.save(rows)
-        self.withdraw(rows)
+        self.withdraw(rows, spare_edited=not reworded)
 
-    def withdraw(self, sources: Sequence[Row]) -> None:
+    def withdraw(self, sources: Sequence[Row], *, spare_edited: bool = False) -> None:
         """Remove what was learned from these. Its other sources will be learned from again."""
-        if not (learned := memories.learned_from(self.tx, [row.id for row in sources])):
+        learned = memories.learned_from(self.tx, [row.id for row in sources])
+        # What a person has corrected cannot be learned again, so it narrows with its sources instead.
+        if spared := {row.id: row for row in learned if spare_edited and _narrow(row, sources)}:
+            self.save(list(spared.values()))
+        if not (learned := [row for row in learned if row.id not in spared]):
             return
         self.remove(learned)
         others = {id for row in learned for id in row.details["sources"]} - {row.id for row in sources}
@@ -133,6 +137,19 @@ class Change:
                 homes.save(self.tx, home)
         if self.events:
             audit.add(self.tx, self.events)
+
+
+def _narrow(learned: Row, changed: Sequence[Row]) -> bool:
+    """Bring an edited memory within the audience and the life of its changed sources, if it can be."""
+    sources = [row for row in changed if row.id in learned.details["sources"]]
+    if learned.version == 1 or any(
+        row.label.home != learned.label.home or row.label.sensitivity == SECRET for row in sources
+    ):
+        return False
+    every = (learned, *sources)
+    learned.label = learned.label._replace(sensitivity=max(row.label.sensitivity for row in every))
+    learned.expires = min((row.expires for row in every if row.expires is not None), default=None)
+    return True
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What turns and notes share on their way in: defaults, cues, and replay by `request_id`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, cast
@@ -39,13 +39,11 @@ def expiry(ttl: timedelta | None) -> int | None:
     return None if ttl is None else units.now() + ttl // units.MICROSECOND
 
 
-def cued(row: Row) -> tuple[int, bool]:
+def cued(row: Row, beside: Iterable[str] = ("metadata", "tags", "keywords")) -> tuple[int, bool]:
     """The least sensitivity that a row's words call for, and whether they ask for discretion."""
     words = f"{row.details['title']}\n{row.text}" if "title" in row.details else row.text
     hushed = asks_for_discretion(words)
-    attached = [
-        to_json(row.details.get(name)).decode() for name in ("metadata", "tags") if name in row.details
-    ]
+    attached = [to_json(row.details.get(name)).decode() for name in beside if name in row.details]
     if "key" in row.details:
         attached.append(f"{row.details['key']}: {row.text}")
     if has_credential(words):

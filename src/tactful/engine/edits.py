@@ -8,16 +8,16 @@ from tactful import units
 from tactful.access import rights
 from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Label
 from tactful.access.rule import Audience
-from tactful.engine import drafts, notes, unlearning, vectors
+from tactful.engine import corrections, drafts, notes, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
-from tactful.engine.reading import describe, extent, fresh_audience, not_found, reading, visible_now
-from tactful.errors import Conflict, Forbidden, InvalidInput, NotFound
+from tactful.engine.reading import as_now_seen, extent, fresh_audience, not_found, reading, visible_now
+from tactful.errors import Conflict, Forbidden, InvalidInput
 from tactful.inputs import Edits, NoteScope
 from tactful.language.analysis import keywords
 from tactful.records import Level, Memory
 from tactful.storage import accounts, homes, memories, tails
-from tactful.storage.rows import Row
+from tactful.storage.rows import DOCUMENT, Row
 from tactful.storage.scans import Depth
 
 _WORDS = {"text", "title", "metadata", "tags"}
@@ -42,22 +42,11 @@ def holding(
 
 
 def peek(engine: Engine, caller: Caller, id: str) -> tuple[Row, list[int]]:
-    """A visible memory, and the ids of the learned repeats that it stands for."""
+    """A visible memory, and the ids of the repeats that it stands for."""
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
         row = reader.row(id)
         agreeing = reader.corpus(Depth.STANDING).claims.confirmed.get(row.id, [])
         return row, [claim.id for claim in agreeing[1:]]
-
-
-def drop_repeats(change: Change, audience: Audience, ids: list[int]) -> None:
-    """A fact that is corrected or forgotten takes its repeats with it, or one would take its place."""
-    if ids:
-        rows = visible_now(
-            change.tx, audience, change.lock_rows(memories.fetch(change.tx, ids).values()).values()
-        )
-        theirs = [row for row in rows if row.label.owner in audience.asker or row.label.owner is None]
-        unlearning.keep_forgotten(change, theirs)
-        change.remove(theirs)
 
 
 def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_version: int | None) -> Memory:
@@ -81,31 +70,27 @@ def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_versi
                 continue  # Edited meanwhile, so the vector is of the wrong words.
             row.analysis, row.vector = preview.analysis, preview.vector
             _apply(change, audience, row, edits)
-            if "text" in edits:
-                drop_repeats(change, audience, repeats)
+            if "text" in edits and "sources" in row.details:
+                corrections.drop_repeats(change, audience, repeats)
             change.record("update", [row.id], ",".join(sorted(edits)))
         break
     if {"text", "title"} & edits.keys() and change.deleted:
         engine.scrub()
     vectors.finish(engine, [row])
-    return _as_now_seen(engine, caller, row)
-
-
-def _as_now_seen(engine: Engine, caller: Caller, row: Row) -> Memory:
-    """A change may take a memory out of the view that made it, which is still told what it did."""
-    try:
-        with reading(engine, caller, extent(engine, caller, None), None) as reader:
-            return reader.memories([reader.row(units.show_id(row.id))])[0]
-    except (NotFound, Forbidden):
-        return Memory(**describe(engine, None, row))
+    return as_now_seen(engine, caller, [row])[0]
 
 
 def _set_fields(row: Row, edits: Edits) -> None:
     values: dict[str, Any] = {**row.details, **{name: edits.get(name) for name in _DETAILS if name in edits}}
     if "text" in edits:
+        if row.label.kind != "turn" and values.get("keywords", []) == keywords(row.text):
+            values["keywords"] = keywords(edits["text"])
         row.text = edits["text"]
-        values["keywords"] = None if row.label.kind == "turn" else keywords(row.text)
         values["value"] = values.get("key") and notes.value_of(row.text)
+        if "sources" in values:
+            values |= corrections.reworded(row)
+    if values.get("origin") == DOCUMENT:  # This is how `learn` and `unlearn` find their sections.
+        values["metadata"] = (values["metadata"] or {}) | {DOCUMENT: row.details["metadata"][DOCUMENT]}
     row.details = drafts.pruned(values)
     row.importance = edits.get("importance", row.importance)
     row.archived = edits.get("archived", row.archived)
@@ -121,6 +106,8 @@ def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
         raise InvalidInput("kind: a turn stays a turn, and nothing else becomes one.")
     memories.add_revision(change.tx, row.id, row.version, revision(row))
     was_standing = row.standing
+    if "text" in edits:
+        corrections.keep_forgotten(change, [row])
     _set_fields(row, edits)
     row.version, row.updated, row.details["editor"] = row.version + 1, units.now(), audience.caller.person
     hushed = _set_sensitivity(row, edits)
@@ -132,13 +119,16 @@ def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
     if "scope" in edits:
         _set_scope(change, audience, row, edits["scope"])
     rights.require_cover(audience.caller, row.label)
+    corrections.require_within_sources(change, row)
     if row.digest is not None:
         row.digest = notes.digest(change.tx, row)
     unshared = row.label._replace(grants=before.grants, is_global=before.is_global)
-    if {"text", "title"} & edits.keys() or unshared != before or row.expires != expired:
-        change.revise([row])
+    reworded = bool({"text", "title"} & edits.keys())
+    if reworded or unshared != before or row.expires != expired:
+        change.revise([row], reworded=reworded)
     else:
         change.save([row])
+        corrections.unmerge(change, row)
 
 
 def revision(row: Row) -> dict[str, Any]:
@@ -162,7 +152,7 @@ def _set_sensitivity(row: Row, edits: Edits) -> bool:
     if "sensitivity" in edits:
         level = SENSITIVITIES.index(edits["sensitivity"])
         row.details["withheld"] = True
-    cued, hushed = drafts.cued(row) if _WORDS & edits.keys() else (0, False)
+    cued, hushed = drafts.cued(row, ("metadata", "tags")) if _WORDS & edits.keys() else (0, False)
     if level == SECRET and _WORDS & edits.keys() and cued < SECRET:
         row.details["withheld"] = True
     row.label = row.label._replace(sensitivity=max(level, cued))
@@ -224,5 +214,6 @@ def set_grant(engine: Engine, caller: Caller, id: str, person: str, level: Level
             grants[person] = level
         row.label = row.label._replace(grants=tuple(sorted(grants.items())))
         change.save([row])
+        corrections.unmerge(change, row)
         change.record("share" if level else "revoke", [row.id], f"{person} {level}" if level else person)
-    return _as_now_seen(engine, caller, row)
+    return as_now_seen(engine, caller, [row])[0]

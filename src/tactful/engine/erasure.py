@@ -7,7 +7,7 @@ from datetime import datetime
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import Caller, Home
-from tactful.engine import edits, unlearning
+from tactful.engine import corrections, edits
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reading import fresh_audience, visible_now
@@ -35,9 +35,9 @@ def forget(engine: Engine, caller: Caller, id: str) -> Erasure:
     _, repeats = edits.peek(engine, caller, id)
     with edits.holding(engine, caller, id) as (change, audience, row):
         rights.require_delete(engine.settings, audience, row.label)
-        unlearning.keep_forgotten(change, [row])
+        corrections.keep_forgotten(change, [row])
         change.remove([row])
-        edits.drop_repeats(change, audience, repeats)
+        corrections.drop_repeats(change, audience, repeats)
         change.record("forget", change.deleted)
     # What else went with it may have been hidden from this view.
     return Erasure([id], pending=not engine.scrub())

@@ -9,20 +9,23 @@ from tactful.access.model import Caller, Label
 from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
-from tactful.engine.reading import describe, fresh_audience, not_found, visible_now
+from tactful.engine.reading import as_now_seen, describe, fresh_audience, not_found, visible_now
 from tactful.errors import InvalidInput
 from tactful.inputs import Note
 from tactful.language.analysis import keywords
 from tactful.language.gist import gist
+from tactful.language.statements import find_statements
 from tactful.records import Memory, Receipt
 from tactful.storage import memories
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 
+_A_MINUTE = 60_000_000
+
 
 def remember(engine: Engine, caller: Caller, notes: Sequence[Note], request_id: str | None) -> list[Memory]:
     rights.require(engine.settings, caller, "write")
-    rows = [draft(engine, caller, note) for note in notes]
+    rows = drafted = [draft(engine, caller, note) for note in notes]
     engine.embedder.prepare(rows)
     with changing(engine, caller) as change:
         drafts.enter(change, caller, own_home_too=any(row.label.room is None for row in rows))
@@ -33,6 +36,9 @@ def remember(engine: Engine, caller: Caller, notes: Sequence[Note], request_id: 
             rows = store(change, caller, notes, rows)
             request.keep(Receipt([units.show_id(row.id) for row in rows], {}))
     vectors.finish(engine, list({row.id: row for row in rows}.values()))
+    # A repeat may have grants or a successor, and so may a value that is dated.
+    if rows != drafted or any(note.get("key") and note.get("at") for note in notes):
+        return as_now_seen(engine, caller, rows)
     return [Memory(**describe(engine, None, row)) for row in rows]
 
 
@@ -57,7 +63,7 @@ def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None)
         },
         value=note.get("key") and value_of(text),
         tags=list(dict.fromkeys(note.get("tags") or ())),
-        keywords=note.get("keywords") or keywords(text),
+        keywords=note.get("keywords"),
         origin=origin,
     )
     row = Row(
@@ -67,6 +73,8 @@ def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None)
     if (importance := note.get("importance")) is not None:
         row.importance = importance
     row.label = label._replace(sensitivity=drafts.cued(row)[0])
+    if "keywords" not in details and (found := keywords(text)):
+        details["keywords"] = found
     return row
 
 
@@ -107,12 +115,19 @@ def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[
     return kept
 
 
+def is_undated(row: Row) -> bool:
+    """Notes that were given dates may tell of different events in the same words."""
+    return abs(row.written - row.at) < _A_MINUTE
+
+
 def _twin(row: Row, alike: list[Row], *, dated: bool) -> Row | None:
     """The note that this one would only repeat. One that differs in more than its session is its own."""
     if dated:
         alike = [other for other in alike if other.at == row.at]
     elif alike and "key" in row.details:  # Returning to an earlier value is news.
         alike = [max(alike, key=lambda other: (other.at, other.written))]
+    else:
+        alike = list(filter(is_undated, alike))
 
     def essence(one: Row) -> tuple[object, ...]:
         label, said = one.label, (one.details.get(name) for name in ("title", "tags", "metadata", "scene"))
@@ -123,10 +138,13 @@ def _twin(row: Row, alike: list[Row], *, dated: bool) -> Row | None:
 
 def _renew(twin: Row, row: Row, note: Note) -> bool:
     """Saying a note again keeps it for at least as long, and as important, as was asked this time."""
-    before = (twin.expires, twin.importance)
+    before = (twin.expires, twin.importance, twin.details.get("again"))
+    # What it states is current again, whatever was said in between.
+    if row.at > twin.at and find_statements(row.text, speaker="", at=units.moment(row.at)):
+        twin.details["again"] = row.at
     twin.expires = twin.expires and row.expires and max(twin.expires, row.expires)
     twin.importance = max(twin.importance, note.get("importance") or 0)
-    return before != (twin.expires, twin.importance)
+    return before != (twin.expires, twin.importance, twin.details.get("again"))
 
 
 def _replay(change: Change, caller: Caller, first: Receipt, count: int) -> list[Row]:

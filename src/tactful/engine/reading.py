@@ -1,7 +1,7 @@
 """The one way to read memories for a person. Whatever it yields has passed the audience rule."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tactful import units
@@ -11,7 +11,7 @@ from tactful.access.rule import Audience, Extent
 from tactful.access.spans import NEVER, contains
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
-from tactful.errors import NotFound
+from tactful.errors import Forbidden, NotFound
 from tactful.language.cues import asks_to_be_remembered
 from tactful.recall.claims import Claims, joint_confidence
 from tactful.recall.corpus import Corpus
@@ -114,6 +114,15 @@ def reading(engine: Engine, caller: Caller, reach: Extent, what: str | None) -> 
         if reach not in ("here", engine.settings.default_reach):
             events.append(event("widen", caller, reader.shown, reach))
         engine.journal.hold(events)
+
+
+def as_now_seen(engine: Engine, caller: Caller, rows: Sequence[Row]) -> list[Memory]:
+    """What a write returns. It may have put a memory out of its view, which is still told what it did."""
+    seen = {}
+    with suppress(Forbidden), reading(engine, caller, extent(engine, caller, None), None) as reader:
+        visible = reader.rows({row.id for row in rows})
+        seen = {row.id: memory for row, memory in zip(visible, reader.memories(visible), strict=True)}
+    return [seen.get(row.id) or Memory(**describe(engine, None, row)) for row in rows]
 
 
 def fresh_audience(engine: Engine, tx: Tx, caller: Caller) -> Audience:

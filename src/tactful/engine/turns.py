@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from itertools import accumulate
 from typing import Any
 
 from tactful import units
@@ -13,17 +14,15 @@ from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput
-from tactful.inputs import Message, bounded
+from tactful.inputs import MAX_TEXT_BYTES, Message, bounded
 from tactful.language.blocks import strip_blocks
 from tactful.records import Receipt, Role, Scene, Sensitivity
 from tactful.storage import homes, memories, tails
 from tactful.storage.rows import Row
-from tactful.storage.tails import Tail
+from tactful.storage.tails import ANY, Tail
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_PARTS = ("tool_result", "tool_use")
-_ANY = 0
-"""In a thread's name, stands for any speaker or any session."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +104,10 @@ def _text(message: Message, nth: int) -> str:
         if isinstance(part, str) or part.get("type", "text") in _TEXT_PARTS
     ]
     try:
-        return strip_blocks(bounded("\n".join(parts)))  # type: ignore[arg-type]
+        # Parts past the limit are not joined, since one string many times over costs its sender nothing.
+        sizes = accumulate(map(len, parts), initial=0)  # type: ignore[arg-type]
+        kept = [part for part, before in zip(parts, sizes, strict=False) if before <= MAX_TEXT_BYTES]
+        return strip_blocks(bounded("\n".join(kept)))  # type: ignore[arg-type]
     except TypeError:
         raise InvalidInput(f"messages.{nth}.content: a text part needs a string in `text`.") from None
     except ValueError as error:
@@ -158,20 +160,23 @@ class _Threads:
     def __init__(
         self, change: Change, home: Home, asker: str, prepared: Sequence[Draft], apart: bool
     ) -> None:
-        self._any_session = () if apart else (_ANY,)
+        self._any_session = () if apart else (ANY,)
         said = {(one.row.label.owner or asker, one.turn.session) for one in prepared}
         names = {name for person, session in said for name in self._names(person, session)}
-        self._ids = {name: change.tx.vault.digest("thread", name) for name in names}
+        self._ids = {name: tails.thread(change.tx, *name) for name in (*names, (ANY, None))}
         self.tails = tails.load(change.tx, home.id, self._ids.values())
 
     def _names(self, person: str, session: str | None) -> list[tuple[str | int, str | int | None]]:
-        return [(p, s) for p in (person, _ANY) for s in (session, *self._any_session)]
+        return [(p, s) for p in (person, ANY) for s in (session, *self._any_session)]
 
     def latest(self, person: str | int, session: str | int | None) -> Tail | None:
         return self.tails.get(self._ids.get((person, session), -1))
 
-    def add(self, tail: Tail, session: str | None) -> None:
-        for name in self._names(tail.person, session):
+    def add(self, row: Row, person: str, session: str | None, hushed: bool) -> None:
+        tail = Tail(row.id, person, row.stamp, row.label.sensitivity, int(hushed), 0, row.stamp, 0)
+        if (last := self.latest(ANY, session)) and not last.answered:
+            tail.since, tail.earlier = last.since, max(last.earlier, last.sensitivity)
+        for name in self._names(person, session):
             self.tails[self._ids[name]] = tail
 
 
@@ -191,16 +196,16 @@ def store(
     for one in prepared:
         row, session = one.row, one.turn.session
         if one.turn.role == "assistant":
-            _answer(threads, home, caller.person, one)
+            _answer(threads, home, one)
             change.stamp(row)
             continue
         person = row.label.owner or caller.person
-        previous = [tail for tail in (threads.latest(person, session), threads.latest(person, _ANY)) if tail]
+        previous = [tail for tail in (threads.latest(person, session), threads.latest(person, ANY)) if tail]
         drafts.settle(row, home, one.turn.sensitivity, *(PRIVATE for tail in previous if tail.hushed))
         change.stamp(row)
         if one.hushed:
             before_a_hush.update(tail.memory for tail in previous)
-        threads.add(Tail(row.id, person, row.stamp, row.label.sensitivity, one.hushed, False), session)
+        threads.add(row, person, session, one.hushed)
         spoke[person] = row.stamp
     change.add([one.row for one in prepared])
     tails.save(change.tx, home.id, threads.tails)
@@ -214,18 +219,18 @@ def store(
     change.record("write", [one.row.id for one in prepared])
 
 
-def _answer(threads: _Threads, home: Home, asker: str, reply: Draft) -> None:
-    """A reply answers the latest turn of its session. It may also be meant for others still unanswered."""
+def _answer(threads: _Threads, home: Home, reply: Draft) -> None:
+    """A reply answers all that was said in its session since the reply before those turns."""
     session, row = reply.turn.session, reply.row
-    nearby = (threads.latest(_ANY, _ANY), threads.latest(asker, session))
-    waiting = [tail for tail in nearby if tail and not tail.answered]
-    asked = threads.latest(_ANY, session)
-    if asked:  # A turn of another session is then none of this reply's business.
-        waiting = [asked, *(tail for tail in waiting if tail is nearby[1])]
-    drafts.settle(row, home, reply.turn.sensitivity, *(tail.sensitivity for tail in waiting))
+    asked, last = threads.latest(ANY, session), threads.latest(ANY, ANY)
+    waiting = [asked] if asked else []
+    # Apps often name the session on one side only, so a turn that still waits elsewhere may be meant.
+    if last and not last.answered and (not asked or session is None or last is threads.latest(ANY, None)):
+        waiting.append(last)
+    floors = (max(tail.sensitivity, tail.earlier) for tail in waiting)
+    drafts.settle(row, home, reply.turn.sensitivity, *floors)
     for tail in waiting:
-        tail.answered = True
-    if waiting:
-        row.answers = waiting[0].stamp
-    if asked and home.room is not None:
-        row.label = row.label._replace(answered=asked.person)
+        tail.answered = 1
+    row.answers = min((tail.since for tail in waiting), default=None)
+    if waiting and home.room is not None:
+        row.label = row.label._replace(answered=waiting[-1].person)

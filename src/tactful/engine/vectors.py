@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tactful.access.model import SECRET
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.errors import Unavailable
@@ -12,12 +13,17 @@ from tactful.storage.rows import Row
 _BATCH = 256
 
 
+def _basis(row: Row) -> tuple[object, ...]:
+    """What a row's vector depends on."""
+    return row.text, row.details.get("title"), row.label.sensitivity == SECRET
+
+
 def _fill(engine: Engine, rows: Sequence[Row]) -> None:
     engine.embedder.embed(rows)
     with changing(engine, None) as change:
         engine.embedder.require_match(change.tx.state)
         current = change.lock_rows(rows)
-        kept = [row for row in rows if row.id in current and current[row.id].revised == row.revised]
+        kept = [row for row in rows if row.id in current and _basis(current[row.id]) == _basis(row)]
         for row in kept:
             row.changed = change.tick(current[row.id].label.home)
         memories.set_vectors(change.tx, kept)

@@ -54,7 +54,9 @@ class Importing(StoreBase):
         return report
 
     @checked
-    def import_upload(self, content: InstanceOf[IOBase], name: Name, person: Name, **options: Any) -> Import:
+    def import_upload(
+        self, /, content: InstanceOf[IOBase], name: Name, person: Name, **options: Any
+    ) -> Import:
         """`import_history`, with its options, for an open binary file and the name that it was sent under."""
         from tactful.sources import uploads
 

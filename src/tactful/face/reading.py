@@ -5,7 +5,7 @@ from typing import Annotated, Unpack
 from pydantic import Field
 
 from tactful import units
-from tactful.engine import browsing, chores, hearers, prompting, search
+from tactful.engine import auditing, browsing, hearers, prompting, search
 from tactful.engine.search import Order, Search
 from tactful.face.base import ViewBase, call
 from tactful.inputs import MAX_ITEMS, Count, Filters, Id, Ids, Signed, Text, Weights, When
@@ -38,7 +38,7 @@ class Reading(ViewBase):
             query, limit, offset, now, method, sort, weights, threshold, explain, rerank, filters=filters
         )
         if sort == "use" or (weights or {}).get("frequency"):
-            chores.write_down_reads(self._engine)
+            auditing.write_down_reads(self._engine)
         vector = search.embed(self._engine, wanted)
         with self._reading("recall", reach, query) as reader:
             return search.find(reader, wanted, vector)[0]
@@ -122,6 +122,6 @@ class Reading(ViewBase):
     ) -> Page:
         """One page of memories, the newest first unless sorted otherwise."""
         if sort == "use":
-            chores.write_down_reads(self._engine)
+            auditing.write_down_reads(self._engine)
         with self._reading("list", reach) as reader:
             return browsing.page(reader, filters, sort, limit, cursor)

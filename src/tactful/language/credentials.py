@@ -12,6 +12,8 @@ _KEY_RUN = b"a" * 16
 _KEY_CHARACTERS = bytes(97 if chr(byte).isalnum() or chr(byte) in "_-/" else 32 for byte in range(256))
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_RUN_ON = 200
+_LONGEST_LABEL = 60
+_LABEL = re.compile(r"(?<![!-~])(?:[A-Za-z][a-z]*+ ){0,5}(?:[A-Za-z_]++|[一-鿿]{1,12})?[\s:=：]*$")
 
 
 def has_credential(text: str) -> bool:
@@ -29,6 +31,16 @@ def mask(text: str) -> str:
         done = max(done, end)
     text = "".join(pieces) + text[done:]
     return _BOOK.pattern["path"].sub(_masked_path, text) if "/" in text or "\\" in text else text
+
+
+def label_only(text: str) -> str:
+    """All that is safe to show of a secret: the few plain words before its first credential, if it has one.
+
+    The rest may repeat the value, or hold another that has no label.
+    """
+    start = min(_credentials(text), default=(0, 0))[0]
+    words = _LABEL.search(text, max(start - _LONGEST_LABEL, 0), start)
+    return f"{words[0].lstrip() if words else ''}[secret]"
 
 
 def _masked_path(path: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import Caller
+from tactful.access.model import PRIVATE, Caller
 from tactful.engine import drafts, notes, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
@@ -22,10 +22,8 @@ from tactful.inputs import MAX_ITEMS, MAX_TITLE, Name, Note, NoteScope, Tags, cl
 from tactful.recall.selection import HasMetadata
 from tactful.records import Sensitivity
 from tactful.storage import homes, jobs, memories
-from tactful.storage.rows import Details, Row
+from tactful.storage.rows import DOCUMENT, Details, Row
 from tactful.storage.scans import Depth
-
-ORIGIN = "document"
 
 
 @closed
@@ -58,7 +56,10 @@ def learn(engine: Engine, caller: Caller, name: str, text: str, **fields: Unpack
         and (fields.get("scope") or engine.settings.default_scope) == "private"
     ):
         raise InvalidInput('scope: a room cannot see a private document. Use a view with no room, or "room".')
-    rows = [notes.draft(engine, caller, note, ORIGIN) for note in _notes(name, text, fields)]
+    rows = [notes.draft(engine, caller, note, DOCUMENT) for note in _notes(name, text, fields)]
+    if any(row.label.sensitivity == PRIVATE for row in rows):  # "Keep this between us" means all of it.
+        for row in rows:
+            row.label = row.label._replace(sensitivity=max(row.label.sensitivity, PRIVATE))
     old, clock = _sections(engine, caller, name)
     known = {_words(row) for row in old}
     waiting = [row for row in rows if _words(row) not in known]
@@ -84,7 +85,7 @@ def learn(engine: Engine, caller: Caller, name: str, text: str, **fields: Unpack
 def _notes(name: str, text: str, fields: DocumentFields) -> list[Note]:
     from tactful.language.sections import sections
 
-    common = {"kind": "knowledge", "metadata": {ORIGIN: name}, **fields}
+    common = {"kind": "knowledge", "metadata": {DOCUMENT: name}, **fields}
     found = [
         cast(
             Note,
@@ -98,7 +99,7 @@ def _notes(name: str, text: str, fields: DocumentFields) -> list[Note]:
 
 
 def _is_of(details: Details, name: str) -> bool:
-    return details.get("origin") == ORIGIN and details.get("metadata", {}).get(ORIGIN) == name
+    return details.get("origin") == DOCUMENT and details.get("metadata", {}).get(DOCUMENT) == name
 
 
 def _sections(engine: Engine, caller: Caller, name: str) -> tuple[list[Row], int]:
@@ -106,7 +107,7 @@ def _sections(engine: Engine, caller: Caller, name: str) -> tuple[list[Row], int
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
         tx, corpus = reader.tx, reader.corpus(Depth.HEADS)
         home = homes.own_id(tx, caller.person) if caller.room is None else homes.room_id(tx, caller.room)
-        mask = corpus.where_details(HasMetadata(to_json(ORIGIN), to_json(name)))
+        mask = corpus.where_details(HasMetadata(to_json(DOCUMENT), to_json(name)))
         rows = [row for row in reader.rows_at(corpus, np.flatnonzero(mask)) if _is_of(row.details, name)]
         return rows, sum(one.clock for one in homes.fetch(tx, [home]))
 
@@ -137,8 +138,9 @@ def _match(rows: Sequence[Row], held: Sequence[Row]) -> tuple[list[Row], list[Ro
         spare[_words(row)].append(row)
 
     def fits(old: Row, new: Row) -> bool:
-        same = [(row.label.is_global, row.label.agent, row.details.get("tags")) for row in (old, new)]
-        return same[0] == same[1] and old.label.sensitivity >= new.label.sensitivity
+        same = [(row.label.is_global, row.label.agent) for row in (old, new)]
+        tagged = set(new.details.get("tags", ())) <= set(old.details.get("tags", ()))
+        return same[0] == same[1] and tagged and old.label.sensitivity >= new.label.sensitivity
 
     final = []
     for row in rows:
@@ -151,7 +153,7 @@ def _match(rows: Sequence[Row], held: Sequence[Row]) -> tuple[list[Row], list[Ro
 def _replace(change: Change, new: list[Row], stale: list[Row]) -> None:
     if stale:
         change.remove(stale)
-        change.record("forget", change.deleted, ORIGIN)
+        change.record("forget", change.deleted, DOCUMENT)
     if new:
         change.add(new)
-        change.record("write", [row.id for row in new], ORIGIN)
+        change.record("write", [row.id for row in new], DOCUMENT)

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from tactful import units
-from tactful.engine import unlearning
+from tactful.engine import corrections
 from tactful.engine.change import Change
 from tactful.engine.core import Engine
 from tactful.engine.notes import value_of
@@ -105,7 +105,7 @@ def _prepare(engine: Engine, rows: list[Row], lease: Callable[[], None]) -> Outc
     done = {(id, row.details.get("origin")) for row in earlier for id in row.details["sources"]}
     llm, new = model.configured(engine.settings), list[Row]()
     for origin, group in _groups(turns, edges):
-        fresh = [r for r in group if (r.id, origin) not in done and not unlearning.is_forgotten(r, origin)]
+        fresh = [r for r in group if (r.id, origin) not in done and not corrections.is_forgotten(r, origin)]
         for planned in _prompts(fresh):
             if origin == _PERSONAL and not any(map(in_own_voice, planned)):
                 continue
@@ -137,6 +137,8 @@ def _groups(turns: Sequence[Row], edges: list[int]) -> Iterator[tuple[str, list[
             row.label.sensitivity,
             row.label.was_open,
             row.label.agent,
+            # Output lasts no longer than any turn of its prompt.
+            row.expires and (row.expires - row.written).bit_length(),
             bisect_right(edges, row.stamp),
         )
         sessions[audience, row.details.get("session"), row.details.get("scene")].append(row)
@@ -252,7 +254,7 @@ def _new_to_rules(change: Change, rows: list[Row]) -> list[Row]:
     def is_new(row: Row) -> bool:
         key, cited = row.details.get("key"), row.details["sources"][: row.details["cited"]]
         return key is None or not any(
-            (id, key) in known or (id in sources and unlearning.is_forgotten(sources[id], key))
+            (id, key) in known or (id in sources and corrections.is_forgotten(sources[id], key))
             for id in cited
         )
 

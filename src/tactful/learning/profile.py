@@ -98,7 +98,7 @@ def versions(reader: Reader, limit: int) -> list[ProfileVersion]:
         (claims.successors[one.id], one.key): one.id
         for slot in claims.slots.values()
         for one in slot
-        if one.id in claims.successors and (one.id not in claims.repeats or one.id in claims.noted)
+        if one.id in claims.successors and claims.is_listed(one.id)
     }
     replaced = {row.id: before.get((shown[row.id], row.details.get("key", "")), -1) for row in rows}
     texts = {row.id: row.text for row in reader.rows(set(replaced.values()))}

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from tactful import units
-from tactful.engine import unlearning
+from tactful.engine import corrections
 from tactful.engine.change import Change
 from tactful.engine.core import Engine
 from tactful.language.cues import has_chinese
@@ -36,14 +37,20 @@ _REGION = re.compile(r", ([A-Z][a-z]+(?: [A-Z][a-z]+)?)")
 def by_rule(name: str, find: Callable[[Row], Iterator[Lesson]]) -> Task:
     """A task that stores each lesson of each row once. `name` is also what it counts them as."""
 
+    def lessons(row: Row) -> Iterator[tuple[Row, Lesson]]:
+        yield from ((row, lesson) for lesson in find(row))
+        if "again" in row.details:
+            later = replace(row, at=row.details["again"])
+            yield from ((later, lesson) for lesson in find(later) if lesson[2].get("folds"))
+
     def prepare(engine: Engine, rows: list[Row], _: Callable[[], None]) -> Outcome:
         now = units.now()
         new = [
-            learned([row], kind, text, nth, origin="rules", **details)
+            learned([said], kind, text, nth, origin="rules", **details)
             for row in rows
             if teaches(row, now) and in_own_voice(row)
-            for nth, (kind, text, details) in enumerate(find(row))
-            if not unlearning.is_forgotten(row, details["key"])
+            for nth, (said, (kind, text, details)) in enumerate(lessons(row))
+            if not corrections.is_forgotten(row, details["key"])
         ]
         if not new:
             return Outcome()

@@ -13,7 +13,7 @@ from tactful.engine.core import Engine
 from tactful.learning.importance import OF_KIND
 from tactful.records import Kind
 from tactful.storage import homes, memories
-from tactful.storage.rows import Row
+from tactful.storage.rows import DOCUMENT, Row
 from tactful.storage.spaces import Tx
 
 Counts = Counter[str]
@@ -48,19 +48,17 @@ def teaches(row: Row, now: int) -> bool:
     return (
         row.label.sensitivity < SECRET
         and "sources" not in row.details
-        and row.details.get("origin") != "document"
+        and row.details.get("origin") != DOCUMENT
         and (row.expires is None or row.expires > now)
     )
 
 
 def in_own_voice(row: Row) -> bool:
     """In a person's own home, an imported chat holds other people's words too."""
-    owner, speaker = row.label.owner, row.speaker
-    return (
-        row.details.get("role") != "assistant"
-        and bool(owner and speaker)
-        and str(speaker).casefold() == str(owner).casefold()
-    )
+    owner, speaker = (row.label.owner or "").casefold(), (row.speaker or "").casefold()
+    # Namesakes are common among an import's contacts, so only there must the whole name match.
+    named = speaker == owner or ("origin" not in row.details and speaker.startswith(f"{owner} "))
+    return row.details.get("role") != "assistant" and bool(owner) and named
 
 
 def called(row: Row) -> str:

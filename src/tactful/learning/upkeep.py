@@ -7,9 +7,10 @@ from datetime import timedelta
 
 from tactful import units
 from tactful.access.model import Home
-from tactful.engine import unlearning
+from tactful.engine import corrections
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
+from tactful.engine.notes import is_undated
 from tactful.language.gist import gist
 from tactful.learning.importance import score
 from tactful.learning.tasks import Counts, Outcome, Task, learned, membership_changes, still_founded, teaches
@@ -24,8 +25,6 @@ LONG_TERM = "long-term"
 _UNSCORED = 0.5
 _A_DOUBLING = 0.1
 """The share of the way to 1 that each doubling of its uses takes a memory."""
-_UNDATED = 60_000_000
-"""A note written within this many microseconds of its `at` was given no date."""
 _BATCH = 256
 
 
@@ -108,16 +107,13 @@ def _prepare_merging(engine: Engine, rows: list[Row], lease: Callable[[], None])
     groups: defaultdict[Hashable, list[Row]] = defaultdict(list)
     for row in (row for row in alike if row.id not in merged):
         said = repr([row.details.get(name) for name in ("title", "tags", "metadata", "scene")])
-        audience = (
-            row.label._replace(grants=(), is_global=False),
-            bisect_right(edges[row.label.home], row.stamp),
-        )
+        audience = (row.label, bisect_right(edges[row.label.home], row.stamp))
         groups[gist(row.text), said, row.expires, audience].append(row)
     new = [
         _mark(row, kept)
         for kept, *rest in groups.values()
         for row in rest
-        if not unlearning.is_forgotten(row, "merge")
+        if not corrections.is_forgotten(row, "merge")
     ]
     if not new:
         return Outcome()
@@ -134,9 +130,7 @@ def _prepare_merging(engine: Engine, rows: list[Row], lease: Callable[[], None])
 
 
 def _mergeable(row: Row, now: int) -> bool:
-    """Notes that were given dates may tell of different events in the same words."""
-    plain = "key" not in row.details and not row.archived and abs(row.written - row.at) < _UNDATED
-    return plain and teaches(row, now)
+    return "key" not in row.details and not row.archived and is_undated(row) and teaches(row, now)
 
 
 def _mark(duplicate: Row, kept: Row) -> Row:

@@ -71,7 +71,9 @@ class Claims:
         self.successors: dict[int, int] = {}
         """For each outdated claim, and for the memory it was learned from, what replaced it."""
         self.repeats: dict[int, int] = {}
-        """For each memory that only restates another, that other."""
+        """For each learned memory that only restates another, that other."""
+        self.merged: dict[int, int] = {}
+        """For each note that was merged into another, that other."""
         self.confirmed: dict[int, list[Claim]] = {}
         """For each memory that has repeats, itself and them."""
         self.noted: dict[int, int] = {}
@@ -97,6 +99,10 @@ class Claims:
                 self._settle([claim for claim in held if claim.folds != "duplicate"])
                 self.changes += 1
 
+    def is_listed(self, id: int) -> bool:
+        """Whether a profile shows it, itself or as the note that it was learned from."""
+        return id not in self.repeats or id in self.noted
+
     def as_of(self, at: int) -> "Claims":
         return Claims(self._accounts, (one for slot in self.slots.values() for one in slot if one.at <= at))
 
@@ -104,7 +110,7 @@ class Claims:
         agreeing: dict[int, list[Claim]] = {}
         for mark in marks:
             duplicate, kept = mark.sources
-            self.repeats[mark.id] = self.repeats[duplicate] = kept
+            self.repeats[mark.id] = self.merged[duplicate] = kept
             first = [mark._replace(id=kept, sources=[])]
             agreeing.setdefault(kept, first).append(mark._replace(id=duplicate, sources=[duplicate]))
         self.confirmed.update(agreeing)
@@ -123,6 +129,9 @@ class Claims:
             successor = newer.spokesman
             for claim in (*run.claims, *run.asides):
                 self._outdate(claim, successor)
+        # A note that was said again is the source of an old claim and of a current one.
+        for claim in runs[-1].claims if len(runs) > 1 else ():
+            self._outdate(claim, None)
 
     def _fold(self, run: _Run) -> None:
         head = run.spokesman

@@ -20,7 +20,7 @@ def pack(
     """A block of as many memories as fit, or "" if none does.
 
     Groups take turns, so a long profile cannot crowd out the hits. `withheld` holds the ids of secrets
-    that masking credentials would not cover.
+    that are secret for more than a credential, of which not even its label is shown.
     """
     budget = max_tokens - count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
     lines: dict[str, list[str]] = {name: [] for name in groups}
@@ -66,7 +66,8 @@ def excerpt(memory: Memory, query: str, max_tokens: int) -> str:
 
 def _body(memory: Memory, wanted: set[int], room: int) -> str:
     """The text, masked; if it is too long, the stretch that starts where the query's words are."""
-    masked = credentials.mask(f"{memory.title}: {memory.text}" if memory.title else memory.text)
+    mask = credentials.label_only if memory.sensitivity == "secret" else credentials.mask
+    masked = mask(f"{memory.title}: {memory.text}" if memory.title else memory.text)
     if len(masked) <= 8 * room and count_tokens(line := blocks.one_line(masked)) <= room:
         return line
     if room < _LEAST_TOKENS:

@@ -58,7 +58,7 @@ def _draw(corpus: Corpus, claims: Claims, as_of: int, periods: dict[int, tuple[i
     own = own[np.isin(corpus.column("owner")[own], [code(account) for account in corpus.audience.asker])]
     own = own[corpus.column("at")[own] <= as_of]
     ids, kinds = corpus.column("id")[own].tolist(), corpus.column("kind")[own]
-    listed = np.array([id not in claims.repeats or id in claims.noted for id in ids], bool)
+    listed = np.array([claims.is_listed(id) and id not in claims.merged for id in ids], bool)
     current = listed & np.array([id not in claims.successors for id in ids], bool)
     ever = listed | np.array([id in claims.news for id in ids], bool)
     describing = np.isin(kinds, _DESCRIBING)

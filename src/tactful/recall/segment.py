@@ -138,6 +138,13 @@ class Segment:
             self.claims.pop(row, None)
             self.links.pop(row, None)
             self.retired += 1
+        # Details hold words, so those that no live row has are not kept.
+        if len(gone := self.column("details", rows[rows >= 0])):
+            used = np.zeros(len(self.blobs), bool)
+            used[self.column("details")[self.column("live")]] = True
+            for number in set(gone[~used[gone]].tolist()):
+                del self._blob_ids[self.blobs[number]]
+                self.blobs[number] = b"{}"
 
     def _merge(self, batch: Batch, labels: Mapping[int, Label]) -> None:
         rows = self._find(list(batch["id"]))
@@ -147,6 +154,7 @@ class Segment:
             return
         old = rows[held]
         same = self.column("version", old) == np.array(batch["version"])[held]
+        same &= self.column("expires", old) == np.array(batch["expires"])[held]
         same &= self.column("label", old) == [self.label_ids.get(batch["label"][n], -1) for n in held]
         same &= self.column("details", old) == [self._blob_ids.get(batch["details"][n], -1) for n in held]
         if self.depth == Depth.FULL:

@@ -31,22 +31,25 @@ class _Repeats:
 
     def __init__(self, corpus: Corpus) -> None:
         self._state: object = None
-        self._positions: Array = np.empty(0, np.int64)
+        self._learned = self._merged = self._kept = np.empty(0, np.int64)
 
-    def positions(self, corpus: Corpus, claims: Claims) -> Array:
+    def hide(self, corpus: Corpus, claims: Claims, mask: Array) -> None:
         if self._state != (state := (claims, claims.changes)):
             found = corpus.positions(list(claims.repeats))
-            self._state, self._positions = state, found[found >= 0]
-        return self._positions
+            self._state, self._learned = state, found[found >= 0]
+            pairs = [pair for pair in claims.merged.items() if pair[1] not in claims.successors]
+            self._merged, self._kept = (corpus.positions([pair[n] for pair in pairs]) for n in (0, 1))
+        mask[self._learned] = False
+        mask[self._merged[mask[self._kept]]] = False
 
 
 def allowed(corpus: Corpus, filters: Filters, claims: Claims) -> Array:
-    """A mask of the memories that pass. Repeats of a fact never do: the fact stands for them."""
+    """A mask of the memories that pass. A fact or a note stands for those that repeat it."""
     mask: Array = corpus.column("archived") == bool(filters.get("archived"))
-    if claims.repeats:
-        mask[corpus.derived(_Repeats).positions(corpus, claims)] = False
     for passes in _conditions(corpus, filters):
         mask &= passes
+    if claims.repeats:
+        corpus.derived(_Repeats).hide(corpus, claims, mask)
     return mask
 
 

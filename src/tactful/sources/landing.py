@@ -172,7 +172,7 @@ class Landing:
             if rows := [*gone, *back]:
                 for row in rows:
                     row.archived = not row.archived
-                change.revise(rows)
+                change.revise(rows, reworded=True)
                 change.record("update", [row.id for row in rows], "import")
         return len(gone)
 

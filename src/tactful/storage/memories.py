@@ -152,11 +152,18 @@ def learned_from(tx: Tx, sources: Iterable[int]) -> list[Row]:
 
 
 def replies_to(tx: Tx, turns: Sequence[Row]) -> list[Row]:
-    """The replies to turns of one home."""
+    """The replies to turns of one home. Each answers its session's turns from `answers` up to itself."""
+
+    def answers(reply: Row, turn: Row) -> bool:
+        sessions = {row.details.get("session") for row in (reply, turn)}
+        spanned = (reply.answers or 0) < turn.stamp < reply.stamp
+        is_human = turn.details.get("role") != "assistant"
+        return reply.answers == turn.stamp or (spanned and is_human and len(sessions - {None}) < 2)
+
     stamps = [turn.stamp for turn in turns]
-    return select(
-        tx, "m.home = ? AND m.changed > ? AND answers IN [?]", [turns[0].label.home, min(stamps), stamps]
-    )
+    values = [turns[0].label.home, min(stamps), max(stamps)]
+    later = select(tx, "m.home = ? AND m.changed > ? AND answers <= ?", values)
+    return [reply for reply in later if any(answers(reply, turn) for turn in turns)]
 
 
 def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:

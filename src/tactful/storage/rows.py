@@ -9,6 +9,8 @@ from tactful.access.model import Label
 from tactful.records import Kind, Role, Scene
 
 PROFILE_KINDS: tuple[Kind, ...] = ("profile", "preference")
+DOCUMENT = "document"
+"""The origin of a document's sections, and the key of its name in their metadata."""
 
 
 class Details(TypedDict, total=False):
@@ -35,6 +37,8 @@ class Details(TypedDict, total=False):
     """How many of `sources`, from the first, it cites. The rest only shared its prompt."""
     zone: int
     """The offset of `at`, in seconds east of UTC."""
+    again: int
+    """When a note that states a fact was last said again."""
     due: int
     until: int
     """The end of the period that starts at `due`."""

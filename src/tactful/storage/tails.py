@@ -1,10 +1,13 @@
 """The latest turn of each speaker and session."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
+
+ANY = 0
+"""In a thread's name, stands for any speaker or any session."""
 
 
 @dataclass(slots=True)
@@ -13,48 +16,51 @@ class Tail:
     person: str
     stamp: int
     sensitivity: int
-    hushed: bool
+    hushed: int
     """It asked for discretion, so its speaker's next turn is private too."""
-    answered: bool
+    answered: int
+    since: int
+    """The stamp of the first turn of its session after the last reply. One reply answers them all."""
+    earlier: int
+    """The highest sensitivity among those, itself aside."""
+
+
+_COLUMNS = [field.name for field in fields(Tail)]
+_SAVE = (
+    f"INSERT INTO tails VALUES (?, ?, ?{', ?' * len(_COLUMNS)}) ON CONFLICT (space, home, thread)"
+    f" DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _COLUMNS)}"
+)
+
+
+def thread(tx: Tx, person: str | int, session: str | int | None) -> int:
+    return tx.vault.digest("thread", (person, session))
 
 
 def load(tx: Tx, home: int, threads: Iterable[int]) -> dict[int, Tail]:
     """Threads that end in the same turn share one `Tail`."""
     records = tx.db.run(
-        "SELECT thread, memory, person, stamp, sensitivity, hushed, answered FROM tails"
-        " WHERE space = ? AND home = ? AND thread IN [?]",
+        f"SELECT thread, {', '.join(_COLUMNS)} FROM tails WHERE space = ? AND home = ? AND thread IN [?]",
         [tx.space, home, list(threads)],
     )
     shared: dict[int, Tail] = {}
-    return {thread: shared.setdefault(rest[0], Tail(*rest)) for thread, *rest in records}
+    return {id: shared.setdefault(rest[0], Tail(*rest)) for id, *rest in records}
 
 
 def save(tx: Tx, home: int, tails: Mapping[int, Tail]) -> None:
-    tx.db.run_many(
-        "INSERT INTO tails VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, home, thread) DO UPDATE SET"
-        " memory = excluded.memory, person = excluded.person, stamp = excluded.stamp,"
-        " sensitivity = excluded.sensitivity, hushed = excluded.hushed, answered = excluded.answered",
-        [
-            (
-                tx.space,
-                home,
-                thread,
-                t.memory,
-                t.person,
-                t.stamp,
-                t.sensitivity,
-                int(t.hushed),
-                int(t.answered),
-            )
-            for thread, t in tails.items()
-        ],
-    )
+    records = [(tx.space, home, id, *(getattr(one, name) for name in _COLUMNS)) for id, one in tails.items()]
+    tx.db.run_many(_SAVE, records)
 
 
 def follow(tx: Tx, home: int, row: Row, *, hushed: bool = False) -> None:
-    """Keep the tails that end in this turn in step with an edit to it."""
+    """Keep the tails that end in this turn, or that wait for a reply with it, in step with an edit to it."""
+    level, session = row.label.sensitivity, thread(tx, ANY, row.details.get("session"))
     tx.db.run(
         "UPDATE tails SET sensitivity = ?, hushed = CASE WHEN ? = 1 THEN 1 ELSE hushed END"
         " WHERE space = ? AND home = ? AND memory = ?",
-        [row.label.sensitivity, int(hushed), tx.space, home, row.id],
+        [level, int(hushed), tx.space, home, row.id],
+    )
+    tx.db.run(
+        "UPDATE tails SET earlier = ? WHERE space = ? AND home = ? AND earlier < ? AND since <= ?"
+        " AND stamp > ? AND memory = (SELECT memory FROM tails WHERE space = ? AND home = ? AND thread = ?)",
+        [level, tx.space, home, level, row.stamp, row.stamp, tx.space, home, session],
     )

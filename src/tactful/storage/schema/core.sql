@@ -68,7 +68,7 @@ CREATE TABLE memories (
     stamp BIGINT NOT NULL,          -- its place in commit order, which the audience rule judges
     changed BIGINT NOT NULL,        -- the last change of any kind: caches catch up from here
     revised BIGINT NOT NULL,        -- the last change that calls for learning from it again
-    answers BIGINT,                 -- the stamp of the turn that it answers
+    answers BIGINT,                 -- the stamp of the first turn that it answers
     standing INTEGER NOT NULL,      -- it has a key, or belongs in a profile
     version INTEGER NOT NULL,
     at BIGINT NOT NULL,
@@ -126,6 +126,8 @@ CREATE TABLE tails (
     sensitivity INTEGER NOT NULL,
     hushed INTEGER NOT NULL,
     answered INTEGER NOT NULL,
+    since BIGINT NOT NULL,
+    earlier INTEGER NOT NULL,
     PRIMARY KEY (space, home, thread)
 ) {CLUSTERED};
 
