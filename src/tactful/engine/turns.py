@@ -225,11 +225,12 @@ def _answer(threads: _Threads, home: Home, reply: Draft) -> None:
     asked, last = threads.latest(ANY, session), threads.latest(ANY, ANY)
     waiting = [asked] if asked else []
     # Apps often name the session on one side only, so a turn that still waits elsewhere may be meant.
-    if last and not last.answered and (not asked or session is None or last is threads.latest(ANY, None)):
+    one_sided = session is None or last is threads.latest(ANY, None)
+    if last and not last.answered and (one_sided or not asked):
         waiting.append(last)
     floors = (max(tail.sensitivity, tail.earlier) for tail in waiting)
     drafts.settle(row, home, reply.turn.sensitivity, *floors)
-    for tail in waiting:
+    for tail in waiting if asked or one_sided else ():  # Otherwise its own session's reply is still to come.
         tail.answered = 1
     row.answers = min((tail.since for tail in waiting), default=None)
     if waiting and home.room is not None:

@@ -39,7 +39,8 @@ def thread(tx: Tx, person: str | int, session: str | int | None) -> int:
 def load(tx: Tx, home: int, threads: Iterable[int]) -> dict[int, Tail]:
     """Threads that end in the same turn share one `Tail`."""
     records = tx.db.run(
-        f"SELECT thread, {', '.join(_COLUMNS)} FROM tails WHERE space = ? AND home = ? AND thread IN [?]",
+        f"SELECT thread, {', '.join(_COLUMNS)} FROM tails WHERE space = ? AND home = ? AND thread IN [?]"
+        " ORDER BY answered DESC",  # A reply marks only the copies that its write loaded.
         [tx.space, home, list(threads)],
     )
     shared: dict[int, Tail] = {}
