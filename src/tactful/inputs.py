@@ -16,6 +16,7 @@ from tactful.records import Kind, Scene, Scope, Sensitivity
 
 MAX_TEXT_BYTES = 2**20
 MAX_ITEMS = 10_000
+MAX_CALL_CHARS = 200_000_000
 MAX_NAME = 256
 MAX_TITLE = 1_000
 MAX_TAGS = 100
@@ -85,6 +86,15 @@ def _json_object(value: Any) -> Any:
     return json.loads(encoded)
 
 
+def _modest(items: Any) -> Any:
+    """Refuse a batch whose texts are too much together, before any of them is read."""
+    if isinstance(items, list | tuple) and len(items) <= MAX_ITEMS:
+        texts = (one.get("text") or one.get("content") for one in items if isinstance(one, dict))
+        if sum(len(text) for text in texts if isinstance(text, str)) > MAX_CALL_CHARS:
+            raise ValueError(f"is over the limit of {MAX_CALL_CHARS:,} characters in one call; split it")
+    return items
+
+
 def _seconds(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value) else value
 
@@ -95,6 +105,7 @@ Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NAME), Aft
 Names = Annotated[list[Name], Field(max_length=MAX_MEMBERS)]
 Id = Annotated[str, Field(strict=True)]
 Ids = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
+Kinds = Annotated[list[Kind], Field(max_length=MAX_ITEMS)]
 Tags = Annotated[list[Name], Field(max_length=MAX_TAGS)]
 When = Annotated[AwareDatetime, AfterValidator(_sane_year)]
 Duration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=365_000)), BeforeValidator(_seconds)]
@@ -114,7 +125,7 @@ class Message(TypedDict):
     """An OpenAI-style message. `display_name`, `at`, `sensitivity` and `metadata` are Tactful's own."""
 
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
-    content: NotRequired[str | list[str | dict[str, Any]] | None]
+    content: NotRequired[str | Annotated[list[str | dict[str, Any]], Field(max_length=MAX_ITEMS)] | None]
     name: NotRequired[Name | None]
     display_name: NotRequired[Name | None]
     at: NotRequired[When | None]
@@ -185,7 +196,7 @@ class Edits(TypedDict, total=False):
 class Filters(TypedDict, total=False):
     """The filters of `list` and `recall`. All must hold, and an empty list matches nothing."""
 
-    kinds: list[Kind] | None
+    kinds: Kinds | None
     tags: Tags | None
     scope: Scope | None
     speaker: Name | None
@@ -212,8 +223,8 @@ class Weights(TypedDict, total=False):
     frequency: Weight
 
 
-Messages = Annotated[list[Message], Field(max_length=MAX_ITEMS)]
-Notes = Annotated[list[Note], Field(max_length=MAX_ITEMS)]
+Messages = Annotated[list[Message], Field(max_length=MAX_ITEMS), BeforeValidator(_modest)]
+Notes = Annotated[list[Note], Field(max_length=MAX_ITEMS), BeforeValidator(_modest)]
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -10,8 +10,7 @@ from tactful import units
 from tactful.engine.change import changing
 from tactful.errors import Forbidden, NotFound
 from tactful.face.base import StoreBase
-from tactful.inputs import MAX_ITEMS, Duration, Name, checked
-from tactful.records import Kind
+from tactful.inputs import MAX_ITEMS, Duration, Kinds, Name, checked
 from tactful.storage import tokens
 from tactful.storage.tokens import Token
 
@@ -42,7 +41,7 @@ class Issuing(StoreBase):
         read_only: bool = False,
         agents: _Allowed | None = None,
         rooms: _Allowed | None = None,
-        kinds: list[Kind] | None = None,
+        kinds: Kinds | None = None,
         ttl: Duration | None = None,
     ) -> NewToken:
         """Let an app act as a person or, with `host`, as anyone. An empty list allows nothing."""
