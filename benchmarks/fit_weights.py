@@ -20,6 +20,7 @@ from eval_sets import Space, load, read_sets
 import tactful
 from tactful.recall import hybrid, signals
 from tactful.recall.arrays import Array
+from tactful.recall.layout import Layout
 from tactful.recall.query import Query
 from tactful.storage.scans import Depth
 
@@ -29,7 +30,7 @@ SET_POWER = 0.3
 FOLDS = 5
 STEPS, SOFTMAX_STEPS = 30, 10
 SOFTMAX_SHARE, RECALL_SHARE, SOFTNESS = 0.25, 4.0, 0.5
-ECHOES = list(signals.echoes(np.zeros(1, np.int64), np.zeros(1)))
+ECHOES = ["context.nearby", "context.conversation"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Case:
     fold: int
     depth: int
     signals: dict[str, Array]
-    places: Array
+    layout: Layout
+    rows: Array
     credit: Array
     """What each row would add to this question's recall."""
 
@@ -60,9 +62,8 @@ def cases(space: Space, nth: int | None, cache: Path | None) -> Iterator[Case]:
                 seen = hybrid.examine(corpus, query, corpus.cosines(vector), everything, corpus.claims, {})
                 turns = [turn_of[tactful.units.show_id(id)] for id in corpus.column("id")[seen.rows].tolist()]
             credit = np.array([turn in question.evidence for turn in turns]) / len(question.evidence)
-            places = seen.found.layout.places.values[seen.rows]
             fold = (number if nth is None else nth) % FOLDS
-            yield Case(space.set, fold, space.depth, seen.signals, places, credit)
+            yield Case(space.set, fold, space.depth, seen.signals, seen.found.layout, seen.rows, credit)
 
 
 class Problem:
@@ -98,7 +99,7 @@ class Problem:
         """Measure the signals that depend on the others' scores."""
         own = self._scores(weights * [name not in ECHOES for name in self.names])
         for nth, case in enumerate(self.cases):
-            self._fill(nth, signals.echoes(case.places, own[nth, : len(case.places)]))
+            self._fill(nth, signals.echoes(case.layout, case.rows, own[nth, : len(case.rows)]))
 
     def fit(self, chosen: Array) -> Array:
         """Weights for the chosen cases, from nothing: Newton steps on the softmax, then on the blend."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 Kind = Literal[
     "turn",
@@ -32,7 +32,7 @@ Method = Literal["hybrid", "keyword", "semantic", "graph"]
 Permission = Literal["read", "write", "share", "publish", "moderate"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Memory:
     """One record as a view sees it: a verbatim turn, a note, or something learned from `sources`."""
 
@@ -79,7 +79,7 @@ class Memory:
     last_accessed_at: datetime | None = field(compare=False)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Hit(Memory):
     """A memory that a recall found."""
 
@@ -88,6 +88,16 @@ class Hit(Memory):
     """The plain cosine with the query; 0 where either has no vector."""
     explanation: dict[str, float] | None
     """Each signal's share of the score, with `explain=True`."""
+
+
+M = TypeVar("M", bound=Memory)
+
+
+def made(shape: type[M], fields: dict[str, Any]) -> M:
+    """A record that takes over a dict of all its fields. A frozen `__init__` is twenty times slower."""
+    record = object.__new__(shape)
+    object.__setattr__(record, "__dict__", fields)
+    return record
 
 
 class Hits(list[Hit]):

@@ -15,7 +15,7 @@ from tactful.inputs import Note
 from tactful.language.analysis import keywords
 from tactful.language.gist import gist
 from tactful.language.statements import find_statements
-from tactful.records import Memory, Receipt
+from tactful.records import Memory, Receipt, made
 from tactful.storage import memories
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
@@ -39,7 +39,7 @@ def remember(engine: Engine, caller: Caller, notes: Sequence[Note], request_id: 
     # A repeat may have grants or a successor, and so may a value that is dated.
     if rows != drafted or any(note.get("key") and note.get("at") for note in notes):
         return as_now_seen(engine, caller, rows)
-    return [Memory(**describe(engine, None, row)) for row in rows]
+    return [made(Memory, describe(engine, None, row)) for row in rows]
 
 
 def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None) -> Row:

@@ -16,7 +16,7 @@ from tactful.language.cues import asks_to_be_remembered
 from tactful.recall.claims import Claims, joint_confidence
 from tactful.recall.corpus import Corpus
 from tactful.recall.index import Sight, audience_now
-from tactful.records import Memory, Reach
+from tactful.records import Memory, Reach, made
 from tactful.storage import homes, memories
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
@@ -99,7 +99,7 @@ class Reader:
         return found
 
     def memories(self, rows: Sequence[Row], claims: Claims | None = None) -> list[Memory]:
-        return [Memory(**one) for one in self.fields(rows, claims)]
+        return [made(Memory, one) for one in self.fields(rows, claims)]
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def as_now_seen(engine: Engine, caller: Caller, rows: Sequence[Row]) -> list[Mem
     with suppress(Forbidden), reading(engine, caller, extent(engine, caller, None), None) as reader:
         visible = reader.rows({row.id for row in rows})
         seen = {row.id: memory for row, memory in zip(visible, reader.memories(visible), strict=True)}
-    return [seen.get(row.id) or Memory(**describe(engine, None, row)) for row in rows]
+    return [seen.get(row.id) or made(Memory, describe(engine, None, row)) for row in rows]
 
 
 def fresh_audience(engine: Engine, tx: Tx, caller: Caller) -> Audience:

@@ -16,7 +16,7 @@ from tactful.recall.arrays import Array, largest
 from tactful.recall.layout import layout_of
 from tactful.recall.query import Query
 from tactful.recall.ranking import rank
-from tactful.records import Hit, Hits, Method
+from tactful.records import Hit, Hits, Method, made
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 
@@ -89,7 +89,7 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         ranked = [ranked[n] for n in largest(keys, len(ranked))]
     rows = reader.rows_at(corpus, [one.position for one in ranked])
     hits = [
-        Hit(**fields, score=one.score, similarity=one.similarity, explanation=one.explanation)
+        made(Hit, fields | {"score": one.score, "similarity": one.similarity, "explanation": one.explanation})
         for one, fields in zip(ranked, reader.fields(rows, claims), strict=True)
     ]
     engine.journal.count_uses(rows, reader.now)

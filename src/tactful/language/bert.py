@@ -6,7 +6,6 @@ the asker cannot see. Bulk speed comes from running several texts at once, one t
 """
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from tactful import cores
 from tactful.language.subwords import Subwords, Tokens
 
 Floats = NDArray[np.float32]
@@ -49,7 +49,7 @@ class Bert:
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""
         split = self._subwords.split([tuple(map(self._clean, texts)) for texts in inputs])
-        workers = min(len(inputs), _cores())
+        workers = min(len(inputs), cores.count())
         if workers == 1:
             return np.stack([self._run_one(tokens) for tokens in split])
         pool = ThreadPoolExecutor(workers, "tactful-model")
@@ -99,7 +99,3 @@ def _session(graph: Path, *, unsigned: bool) -> Any:
     return onnxruntime.InferenceSession(
         str(graph), options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import isfinite
 from pathlib import Path
 from typing import Protocol
 
@@ -97,11 +98,11 @@ class _Encoder:
             raise self._failure(f"failed with {type(error).__name__}") from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
             raise self._failure(f"returned shape {vectors.shape} for {len(texts)} texts")
-        if not np.isfinite(vectors).all():
+        lengths = np.sqrt(np.vecdot(vectors, vectors))
+        if not isfinite(lengths.sum()):
             raise self._failure("returned NaN or infinity")
         self.width = vectors.shape[1]
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        return np.asarray(vectors / np.maximum(lengths, 1e-300)[:, None], np.float32)
 
     def _failure(self, what: str) -> Unavailable:
         return Unavailable(

@@ -65,9 +65,9 @@ class Lookup:
 def distinct(values: Array) -> Array:
     """The distinct values, ascending. On short arrays this is several times faster than `np.unique`."""
     ordered = np.sort(values)
-    keep = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=keep[1:])
-    return ordered[keep]
+    keep = np.empty(len(ordered), bool)
+    keep[:1], keep[1:] = True, ordered[1:] != ordered[:-1]
+    return ordered.compress(keep)
 
 
 def best(scores: Array, ties: Array, count: int) -> Array:

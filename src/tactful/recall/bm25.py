@@ -6,7 +6,7 @@ from tactful.recall.arrays import Array
 from tactful.recall.layout import Layout
 from tactful.recall.postings import Matches
 
-K1, B = 1.2, 0.6
+K1, B = 0.8, 0.6
 
 
 def rarity(holders: Array, total: int) -> Array:

@@ -24,7 +24,7 @@ _MOST_TERMS = 96
 _FEWEST_MATCHES = 20_000
 # A word is not common just because each of two or three memories has it.
 _UNSEEN = 8
-_FRAMING_WEIGHT = 0.35
+_FRAMING_WEIGHT, _NAME_WEIGHT = 0.35, 0.3
 # A few memories say little about how cosines spread, so the estimate leans on a typical spread.
 _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
 
@@ -54,6 +54,7 @@ class Words:
 class Evidence:
     corpus: Corpus
     layout: Layout
+    chars: int
     intents: set[str]
     speakers: list[int]
     """The codes of the speakers that the query names."""
@@ -83,6 +84,7 @@ def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
     return Evidence(
         corpus,
         layout,
+        len(query.text),
         intents(opening),
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
@@ -121,7 +123,9 @@ def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, l
     spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
     weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + _UNSEEN)
     framing = framing_terms()
-    weights *= [_FRAMING_WEIGHT if one in framing else 1.0 for one in wanted]
+    weights *= [
+        _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted
+    ]
     held = holders > 0
     total = float(weights @ np.where(held, 1, 0.5))
     budget = max(_FEWEST_MATCHES, layout.size // 3)
@@ -168,7 +172,7 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
     elif "of_assistant" in found.intents:
         rough += corpus.column("assistant") * (1.5 * cues)
     if found.speakers:
-        rough += spoken_by(corpus.column("speaker"), found.speakers) * (1.7 * cues)
+        rough += spoken_by(corpus.column("speaker"), found.speakers).view(np.uint8) * (1.2 * cues)
     if found.periods:
         rough += timing.around(found.periods, corpus.column("at")) * (2.5 * cues)
     return rough

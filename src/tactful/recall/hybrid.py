@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -55,19 +56,25 @@ def examine(
 def weigh(examined: Examined, query: Query) -> tuple[list[str], Array]:
     """The name of each signal, and a table of what it adds to the score of each shortlisted memory."""
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
-    rest = (semantic + keyword) / 2
-    # The weights were fitted on large stores. Among a few memories a clear lead in meaning is seldom
-    # chance, so it should outweigh what their form suggests, and a date that the query names outweighs both.
     few = max(1 - examined.found.layout.size / _FEW, 0)
-    gains = {"semantic": semantic * (1 + few), "keyword": keyword, "time": rest * (1 + 2 * few)}
-    if query.method == "graph":
-        gains["graph"] = rest * _GRAPH_ON_REQUEST
 
     def weighted(measured: Signals) -> Array:
-        weights = [_WEIGHTS.get(name, 0) * gains.get(name.partition(".")[0], rest) for name in measured]
-        table: Array = np.array(list(measured.values()), np.float64) * np.array(weights)[:, None]
+        weights = _weights(tuple(measured), semantic, keyword, few, query.method == "graph")
+        table: Array = np.array(list(measured.values()), np.float64) * weights
         return table
 
     own = weighted(examined.signals)
-    echoes = signals.echoes(examined.found.layout.places.values[examined.rows], own.sum(axis=0))
+    echoes = signals.echoes(examined.found.layout, examined.rows, own.sum(axis=0))
     return [*examined.signals, *echoes], np.concatenate([own, weighted(echoes)]) * SCALE
+
+
+@lru_cache(maxsize=256)
+def _weights(names: tuple[str, ...], semantic: float, keyword: float, few: float, by_graph: bool) -> Array:
+    """A column of the named signals' weights. `few` goes from 0 to 1 as a corpus gets small."""
+    rest = (semantic + keyword) / 2
+    # The weights were fitted on large stores. Among a few memories a clear lead in meaning is seldom
+    # chance, so it should outweigh what their form suggests, and a date that the query names outweighs both.
+    gains = {"semantic": semantic * (1 + few), "keyword": keyword, "time": rest * (1 + 2 * few)}
+    if by_graph:
+        gains["graph"] = rest * _GRAPH_ON_REQUEST
+    return np.array([[_WEIGHTS.get(name, 0) * gains.get(name.partition(".")[0], rest)] for name in names])

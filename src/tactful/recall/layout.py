@@ -23,7 +23,7 @@ class Layout:
         self._reset()
 
     def _reset(self) -> None:
-        self.size = self.total_length = self.unembedded = self.human_turns = 0
+        self.size = self.total_length = self.unembedded = self.human_turns = self.assistant_turns = 0
         self.has_titles = self.has_notes = False
         self.speakers = Speakers()
         self.lengths = Growing(np.float32)
@@ -68,10 +68,12 @@ class Layout:
             self._extend(corpus)
             return
         self.speakers.extend(corpus, turns)
-        self.human_turns += len(turns) - int(corpus.column("assistant")[turns].sum())
+        replies = int(corpus.column("assistant")[turns].sum())
+        self.assistant_turns += replies
+        self.human_turns += len(turns) - replies
         self.lengths.extend(traits["length"])
         lengths = self.lengths.values[new]
-        self.handicaps.extend(5 / (2 + lengths) + 0.45 * np.log1p(lengths))
+        self.handicaps.extend(7 / (2 + lengths) + 0.6 * np.log1p(lengths))
         self.total_length += int(traits["length"].sum())
         on_self = (traits["flags"] & FIRST_PERSON > 0) | (kinds != TURN)
         personal = on_self.astype(np.int8) + (traits["flags"] & STANDING > 0)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
     scores = shares.sum(axis=0).round(6)
     order = largest([scores, written[rows]], limit)
     positions, values = rows[order].tolist(), scores[order].tolist()
-    explained = [_explain(names, shares[:, nth]) if query.explain else None for nth in order]
+    explained = [_explain(names, shares[:, nth]) if query.explain else None for nth in order.tolist()]
     if limit > len(rows) and found.rest is not None:
         found.rest[rows] = -np.inf
         more = best(found.rest, written, limit - len(rows))
@@ -69,7 +70,9 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
     if offspring := layout_of(corpus).offspring:
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in cosines[positions].tolist()]
+    similarities = [
+        round(one, 6) if -1 < one < 1 else copysign(1, one) for one in cosines[positions].tolist()
+    ]
     return list(map(Ranked, positions, values, similarities, explained))
 
 

@@ -1,4 +1,4 @@
-"""Choosing the hundred or so memories that are worth a close look."""
+"""Choosing the seventy or so memories that are worth a close look."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,9 @@ from tactful.recall.evidence import Evidence
 from tactful.recall.layout import REACH, Layout
 from tactful.recall.query import Query
 
-_POOL = 64
-_WITH_NEIGHBOURS, _WITH_ALL_NEIGHBOURS = 24, 10
-_SEEDS = 6
+_POOL = 40
+_WITH_NEIGHBOURS, _WITH_ALL_NEIGHBOURS = 20, 6
+_SEEDS = 4
 _FAINTEST_SEED = 0.05
 
 

@@ -31,7 +31,7 @@ def around(spans: list[Span], at: Array) -> Array:
     return found
 
 
-def fit(spans: list[Span], at: Array, traits: Array) -> dict[str, Array]:
+def fit(spans: list[Span], at: Array, traits: Array) -> tuple[Array, Array]:
     """Whether each memory was made in a period or tells of a part of it, and if not, how near it was made."""
     starts, ends = np.array(spans).T[:, :, None]
     days = (ends - starts) / DAY
@@ -43,7 +43,5 @@ def fit(spans: list[Span], at: Array, traits: Array) -> dict[str, Array]:
         (told > 0) & (told <= np.maximum(2 * days, 7)) & (since < ends) & (since + (told - 1) * DAY >= starts)
     )
     narrow = 1 / (1 + np.log10(np.maximum(days, 1)) / 2)
-    return {
-        "time.during": (((early + late == 0) | refers) * narrow).max(axis=0),
-        "time.near": np.maximum(np.exp(-early / _DAYS_BEFORE - late / _DAYS_AFTER), refers).max(axis=0),
-    }
+    during = (((early + late == 0) | refers) * narrow).max(axis=0)
+    return during, np.maximum(np.exp(-early / _DAYS_BEFORE - late / _DAYS_AFTER), refers).max(axis=0)

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 import numkong
 import numpy as np
 
+from tactful import cores
 from tactful.recall.arrays import Array, Growing
+
+# Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
+_BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
 
 
 def quantise(vectors: Array) -> Array:
     """Each row scaled to fill int8. A cosine does not need the scale back."""
-    peak = np.abs(vectors).max(axis=-1, keepdims=True)
-    scaled: Array = np.rint(vectors * (127 / np.where(peak > 0, peak, 1)))
+    peak = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-30)
+    scaled: Array = np.rint(vectors * (127 / peak))
     return scaled.astype(np.int8)
 
 
@@ -31,9 +35,21 @@ class _Matrix:
         self.scales.extend(_inverse_lengths(vectors))
 
     def scan(self, query: Array) -> Array:
-        dots = numkong.cdist(query[None], self.vectors.values, metric="dot", out_dtype="float32")
-        scores: Array = np.asarray(dots)[0]
-        scores *= self.scales.values
+        vectors, scales = self.vectors.values, self.scales.values
+        scores = np.empty(len(vectors), np.float32)
+        inverse_length = 1 / max(int(np.vecdot(query, query, dtype=np.int32)), 1) ** 0.5
+
+        def fill(rows: slice) -> None:
+            part = scores[rows]
+            numkong.cdist(query[None], vectors[rows], metric="dot", out=part[None])
+            part *= scales[rows]
+            part *= inverse_length
+
+        if (threads := min(vectors.size // _BYTES_A_THREAD, _MOST_THREADS)) < 2:
+            fill(slice(None))
+        else:
+            step = -(-len(vectors) // min(threads, cores.count()))
+            cores.each(fill, [slice(start, start + step) for start in range(0, len(vectors), step)])
         return scores
 
 
@@ -69,5 +85,4 @@ class Vectors:
         scores = self.first.scan(query)
         if len(self._further_rows):
             np.maximum.at(scores, self._further_rows.values, self._further.scan(query))
-        scores *= 1 / max(int(np.vecdot(query, query, dtype=np.int32)), 1) ** 0.5
         return scores

@@ -1,0 +1,35 @@
+"""Sharing out work that releases the GIL among the machine's cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from itertools import zip_longest
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each(work: Callable[[T], object], parts: Sequence[T]) -> None:
+    """Do all the parts side by side. This thread does the first, and any that no other has begun by then."""
+    futures: list[Future[object]] = []
+    with suppress(RuntimeError):  # No thread starts while the interpreter exits.
+        for part in parts[1:]:
+            futures.append(_pool(os.getpid()).submit(work, part))
+    work(parts[0])
+    for part, future in zip_longest(parts[1:], futures):
+        if future is None or future.cancel():
+            work(part)
+        else:
+            future.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(count(), "tactful-scan")
