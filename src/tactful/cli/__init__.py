@@ -1,5 +1,7 @@
 """The `tactful` command. Its modules import the library only when a command runs, so help is instant."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 
@@ -15,4 +17,7 @@ def commands() -> click.Group:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Looking through them, then and at exit, slows a command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     commands()(prog_name="tactful")
