@@ -74,6 +74,28 @@ def test_opening_a_room_does_not_publish_its_past(store):
     assert store.view("eve").list() == []
 
 
+def test_while_a_room_is_confidential_its_normal_history_counts_as_private(store):
+    say(store.view("alice", "team"), "Said in the open")
+    store.join("team", "carol")
+    store.set_room("club", members=["alice", "dave"])
+    carol, club = store.view("carol"), store.view("alice", "club")
+    store.set_room("team", access="confidential")
+    assert carol.list() == club.list(reach="wide") == []
+    assert texts(store.view("bob").list()) == ["Said in the open"]
+    store.set_room("team", access="closed")
+    assert texts(carol.list()) == texts(club.list(reach="wide")) == ["Said in the open"]
+
+
+def test_a_grant_does_not_let_a_newcomer_hear_a_secret_in_its_own_room(store):
+    alice, team = store.view("alice"), store.view("alice", "team")
+    note = team.remember("The plan", sensitivity="private")
+    store.join("team", "carol")
+    alice.share(note.id, "carol")
+    assert texts(team.list()) == ["The plan"]
+    alice.update(note.id, sensitivity="secret")
+    assert team.list() == []
+
+
 @pytest.mark.parametrize("cue", ["Keep this between us.", "别告诉别人"])
 def test_a_request_for_discretion_covers_the_speakers_adjacent_turns_and_their_replies(store, cue):
     team = store.view("alice", "team")
