@@ -10,8 +10,9 @@ from tactful.language.terms import HAN, STOP_WORDS, has_han, words
 
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩА-Я"
 _JOINER = "of|the|and|for|on|in|to|at|an?|de[lrns]?|della|d[aiou]|l[ae]s?|v[ao]n|al|el|bin|ibn|y|&"
-_CAPITALISED = rf"[{_CAPITAL}](?:\.|(?:[^\W{HAN}]|['’-](?=[{_CAPITAL}a-rt-z]))*)"
-_RUN = re.compile(rf"(?<![^\W{HAN}]){_CAPITALISED}(?:(?: (?:{_JOINER})){{0,2}} {_CAPITALISED})*")
+_REST = rf"(?:\.|(?:[^\W{HAN}]|['’-](?=[{_CAPITAL}a-rt-z]))*)"
+# The capital comes before the look behind it, so that the search can skip to the next capital.
+_RUN = re.compile(rf"[{_CAPITAL}](?<![^\W{HAN}].){_REST}(?:(?: (?:{_JOINER})){{0,2}} [{_CAPITAL}]{_REST})*")
 _JOINT = re.compile(rf" (?:(?:{_JOINER}) )+")
 _STARTS_SENTENCE = re.compile(r"(?:^|[.!?:\n*\[-])\s{0,2}$")
 _QUALIFIER = re.compile(r"[(（][^()（）]*[)）]\s*$")
