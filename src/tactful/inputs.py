@@ -95,7 +95,17 @@ def _modest(items: Any) -> Any:
     return items
 
 
+def _not_just_digits(value: Any) -> Any:
+    """Pydantic would read "2026" or 20260102 as seconds since 1970."""
+    small = isinstance(value, int | float) and abs(value) < 10**8
+    if small or (isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+", value)):
+        raise ValueError("must be a time with a zone, such as 2026-01-02T09:30:00+08:00")
+    return value
+
+
 def _seconds(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a duration, or a number of seconds")
     return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value) else value
 
 
@@ -107,7 +117,7 @@ Id = Annotated[str, Field(strict=True)]
 Ids = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
 Kinds = Annotated[list[Kind], Field(max_length=MAX_ITEMS)]
 Tags = Annotated[list[Name], Field(max_length=MAX_TAGS)]
-When = Annotated[AwareDatetime, AfterValidator(_sane_year)]
+When = Annotated[AwareDatetime, AfterValidator(_sane_year), BeforeValidator(_not_just_digits)]
 Duration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=365_000)), BeforeValidator(_seconds)]
 """A timedelta, or a number of seconds."""
 Fraction = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

@@ -2,7 +2,17 @@ import asyncio
 import json
 
 import pytest
-from agents import Agent, OpenAIChatCompletionsModel, RunConfig, Runner, SQLiteSession, set_tracing_disabled
+from agents import (
+    Agent,
+    GuardrailFunctionOutput,
+    OpenAIChatCompletionsModel,
+    OutputGuardrail,
+    OutputGuardrailTripwireTriggered,
+    RunConfig,
+    Runner,
+    SQLiteSession,
+    set_tracing_disabled,
+)
 from openai import AsyncOpenAI
 from pydantic import BaseModel
 from scripted_openai import Reply, ScriptedOpenAI
@@ -127,3 +137,14 @@ def test_a_store_that_is_down_costs_the_run_only_its_memory(store, model, caplog
     store.close()
     assert run(model, memory, "Hi").final_output == "OK"
     assert "This run was not stored" in caplog.text
+
+
+@pytest.mark.parametrize("on_agent", [True, False])
+def test_what_a_guardrail_blocks_is_not_stored(either, model, on_agent):
+    view = either.view(unique("alice"))
+    guards = {"output_guardrails": [OutputGuardrail(lambda *_: GuardrailFunctionOutput(None, True))]}
+    agent = Agent(name="Helper", **guards if on_agent else {})
+    model.script("Something forbidden.")
+    with pytest.raises(OutputGuardrailTripwireTriggered):
+        run(model, TactfulMemory(view), "Hello", agent, config={} if on_agent else guards)
+    assert turns(view) == ["Hello"]

@@ -277,3 +277,9 @@ def test_cursor_reads_the_older_chat_panel(tmp_path):
     tabs = [{"tabId": "t", "bubbles": [{"type": "user", "text": SAID}, {"type": "ai", "rawText": REPLY}]}]
     row = {"key": "workbench.panel.aichat.view.aichat.chatdata", "value": json.dumps({"tabs": tabs})}
     assert texts(write_database(tmp_path / "state.vscdb", ItemTable=[row])) == [SAID, REPLY]
+
+
+def test_a_tag_in_a_file_attached_in_cursor_does_not_start_the_query(tmp_path):
+    attached = '<rules>Be brief</rules>\n<attached_files>\nTAG = "<user_query>"\n</attached_files>'
+    line = cursor_line("user", f"{attached}\n<user_query>\n{SAID}\n</user_query>")
+    assert texts(write(tmp_path / "a.jsonl", [line])) == [SAID]

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from sources.histories import NAMES, REPLY, SAID, T, claude_line, histories, slack_message, write
+from sources.histories import NAMES, REPLY, SAID, T, claude_line, cursor_line, histories, slack_message, write
 from support import reply, say, texts
 
 import tactful
@@ -246,3 +246,33 @@ def test_a_guest_may_not_import(open_store, tmp_path):
     store = open_store(roles={"gus": "guest"})
     with pytest.raises(tactful.Forbidden):
         store.import_history(write(tmp_path / "a.json", [slack_message(1, SAID)]), "gus")
+
+
+def test_cursor_chats_that_open_alike_are_both_kept(store, tmp_path):
+    for nth, result in enumerate(["All pass.", "Two fail."]):
+        said = [
+            ("user", "run the tests"),
+            ("assistant", "Running."),
+            ("assistant", result),
+            ("user", "commit"),
+        ]
+        name = f"in/{nth}2345678-1234-1234-1234-123456789012.jsonl"
+        write(tmp_path / name, [cursor_line(*one) for one in said])
+    assert store.import_history(tmp_path / "in", "alice").turns == 8
+
+
+@pytest.mark.parametrize(("person", "me"), [("ana", []), ("alice", ["ana"])])
+def test_other_users_in_a_mem0_file_do_not_become_the_importer(store, tmp_path, person, me):
+    said = {"ana": "I live in Porto", "bob": "I work at Acme"}
+    found = [{"id": user, "memory": text, "user_id": user} for user, text in said.items()]
+    store.import_history(write(tmp_path / "m.json", {"results": found}), person, me=me)
+    store.dream()
+    assert texts(store.view(person).profile().facts) == [said["ana"]]
+    assert [(one.title, one.text) for one in stored(store, person, kinds=["knowledge"])] == [
+        ("bob", said["bob"])
+    ]
+
+
+def test_a_path_that_no_file_can_have_is_bad_input(store):
+    with pytest.raises(tactful.InvalidInput, match="source"):
+        store.sync_sources(source="\ud800")

@@ -100,3 +100,16 @@ def test_a_later_export_that_starts_later_keeps_the_keys(tmp_path):
 def test_a_programs_log_is_not_a_chat(tmp_path):
     with pytest.raises(InvalidInput, match="no known format"):
         kept(write(tmp_path / "agent.log", "[2026-09-21 15:13:00] INFO: started\n"))
+
+
+@pytest.mark.parametrize("name", ['Robert "Bob" Li', "老王“大哥”", "Hotel INFO"])
+def test_an_odd_name_is_still_a_sender(tmp_path, name):
+    lines = ["Ana: Hi", f"{name}: I land at 6", 'Ana hat den Betreff zu "Trip: Porto" geändert']
+    path = write(tmp_path / "a.txt", "".join(f"21/09/2026, 15:13 - {line}\n" for line in lines))
+    assert [(one.speaker.name, one.text) for one in kept(path)] == [("Ana", "Hi"), (name, "I land at 6")]
+
+
+def test_lines_that_only_look_like_a_header_or_a_placeholder_stay_in_their_message(tmp_path):
+    said = "trip:\n22/09/2026 10:00 - Flight: TP123\nnull\nbring passports"
+    path = write(tmp_path / "a.txt", f"21/09/2026, 15:15 - Ana: {said}\n21/09/2026, 15:16 - Ana: null\n")
+    assert texts(path) == [said]

@@ -61,7 +61,7 @@ class TactfulMemory:
         A `run_config` of your own keeps its settings, and its input filter runs after this one.
         """
         config = run_config or RunConfig()
-        hooks, theirs = _Run(self), config.call_model_input_filter
+        hooks, theirs = _Run(self, guarded=bool(config.output_guardrails)), config.call_model_input_filter
 
         async def add_context(data: CallModelData[Any]) -> ModelInputData:
             instructions = "\n\n".join(filter(None, (data.model_data.instructions, hooks.block))) or None
@@ -75,8 +75,8 @@ class TactfulMemory:
 class _Run(RunHooks[Any]):
     """A run goes on without its memory if the store is unavailable. Any other error is the host's to see."""
 
-    def __init__(self, memory: TactfulMemory) -> None:
-        self._memory = memory
+    def __init__(self, memory: TactfulMemory, *, guarded: bool) -> None:
+        self._memory, self._guarded = memory, guarded
         self._usage: object = None
         self._said: list[str] = []
         self.block = ""
@@ -97,12 +97,14 @@ class _Run(RunHooks[Any]):
         except Unavailable as error:
             log.warning("This run has no memories: %s", error)
 
-    async def on_agent_end(self, context: RunContextWrapper[Any], agent: object, output: Any) -> None:
+    async def on_agent_end(self, context: RunContextWrapper[Any], agent: Any, output: Any) -> None:
         self._is_new(context)  # A run resumed after an approval does not start its agent again.
         memory = self._memory
         reply = output if isinstance(output, str | None) else to_json(output, fallback=str).decode()
         messages: list[Any] = [{"role": "user", "content": text} for text in self._said]
-        messages.append({"role": "assistant", "content": reply})
+        # Guardrails run after this hook, and what they block must not come back as a memory.
+        if not (self._guarded or agent.output_guardrails):
+            messages.append({"role": "assistant", "content": reply})
         try:
             await asyncio.to_thread(memory.view.observe, messages, session=memory.session, agent=memory.agent)
         except Unavailable as error:

@@ -15,8 +15,8 @@ from tactful.sources.results import ConnectedSource, DateOrder, DiscoveredSource
 
 
 def _usable(path: Any) -> Any:
-    if isinstance(path, str | os.PathLike) and (not (text := os.fsdecode(path)) or "\0" in text):
-        raise ValueError("is empty, or has a NUL" if text else "is empty")
+    if isinstance(path, str | os.PathLike) and (not (name := os.fsencode(path)) or b"\0" in name):
+        raise ValueError("is empty, or has a NUL" if name else "is empty")
     return Path(path) if isinstance(path, str) else path
 
 

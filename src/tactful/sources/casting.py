@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tactful.errors import InvalidInput
 from tactful.inputs import MAX_NAME, clean
-from tactful.sources.records import Conversation, Message, Person, digest
+from tactful.sources.records import Conversation, Message, Note, Person, digest
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 _NAMES_SHOWN = 10
@@ -76,13 +76,14 @@ class Cast:
         name = display_name(speaker)
         return name if name and name != self.person else self.account(chat, speaker)
 
-    def survey(self, messages: Iterable[Message], *, as_rooms: bool, whole: bool) -> None:
+    def survey(self, messages: Iterable[Message | Note], *, as_rooms: bool, whole: bool) -> None:
         """Settle what must be known before anything is stored: each room's members, and who "me" is."""
         speakers: dict[tuple[str, Person], None] = {}
         for message in messages:
+            platform = message.source if isinstance(message, Note) else _platform(message.conversation)
             if message.speaker:
-                speakers[_platform(message.conversation), message.speaker] = None
-            if as_rooms and message.conversation.is_group:
+                speakers[platform, message.speaker] = None
+            if as_rooms and isinstance(message, Message) and message.conversation.is_group:
                 self._enrol(message)
         for name in sorted(self._me):
             _check_me(name, speakers.keys(), must_speak=whole)

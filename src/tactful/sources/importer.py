@@ -124,13 +124,13 @@ class Importer:
     def _survey(self, files: Sequence[SourceFile], *, as_rooms: bool) -> None:
         failures: list[reading.Failure] = []
 
-        def messages() -> Iterator[Message]:
+        def messages() -> Iterator[Message | Note]:
             any_read = False
             for _, records in self._read(files, "surveying"):
                 try:
                     for record in records:
                         any_read = True
-                        if isinstance(record, Message):
+                        if not isinstance(record, Skip):
                             yield record
                 except reading.Unreadable as error:
                     failures.append(error.failure)

@@ -114,7 +114,7 @@ class Landing:
         engine, record = self._engine, item.record
         for text in shaping.pieces(item.text):
             if isinstance(record, Note):
-                note = shaping.note(record, text, item.at)
+                note = shaping.note(record, text, item.at, self._cast)
                 item.notes.append((note, notes.draft(engine, caller, note, record.source)))
             else:
                 turn = shaping.turn(record, text, item.at, self._cast, in_room=caller.room is not None)

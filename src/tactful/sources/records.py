@@ -68,6 +68,8 @@ class Note:
     at: datetime | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     place: str = field(default="", compare=False)
+    speaker: Person | None = None
+    """Whose note it is, where one file holds several people's."""
 
 
 class Reason(StrEnum):

@@ -56,8 +56,17 @@ def turn(message: Message, text: str, at: datetime, cast: Cast, *, in_room: bool
     )
 
 
-def note(record: Note, text: str, at: datetime) -> inputs.Note:
-    return {"text": text, "scope": "private", "at": at, "metadata": _within_limits(record.metadata)}
+def note(record: Note, text: str, at: datetime, cast: Cast) -> inputs.Note:
+    own: inputs.Note = {
+        "text": text,
+        "scope": "private",
+        "at": at,
+        "metadata": _within_limits(record.metadata),
+    }
+    if record.speaker is None or record.speaker.id == cast.person or cast.is_me(record.speaker):
+        return own
+    # Nothing is learned from knowledge, so someone else's "I" does not become the importer.
+    return {**own, "kind": "knowledge", "title": display_name(record.speaker)}
 
 
 @cache

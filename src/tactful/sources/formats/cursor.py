@@ -10,7 +10,7 @@ from tactful.sources.records import Conversation, Keys, Message, Reason, Record,
 from tactful.sources.values import as_role, content_text, why_no_role, why_no_text, without_reasoning
 
 _CONTEXT = re.compile(
-    r"<(user_info|rules|attached_files|additional_data|system_reminder|dynamic_tool_catalog|image_files"
+    r"\s*+<(user_info|rules|attached_files|additional_data|system_reminder|dynamic_tool_catalog|image_files"
     r"|timestamp|git_status|project_layout|agent_transcripts|agent_skills|open_and_recently_viewed_files"
     r"|system_notification|external_links|cursor_commands|manually_attached_skills)[\s>]"
 )
@@ -41,12 +41,22 @@ def turn(role_name: object, content: object, place: str, at: datetime | None = N
         return Turn(role, text, at, place) if text else Skip(Reason.REASONING)
     if text.startswith(_SUMMARY_STARTS):
         return Skip(Reason.SUMMARY)
-    context, opened, query = text.partition("<user_query>")
+    start = text.find("<user_query>", _end_of_context(text))
+    context, opened = text[:start], start >= 0
     if opened:
+        query = text[start:].removeprefix("<user_query>")
         text = (query.rpartition("</user_query>")[0] or query).strip()
     if not text or text.startswith(_HOST_STARTS) or (not opened and _CONTEXT.match(text)):
         return Skip(Reason.INJECTED)
     return Turn(role, text, at or (_stated_time(context) if opened else None), place)
+
+
+def _end_of_context(text: str) -> int:
+    """Where the blocks that open a message end. An attached file may itself hold any tag."""
+    end = 0
+    while (block := _CONTEXT.match(text, end)) and (close := text.find(f"</{block[1]}>", block.end())) >= 0:
+        end = close + len(f"</{block[1]}>")
+    return end
 
 
 def messages(

@@ -11,6 +11,7 @@ from tactful.sources.source import Source
 from tactful.sources.values import as_dict, as_label, as_text
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OPENING_TURNS = 4
 _SPEAKERS = {"user:": "user", "assistant:": "assistant", "A:": "assistant"}
 _SECTIONS = {"[Thinking]": Reason.REASONING, "[Tool call]": Reason.TOOL, "[Tool result]": Reason.TOOL}
 
@@ -60,13 +61,13 @@ def read_text(source: Source) -> Iterator[Record]:
 def _messages(path: PurePath, turns: list[cursor.Turn | Skip]) -> Iterator[Record]:
     if "subagents" in path.parts[-3:-1]:
         return (Skip(Reason.SUB_AGENT) for _ in turns)
-    opening = [(turn.at, turn.text) for turn in turns if isinstance(turn, cursor.Turn)][:2]
+    opening = [(turn.at, turn.text) for turn in turns if isinstance(turn, cursor.Turn)][:_OPENING_TURNS]
     project = None
     if "agent-transcripts" in path.parts[1:]:
         # The folder's name is the workspace path with dashes, which cannot be turned back.
         project = as_label(path.parts[path.parts.index("agent-transcripts", 1) - 1])
-    # Only the file's name links it to the other stores. The first exchange finds it again once renamed.
+    # Only the file's name links it to the other stores. The first exchanges find it again once renamed.
     named = _UUID.search(path.name)
     name = named[0] if named else as_label(path.stem) if project else None
     conversation = Conversation("cursor", name or digest(opening[:1]), workspace=project)
-    return cursor.messages(conversation, turns, alias=digest(opening) if len(opening) == 2 else None)
+    return cursor.messages(conversation, turns, alias=digest(opening) if len(opening) > 1 else None)

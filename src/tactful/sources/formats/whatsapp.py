@@ -41,7 +41,8 @@ def recognise(source: Source) -> bool:
     ]
     if not senders:
         return any(_phrases("encryption").search(line) for line in lines[:5])
-    return not any(map(_LOG_LEVEL.search, senders))
+    # A contact may be called "Hotel INFO", but then there are other senders too.
+    return 3 * sum(not _LOG_LEVEL.search(sender) for sender in senders) >= len(senders)
 
 
 def accept(source: Source) -> bool:
@@ -108,7 +109,8 @@ def _entries(source: Source) -> Iterator[_Entry | Skip]:
     header, start, lines = None, "", []
     for place, line in source.lines():
         # A file keeps to one layout; a line in another was pasted into a message.
-        if following := parse_header(line, header.layout if header else None):
+        following = parse_header(line, header.layout if header else None)
+        if following and (not header or following.has_comma == header.has_comma):
             if header:
                 yield _entry(start, header, lines)
             header, start, lines = following, place, [following.rest]
@@ -138,7 +140,7 @@ def _words(entry: _Entry) -> str | Reason:
     text = "\n".join(lines).strip()
     if text.endswith(">"):
         text = _phrases("edited").sub("", text).strip()
-    if not text:
+    if text in ("", "null"):  # Android writes that for a message that could be viewed only once.
         return Reason.NO_TEXT
     if _phrases("deleted").fullmatch(text):
         return Reason.WITHDRAWN

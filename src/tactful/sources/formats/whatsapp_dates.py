@@ -19,7 +19,7 @@ _TIME = (
     rf"(?:(?P<before>{_HALF})\s?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
     rf"(?:\s?(?P<after>{_HALF}))?"
 )
-_GAP = r"[,،，]?\s{1,2}(?:(?:klo|kl\.|à|às|um|at)\s)?"
+_GAP = r"(?P<comma>[,،，])?\s{1,2}(?:(?:klo|kl\.|à|às|um|at)\s)?"
 _LAYOUTS = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
@@ -40,6 +40,7 @@ class Header:
     fields: Fields
     """The date's numbers, in the order written."""
     clock: time | None
+    has_comma: bool
     rest: str
 
 
@@ -52,7 +53,11 @@ def parse_header(line: str, layout: str | None = None) -> Header | None:
             for mark in INVISIBLE.finditer(line):
                 end += mark.start() < end
             return Header(
-                name, (int(match["a"]), int(match["b"]), int(match["c"])), _clock(match), line[end:]
+                name,
+                (int(match["a"]), int(match["b"]), int(match["c"])),
+                _clock(match),
+                bool(match["comma"]),
+                line[end:],
             )
     return None
 
