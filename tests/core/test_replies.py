@@ -40,3 +40,48 @@ def test_a_session_named_on_one_side_only_does_not_part_a_reply_from_its_turn(st
     answer = reply(team, "Sorry that you are ill.", session=answered_in)
     assert level(team, answer) == "private"
     assert answer in store.erase("alice").ids
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("asked", "value"),
+    [
+        (["what's the wifi password?"], "Tr0ub4dor&3"),
+        (["what's the door code?", "one sec"], "It's 4821"),
+        (["here's the admin password:"], "`Xk29!plq`"),
+        (["wifi密码多少？"], "是abc88888吧"),
+    ],
+)
+def test_a_credential_given_as_an_answer_is_secret(store, asked, value, together):
+    store.set_room("team", access="open")
+    team = store.view("alice", "team")
+    messages = [{"role": "user", "name": "bob", "content": text} for text in asked]
+    messages.append({"role": "user", "content": value})
+    for some in [messages] if together else [[message] for message in messages]:
+        ids = team.observe(some).ids
+    assert team.get(ids[-1]).sensitivity == "secret"
+    assert value not in team.context(f"{asked[0]} {value}")
+    assert sorted(memory.text for memory in store.view("eve").list()) == sorted(asked)
+
+
+def test_so_is_one_that_the_assistant_asked_for(open_store, location):
+    alice = open_store(location).view("alice")
+    reply(alice, "What's your wifi password?", session="help")
+    assert alice.get(say(alice, "hunter22", session="other")).sensitivity == "private"
+    assert alice.get(say(alice, "hunter22", session="help")).sensitivity == "secret"
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [
+        ("which room?", "4821"),
+        ("what's the wifi password?", "no idea"),
+        ("what's the wifi password?", "thanks!"),
+        ("when do I get my password?", "10:30"),
+        ("how do I reset my password?", "https://example.org/reset2"),
+    ],
+)
+def test_other_short_answers_stay_normal(store, asked, answer):
+    team = store.view("alice", "team")
+    say(team, asked, "bob")
+    assert team.get(say(team, answer)).sensitivity == "normal"

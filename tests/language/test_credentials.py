@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tactful.language.credentials import has_credential, mask
+from tactful.language.credentials import has_credential, label_only, mask
 
 # Each value stands between « and ». Keys are joined here so that no scanner takes them for real.
 SECRETS = [
@@ -100,6 +100,11 @@ def test_talk_about_credentials_is_left_alone(text):
 )
 def test_an_absolute_path_keeps_at_most_a_harmless_file_name(text, masked):
     assert mask(text) == masked
+
+
+def test_a_label_in_two_scripts_is_shown_whole():
+    assert label_only("家里的WiFi密码是abc88888") == "家里的WiFi密码是[secret]"
+    assert label_only("NAS密码是abc88888") == "密码是[secret]"
 
 
 def test_in_shuffled_text_mask_acts_exactly_where_a_credential_is_found():

@@ -15,19 +15,25 @@ this is confidential
 I'd rather you didn't tell Bob | Nobody else should know | pls dont tell mom | I don't want anyone to know
 for your eyes only
 别告诉别人 | 替我保密 | 不要外传 | 不要告訴任何人 | 这事别跟我妈说 | 这件事就我们俩知道 | 别让老板知道
-千万别说出去 | 别在群里说
+千万别说出去 | 别在群里说 | 机密：下月裁员 | 这个别发到其他群 | 不要把这件事说给别人听
+私下说一句，他要被开了
+Keep my diagnosis private please | Keep the layoffs confidential | Please don't share my number
+CONFIDENTIAL - Q3 is down | This should stay in this channel | What's said here stays here
+I'd rather the others didn't know | keep this btw us
 """
 OPEN = """
 don't tell me you forgot | the difference between us | I can't tell the difference
 you can't tell Bob from Bill | keep it simple
 the repo is private | I don't share your view | don't repeat yourself | keep the kids quiet
 don't mention it! | keep it from falling
-别告诉我你忘了 | 特别告诉大家 | 保密协议 | 别跟我说这个
+别告诉我你忘了 | 特别告诉大家 | 保密协议 | 别跟我说这个 | 不用保密
+keep the method private | btw us two are late
 """
 ASKING = """
 do you remember me? | Hey, do you still remember me | remember me? | What do you know about me
 do you know who I am?
 Tell me what you know about me | 还记得我吗 | 你知道我是谁吗 | 你還記得我嗎？ | 你对我了解多少
+你是不是把我忘了
 """
 NOT_ASKING = """
 remember when Bob fell | remember me to your mother | do you remember me telling you about Bob?

@@ -20,6 +20,12 @@ I'm a 34-year-old nurse | age=34 | occupation=nurse
 I work at Acme as a data analyst | employer=acme | occupation=data analyst
 I'm a software engineer at Bank of America | occupation=software engineer | employer=bank of america
 I no longer work at Acme | employer=not acme
+I quit Acme. | employer=not acme
+I got laid off from Acme last week | employer=not acme
+I've been vegetarian for ten years. | diet=vegetarian
+I'm a vegan | diet=vegan
+I'm not vegan anymore | diet=not vegan
+我吃素 | diet=vegetarian
 My time zone is GMT+08:00 | timezone=utc+8
 I'm on Pacific time | timezone=pacific
 I'm allergic to peanuts and shellfish | allergy:peanuts=allergic | allergy:shellfish=allergic
@@ -76,7 +82,9 @@ I'm not going to Rome on Friday
 I have a friend and she lives in Porto | I love jazz, just kidding
 我住在杭州吗 | 如果我住在杭州 | 我以前住在杭州 | 我妈住在杭州 | 他说我住在杭州 | 我有个朋友，住在杭州
 我喜欢这个 | 我喜欢你 | 我叫了外卖
-我会根据明天的情况调整
+我会根据明天的情况调整 | 我在熬夜工作 | 我在用电脑工作 | 我吃素菜
+I work at Starbucks when the wifi at home is down | I also work at Globex | I quit smoking
+Write a bio: I am a doctor and I live in Leeds | I'm a vegan food fan
 我在家工作 | 我想去上海 | 我昨天去了上海 | 我不是医生 | 我们喜欢爬山
 """
 

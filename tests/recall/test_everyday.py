@@ -183,3 +183,67 @@ def test_reranking_adds_its_share_and_leaves_chinese_alone(real):
     assert sum(best.explanation.values()) == pytest.approx(best.score, abs=1e-5)
     plain, reranked = (alice.recall("我的猫叫什么", rerank=rerank) for rerank in (False, True))
     assert [hit.score for hit in plain] == [hit.score for hit in reranked]
+
+
+def over_days(view, *said):
+    for nth, text in enumerate(said):
+        say(view, text, at=NOW - timedelta(days=len(said) - nth))
+
+
+@pytest.mark.parametrize(
+    ("first_said", "later", "query"),
+    [
+        ("I work at Acme.", "I left Acme last week.", "write my bio"),
+        ("I'm flying to Rome on June 28.", "The Rome trip is cancelled.", "what are my plans this month?"),
+        (
+            "I have a dentist appointment on June 25.",
+            "My dentist appointment is on June 27 now.",
+            "what's up?",
+        ),
+        ("我6月28日要去上海出差。", "上海的出差取消了", "帮我写个简介"),
+    ],
+)
+def test_context_gives_a_fact_or_a_plan_with_later_words_that_take_it_back(real, first_said, later, query):
+    alice = real.view("alice")
+    over_days(alice, first_said, later, *CHATTER, "The Acme canteen serves soup.", "We moved the sofa.")
+    real.dream()
+    block = alice.context(query, now=NOW)
+    assert later in block
+    assert "canteen" not in block
+    assert "sofa" not in block
+
+
+def test_what_takes_a_plan_back_stays_with_its_own_audience(real):
+    alice, team = real.view("alice"), real.view("alice", "team")
+    over_days(team, "I'm flying to Rome on June 28.")
+    say(alice, "The Rome trip is cancelled.", at=NOW)
+    real.dream()
+    assert "cancelled" in alice.context("what's up?", now=NOW)
+    assert "Rome" in (block := team.context("what's up?", now=NOW))
+    assert "cancelled" not in block
+
+
+def test_of_a_turn_with_two_facts_the_one_asked_for_decides_what_rises(real):
+    alice, bob = real.view("alice"), real.view("bob")
+    over_days(alice, "我住在杭州，在阿里巴巴工作。", "我搬到深圳了。", "我跳槽去腾讯了。")
+    over_days(bob, "I live in Porto and work at Acme.", "I moved to Ghent.")
+    real.dream()
+    assert "深圳" in first(alice, "我住在哪里")
+    assert "腾讯" in first(alice, "我在哪家公司工作")
+    assert "Acme" in first(bob, "where do I work?")
+    assert "Ghent" in first(bob, "where do I live?")
+
+
+@pytest.mark.parametrize("query", ["thanks", "Hello!", "ok, thank you so much", "好的，谢谢"])
+def test_small_talk_recalls_no_earlier_small_talk(real, query):
+    alice = real.view("alice")
+    over_days(alice, "Hello there!", "Thanks, that helps.", "谢谢你")
+    reply(alice, "Nice!")
+    assert alice.context(query) == ""
+
+
+def test_yesterday_in_a_query_is_not_the_yesterday_of_an_old_memory(real):
+    alice = real.view("alice")
+    say(alice, "Yesterday I went ice skating.", at=NOW - timedelta(days=6))
+    say(alice, "I bought a new kettle.", at=NOW - timedelta(days=1))
+    assert "kettle" in first(alice, "what did I tell you yesterday?")

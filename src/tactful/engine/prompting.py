@@ -9,6 +9,7 @@ from tactful.engine import search
 from tactful.engine.reading import Reader
 from tactful.engine.search import Search
 from tactful.recall import context, portrait, selection
+from tactful.recall.afterthoughts import afterthoughts
 from tactful.recall.arrays import Array
 from tactful.recall.claims import Claims
 from tactful.recall.corpus import Corpus
@@ -44,6 +45,8 @@ def groups(
     found = {name: _hits_first(reader, some, hits, claims) for name, some in standing.items()}
     taken = {memory.id for group in found.values() for memory in group}
     rest: list[Memory] = [hit for hit in hits if hit.id not in taken]
+    later = _afterthoughts(reader, wanted, claims, [*standing["upcoming"], *profile], rows) if claims else []
+    rest[1:1] = reader.memories(later, claims)
     if working:
         found = {
             "profile": found["profile"],
@@ -52,7 +55,17 @@ def groups(
         }
     else:
         found = {"profile": found["profile"], "relevant": rest, "upcoming": found["upcoming"]}
-    return found, [*rows, *profile, *plans]
+    return found, [*rows, *later, *profile, *plans]
+
+
+def _afterthoughts(
+    reader: Reader, wanted: Search, claims: Claims, told: list[Row], hits: list[Row]
+) -> list[Row]:
+    if not told:
+        return []
+    corpus, shown = reader.corpus(Depth.FULL), {row.id for row in hits}
+    found = afterthoughts(corpus, selection.allowed(corpus, wanted.filters, claims), told)
+    return [row for row in reader.rows_at(corpus, found) if row.id not in shown]
 
 
 def _standing(reader: Reader, wanted: Search) -> tuple[list[Row], list[Row], Claims]:

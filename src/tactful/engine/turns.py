@@ -9,13 +9,14 @@ from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import PRIVATE, Caller, Home, Label, Tie
+from tactful.access.model import PRIVATE, SECRET, Caller, Home, Label, Tie
 from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput
 from tactful.inputs import MAX_TEXT_BYTES, Message, bounded
 from tactful.language.blocks import strip_blocks
+from tactful.language.credentials import calls_for_credential, is_bare_value
 from tactful.records import Receipt, Role, Scene, Sensitivity
 from tactful.storage import homes, memories, tails
 from tactful.storage.rows import Row
@@ -23,6 +24,8 @@ from tactful.storage.tails import ANY, Tail
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_PARTS = ("tool_result", "tool_use")
+# A credential may follow the question for it by this many turns of its session, among this many of its home.
+_ANSWERED_WITHIN, _NEARBY = 3, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,8 +196,10 @@ def store(
     threads = _Threads(change, home, caller.person, prepared, apart)
     spoke: dict[str, int] = {}
     before_a_hush: set[int] = set()
-    for one in prepared:
+    for nth, one in enumerate(prepared):
         row, session = one.row, one.turn.session
+        if is_bare_value(row.text) and _was_asked_for(change, threads, home, prepared, nth):
+            row.label, row.details["withheld"] = row.label._replace(sensitivity=SECRET), True
         if one.turn.role == "assistant":
             _answer(threads, home, one)
             change.stamp(row)
@@ -217,6 +222,20 @@ def store(
         home.ties.update({p: home.ties.get(p, Tie())._replace(spoke=stamp) for p, stamp in spoke.items()})
         homes.save_ties(change.tx, home, spoke)
     change.record("write", [one.row.id for one in prepared])
+
+
+def _was_asked_for(
+    change: Change, threads: _Threads, home: Home, prepared: Sequence[Draft], nth: int
+) -> bool:
+    """Whether one of the last few turns of its session named a credential and left out the value."""
+    session = prepared[nth].turn.session
+    before = [one.row for one in prepared[max(nth - _NEARBY, 0) : nth]]
+    if nth < _NEARBY:
+        last = threads.latest(ANY, session)
+        since = (last.stamp if last else home.clock) - _NEARBY
+        before[:0] = memories.stamped_since(change.tx, home.id, since, 4 * _NEARBY)
+    turns = [row for row in before if row.label.kind == "turn" and row.details.get("session") == session]
+    return any(calls_for_credential(row.text) for row in turns[-_ANSWERED_WITHIN:])
 
 
 def _answer(threads: _Threads, home: Home, reply: Draft) -> None:

@@ -13,12 +13,30 @@ _KEY_CHARACTERS = bytes(97 if chr(byte).isalnum() or chr(byte) in "_-/" else 32 
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_RUN_ON = 200
 _LONGEST_LABEL = 60
-_LABEL = re.compile(r"(?<![!-~])(?:[A-Za-z][a-z]*+ ){0,5}(?:[A-Za-z_]++|[一-鿿]{1,12})?[\s:=：]*$")
+_LABEL = re.compile(
+    r"(?:(?<![!-~])(?:[A-Za-z][a-z]*+ ){0,5}[A-Za-z_]*+|(?:[一-鿿]{0,8}(?i:wi-?fi))?[一-鿿]{1,12})[\s:=：]*$"
+)
+_LONGEST_ANSWER = 160
+_QUESTION_TAIL = 200
 
 
 def has_credential(text: str) -> bool:
     """Whether the text holds a credential's value. Talk about credentials holds none."""
     return next(_credentials(text), None) is not None
+
+
+def is_bare_value(text: str) -> bool:
+    """Whether the text is little but a value that could be a credential, such as "It's 4821"."""
+    return len(text) <= _LONGEST_ANSWER and _BOOK.pattern["bare_value"].fullmatch(fold(text)) is not None
+
+
+def calls_for_credential(text: str) -> bool:
+    """Whether the text ends by naming a credential that it does not give, as in "what's the door code?"."""
+    folded = fold(text[-_QUESTION_TAIL:])
+    labels = (label for name in ("label", "label_zh") for label in _BOOK.pattern[name].finditer(folded))
+    return any(label.lastgroup != "vague" or label[0] == "token" for label in labels) and not has_credential(
+        text
+    )
 
 
 def mask(text: str) -> str:

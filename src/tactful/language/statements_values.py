@@ -87,6 +87,10 @@ def _timezone(phrase: Clause, said: _Said) -> Iterator[Reading]:
     yield _single("timezone", BOOK.table["zones"].get(zone, zone), phrase.text, said)
 
 
+def _diet(phrase: Clause, said: _Said) -> Iterator[Reading]:
+    yield _single("diet", "vegetarian" if phrase.chinese else phrase.folded, phrase.folded, said)
+
+
 def _is_one_thing(items: list[str]) -> bool:
     """Whether the members share a word, as in "loud and crowded bars" or "spicy soups and stews"."""
     if any(map(BOOK.pattern["binds_list"].search, items[:-1])) or BOOK.pattern["qualified"].search(items[-1]):
@@ -159,6 +163,7 @@ READERS: dict[str, Callable[[Clause, _Said], Iterator[Reading]]] = {
     "age": _age,
     "occupation": _occupation,
     "timezone": _timezone,
+    "diet": _diet,
     "allergy": _allergy,
     "likes": partial(_taste, "likes", 0.6),
     "dislikes": partial(_taste, "dislikes", -0.6),

@@ -12,6 +12,7 @@ FIRST_PERSON, STANDING, ASKS, TELLS_TIME, HAS_NUMBER, HAS_NAME = (1 << bit for b
 
 _BOOK = Phrasebook("wording.txt")
 _DIGIT = re.compile(r"\d")
+_SMALL_TALK_CHARS = 40
 _QUERY_PATTERNS = ("of_assistant", "wants_advice", "wants_number", "wants_name")
 
 
@@ -48,6 +49,24 @@ def intents(query: str) -> set[str]:
 def framing_terms() -> frozenset[int]:
     """The terms of words that frame a question and say little about its subject."""
     return frozenset(terms(" ".join(_BOOK.words["framing"])))
+
+
+@cache
+def change_terms() -> list[int]:
+    """The terms of words that tell of a change. A Chinese word counts whole, not by its characters."""
+    return list({terms(word)[-1] for word in _BOOK.words["changes"]})
+
+
+def is_from_now(date: str) -> bool:
+    """Whether the words of a date name another day each time that they are said."""
+    return _BOOK.pattern["from_now"].search(fold(date)) is not None
+
+
+def is_small_talk(query: str) -> bool:
+    """Whether a query is only a greeting, thanks or assent, to which nothing in memory is relevant."""
+    return (
+        len(query) < _SMALL_TALK_CHARS and _BOOK.pattern["only_small_talk"].fullmatch(fold(query)) is not None
+    )
 
 
 def _is_first_person(folded: str, words: set[str]) -> bool:

@@ -46,7 +46,18 @@ _WORTH_A_SUMMARY = 4
 _MOST_ITEMS = 30
 _LONGEST = 2_000
 _CONFIDENCE = 0.7
-_SLOTS = ("name", "age", "location", "employer", "occupation", "timezone", "likes", "allergy", "style")
+_SLOTS = (
+    "name",
+    "age",
+    "location",
+    "employer",
+    "occupation",
+    "timezone",
+    "diet",
+    "likes",
+    "allergy",
+    "style",
+)
 _COUNTED_AS = {"summary": "summaries", "procedural": "experiences"}
 
 

@@ -7,6 +7,8 @@ from tactful.recall.layout import Layout
 from tactful.recall.postings import Matches
 
 K1, B = 0.8, 0.6
+UNSEEN = 8
+"""Added to a corpus's size: a word is not common just because each of two or three memories has it."""
 
 
 def rarity(holders: Array, total: int) -> Array:

@@ -103,6 +103,10 @@ class Claims:
         """Whether a profile shows it, itself or as the note that it was learned from."""
         return id not in self.repeats or id in self.noted
 
+    def replacements(self, ids: Iterable[int]) -> list[int]:
+        """All that has outdated any of these. A turn has a successor for each of its outdated facts."""
+        return [one.shown_as for id in ids for one in self._outdating.get(id, {}).values()]
+
     def as_of(self, at: int) -> "Claims":
         return Claims(self._accounts, (one for slot in self.slots.values() for one in slot if one.at <= at))
 

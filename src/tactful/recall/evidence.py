@@ -22,8 +22,6 @@ from tactful.recall.speakers import spoken_by
 _READ_CHARS = 2000
 _MOST_TERMS = 96
 _FEWEST_MATCHES = 20_000
-# A word is not common just because each of two or three memories has it.
-_UNSEEN = 8
 _FRAMING_WEIGHT, _NAME_WEIGHT = 0.35, 0.3
 # A few memories say little about how cosines spread, so the estimate leans on a typical spread.
 _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
@@ -75,7 +73,8 @@ class Evidence:
 
 def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
     layout, opening = layout_of(corpus), query.text[:_READ_CHARS]
-    said = terms(query.text)
+    periods, undated = timing.periods(opening, query.now)
+    said = terms(undated + query.text[_READ_CHARS:]) or terms(query.text)
     wanted = list(dict.fromkeys(said))
     named = layout.speakers.named(wanted)
     walks = layout.has_notes or query.method == "graph"
@@ -90,7 +89,7 @@ def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
         next(iter(named.values()), []),
         said[: 4 * _MOST_TERMS],
         asker if 0 < layout.speakers.turns_by(asker) < layout.human_turns else [],
-        timing.periods(opening, query.now),
+        periods,
         names,
         _meaning(layout, query.vector, cosines),
         _words(corpus, layout, wanted, named),
@@ -121,7 +120,7 @@ def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, l
     holders = np.bincount(matches.which, minlength=len(wanted))
     # A speaker's name is in effect a word of all their turns, which makes it a common one.
     spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
-    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + _UNSEEN)
+    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + bm25.UNSEEN)
     framing = framing_terms()
     weights *= [
         _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted

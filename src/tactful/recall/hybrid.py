@@ -49,7 +49,7 @@ def examine(
     if query.vector is None:
         allowed = allowed & (found.words.scores > 0)
     found.layout.rule_out(rough, allowed)
-    chosen = shortlist.choose(found, query, rough, claims.successors)
+    chosen = shortlist.choose(found, query, rough, claims)
     return Examined(found, rough, chosen.rows, signals.measure(found, chosen)) if chosen else None
 
 

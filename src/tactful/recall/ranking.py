@@ -54,7 +54,7 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
     rows, names, shares = found.rows, found.names, found.shares
     if claims.successors and not found.about_the_past:
         names = [*names, "successor"]
-        shares = np.vstack([shares, _promotions(corpus, claims, rows, shares.sum(axis=0))])
+        shares = np.vstack([shares, _promotions(corpus, claims, found, shares.sum(axis=0))])
     scores = shares.sum(axis=0).round(6)
     order = largest([scores, written[rows]], limit)
     positions, values = rows[order].tolist(), scores[order].tolist()
@@ -88,12 +88,7 @@ def _hybrid(
     if query.relevant_only:
         keep = relevance.relevant(examined, query, shares.sum(axis=0))
         # An outdated memory must never reach a prompt without what replaced it.
-        newer = [
-            claims.successors[id]
-            for id in corpus.column("id")[rows[keep]].tolist()
-            if id in claims.successors
-        ]
-        if newer:
+        if newer := claims.replacements(corpus.column("id")[rows[keep]].tolist()):
             positions = corpus.positions(newer)
             keep |= np.isin(rows, [positions, found.layout.origins(positions)])
         rows, shares = rows[keep], shares[:, keep]
@@ -131,17 +126,21 @@ def _plain(corpus: Corpus, query: Query, cosines: Array, allowed: Array, count: 
     return _Candidates(rows, list(parts), shares, own.take, False) if len(rows) else None
 
 
-def _promotions(corpus: Corpus, claims: Claims, rows: Array, scores: Array) -> Array:
+def _promotions(corpus: Corpus, claims: Claims, candidates: _Candidates, scores: Array) -> Array:
     """What takes each successor among the candidates to just above the memory that it made outdated."""
-    ids, found = corpus.column("id")[rows].tolist(), np.zeros(len(rows))
-    outdated = [nth for nth, id in enumerate(ids) if id in claims.successors]
-    if not outdated:
+    rows, found = candidates.rows, np.zeros(len(candidates.rows))
+    newer_ids = {
+        nth: _successor(corpus, claims, int(rows[nth]), candidates.direct)
+        for nth, id in enumerate(corpus.column("id")[rows].tolist())
+        if id in claims.successors
+    }
+    if not (outdated := [nth for nth, id in newer_ids.items() if id >= 0]):
         return found
     index = {row: nth for nth, row in enumerate(rows.tolist())}
     at, written, kinds = (corpus.column(name)[rows] for name in ("at", "written", "kind"))
     # The oldest first, so that in a chain of changes each rises above one that has already risen.
     outdated.sort(key=lambda nth: (at[nth], written[nth]))
-    successors = corpus.positions([claims.successors[ids[nth]] for nth in outdated])
+    successors = corpus.positions([newer_ids[nth] for nth in outdated])
     sources = layout_of(corpus).origins(successors)
     for nth, successor, source in zip(outdated, successors.tolist(), sources.tolist(), strict=True):
         newer = index.get(successor, index.get(source, nth))
@@ -149,6 +148,17 @@ def _promotions(corpus: Corpus, claims: Claims, rows: Array, scores: Array) -> A
         if newer != nth and (gap <= _MOST_PROMOTION or kinds[nth] != TURN):
             found[newer] = max(found[newer], gap)
     return found
+
+
+def _successor(corpus: Corpus, claims: Claims, position: int, direct: Callable[[list[int]], Array]) -> int:
+    """What replaced the fact that the query asks of an outdated memory. -1 if that one still holds."""
+    ids, facts = corpus.column("id"), layout_of(corpus).offspring.get(position, [])
+    if len(facts) < 2:
+        return claims.successors[int(ids[position])]
+    matched = direct(facts)
+    order = largest([matched, corpus.column("written")[facts]], len(facts))
+    asked = [facts[nth] for nth in order.tolist() if matched[nth] >= matched.max() - _CLEARLY_BETTER]
+    return next(filter(None, map(claims.successors.get, ids[asked].tolist())), -1)
 
 
 def _shown(

@@ -6,6 +6,7 @@ import numpy as np
 
 from tactful.recall import graph
 from tactful.recall.arrays import Array, best, distinct
+from tactful.recall.claims import Claims
 from tactful.recall.evidence import Evidence
 from tactful.recall.layout import REACH, Layout
 from tactful.recall.query import Query
@@ -26,8 +27,8 @@ class Shortlist:
     """The mass that a walk from the best brought to each row, by each kind of edge."""
 
 
-def choose(found: Evidence, query: Query, rough: Array, extra: dict[int, int]) -> Shortlist | None:
-    """None if `rough` rules everything out. `extra` maps an id to one that must come with it."""
+def choose(found: Evidence, query: Query, rough: Array, claims: Claims) -> Shortlist | None:
+    """None if `rough` rules everything out. What has outdated a memory comes with it."""
     corpus, layout, written = found.corpus, found.layout, found.corpus.column("written")
     pool = best(rough, written, _POOL)
     if not len(pool):
@@ -35,7 +36,7 @@ def choose(found: Evidence, query: Query, rough: Array, extra: dict[int, int]) -
     # The turns beside the best come too: an answer often shares no word with the question.
     around = layout.around.values.take(pool[:_WITH_NEIGHBOURS], axis=0)
     parts = [pool, around[:_WITH_ALL_NEIGHBOURS].ravel(), around[:, REACH - 1], around[:, REACH + 1]]
-    if extra and (ids := [extra[id] for id in corpus.column("id")[pool].tolist() if id in extra]):
+    if claims.successors and (ids := claims.replacements(corpus.column("id")[pool].tolist())):
         parts.append(_stand_ins(layout, corpus.positions(ids), rough))
     walked = _walk(found, query, pool[:_SEEDS], rough)
     if walked:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tactful import units
 from tactful.language.dates import find_periods
+from tactful.language.wording import is_from_now
 from tactful.recall.arrays import Array
 
 DAY = 86_400 * 10**6
@@ -16,12 +17,17 @@ _DAYS_BEFORE, _DAYS_AFTER = 2, 6
 _MOST_PERIODS = 4
 
 
-def periods(text: str, now: datetime) -> list[Span]:
-    """The periods in a query, in microseconds. "In May" stands for the last May as well as the next."""
-    found = find_periods(text, now)[:_MOST_PERIODS]
+def periods(text: str, now: datetime) -> tuple[list[Span], str]:
+    """The periods in a query, in microseconds. "In May" stands for the last May as well as the next.
+
+    Also the query without words such as "yesterday", which meant another day when a memory used them.
+    """
+    found, rest = find_periods(text, now)[:_MOST_PERIODS], text
+    for start, end in (period.span for period in found if is_from_now(text[slice(*period.span)])):
+        rest = rest[:start] + " " * (end - start) + rest[end:]
     if any(period.start > now for period in found):
         found += find_periods(text, now, prefer="past")[:_MOST_PERIODS]
-    return sorted({(units.micros(period.start), units.micros(period.end)) for period in found})
+    return sorted({(units.micros(period.start), units.micros(period.end)) for period in found}), rest
 
 
 def around(spans: list[Span], at: Array) -> Array:

@@ -175,6 +175,13 @@ def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:
     return before + select(tx, after, [*values, row.stamp])
 
 
+def stamped_since(tx: Tx, home: int, stamp: int, most: int) -> list[Row]:
+    """A home's first rows from this stamp on, in order."""
+    later = "SELECT id FROM memories WHERE space = ? AND home = ? AND changed >= ? AND stamp >= ?"
+    condition = f"m.id IN ({later} ORDER BY stamp LIMIT ?) ORDER BY stamp"
+    return select(tx, condition, [tx.space, home, stamp, stamp, most])
+
+
 def ids_with_labels(tx: Tx, home: int, labels: Iterable[int]) -> list[int]:
     sql = "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] ORDER BY written"
     return [id for (id,) in tx.db.run(sql, [tx.space, home, list(labels)])]

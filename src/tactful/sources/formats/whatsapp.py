@@ -140,7 +140,7 @@ def _words(entry: _Entry) -> str | Reason:
     text = "\n".join(lines).strip()
     if text.endswith(">"):
         text = _phrases("edited").sub("", text).strip()
-    if text in ("", "null"):  # Android writes that for a message that could be viewed only once.
+    if text in ("", "null"):  # Android's placeholder for what it cannot export.
         return Reason.NO_TEXT
     if _phrases("deleted").fullmatch(text):
         return Reason.WITHDRAWN

@@ -1,0 +1,60 @@
+"""Later words that may take back a fact or a plan, in a way that no rule reads as a new one.
+
+"The Rome trip is cancelled" states nothing, so the flight stays upcoming. A prompt should hold both.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tactful.language.terms import terms
+from tactful.language.wording import change_terms
+from tactful.recall import bm25
+from tactful.recall.arrays import Array, largest
+from tactful.recall.corpus import Corpus
+from tactful.recall.layout import TURN
+from tactful.recall.segment import code
+from tactful.storage.rows import Row
+
+_MOST = 3
+# The share of a claim's words, by rarity, that a turn must hold beside a word of change.
+_ENOUGH = 0.3
+
+
+def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Array:
+    """For the asker's facts and plans, the positions of their latest turns that seem to change one."""
+    topics = [(row, topic) for row in claims if (topic := _topic(row))]
+    if not topics:
+        return np.empty(0, np.intp)
+    wanted = {term: nth for nth, term in enumerate(dict.fromkeys(t for _, topic in topics for t in topic))}
+    matches, at, written = corpus.postings(list(wanted)), corpus.column("at"), corpus.column("written")
+    rarity = bm25.rarity(np.bincount(matches.which, minlength=len(wanted)), len(corpus) + bm25.UNSEEN)
+    own = np.isin(corpus.column("owner")[matches.rows], [code(one) for one in corpus.audience.asker])
+    own &= (corpus.column("kind")[matches.rows] == TURN) & ~corpus.column("assistant")[matches.rows]
+    matches = matches.only(own & allowed[matches.rows])
+    if not len(matches.rows):
+        return np.empty(0, np.intp)
+    rows, places = np.unique(matches.rows, return_inverse=True)
+    changes = np.isin(rows, corpus.postings(change_terms()).rows)
+    found: set[int] = set()
+    for row, topic in topics:
+        weights, which = np.zeros(len(wanted)), [wanted[term] for term in topic]
+        weights[which] = rarity[which] / rarity[which].sum()
+        share = np.bincount(places, weights[matches.which])
+        # A plan that is named in full again has probably moved, whatever the wording.
+        fits = (changes & (share >= _ENOUGH)) | ((share > 0.999) & (row.label.kind == "intention"))
+        later = rows[fits & (at[rows] >= row.at)]
+        later = later[~np.isin(corpus.column("id")[later], [row.id, *row.details.get("sources", ())])]
+        found.update(later[largest([at[later], written[later]], 1)].tolist())
+    chosen = np.array(sorted(found), np.intp)
+    latest: Array = chosen[largest([at[chosen], written[chosen]], _MOST)]
+    return latest
+
+
+def _topic(row: Row) -> list[int]:
+    """The terms of what a learned claim is about: "acme" of `employer`, "flying to rome" of a plan."""
+    if row.details.get("origin") not in ("rules", "model"):
+        return []
+    slot, _, rest = row.details.get("key", "").partition(":")
+    words = row.text if slot == "said" else rest or row.details.get("value", "")
+    return list(dict.fromkeys(terms(words)))
