@@ -102,11 +102,8 @@ def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
     mixes = np.array([scales, scales * (closeness - closeness.sum() / count)]) @ vectors
     likeness = np.vecdot(vectors, mixes[:, None]) * (scales / (count + 10))
     generic, common = likeness - likeness.sum(axis=1, keepdims=True) / count
-    query = meaning.query.astype(np.float32)
-    opening = np.vecdot(vectors, query / (sqrt(query @ query + 1e-9) * meaning.spread)) * scales
     return {
         "semantic.closeness": closeness,
-        "semantic.buried": np.minimum(closeness - opening + meaning.mean / meaning.spread, 2),
         "semantic.generic": generic / meaning.spread,
         "semantic.common": common * 10,
     }
