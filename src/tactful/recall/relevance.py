@@ -15,8 +15,7 @@ from tactful.recall.segment import code
 _CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.03
 # The share of the query's words that is enough alone.
 _COVERED = 0.6
-_CUES = {"time.during": 0.5, "speaker.named": 0.25}
-_TASTE_FOR_ADVICE = 0.3
+_CUES = {"time.during": 0.5, "speaker.named": 0.25, "speaker.for_advice": 0.2}
 # Once something is plainly relevant, so is what scores within this of it and has some evidence too.
 _NEARLY_AS_GOOD, _SOME = 0.25, 0.7
 
@@ -56,5 +55,4 @@ def strength(examined: Examined, query: Query) -> Array:
     total = np.hypot(total, np.sqrt(signals["keyword.covered"]) / _COVERED)
     for name, worth in _CUES.items():
         total += worth * signals.get(name, 0)
-    total += _TASTE_FOR_ADVICE * (signals.get("speaker.for_advice", 0) > 1)
     return total
