@@ -31,7 +31,7 @@ _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
 class Meaning:
     query: Array | None
     cosines: Array
-    """With the query. A source has the best of its own and of what was learned from it."""
+    """With the query. A source gains from what was learned from it."""
     mean: float
     spread: float
 
@@ -112,7 +112,9 @@ def _meaning(layout: Layout, vector: Array | None, cosines: Array) -> Meaning:
     mean = round(total / count, 7)
     typical = (_TYPICAL_SPREAD * (1 - max(mean, 0))) ** 2
     variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
-    return Meaning(vector, lend(layout, cosines), mean, max(round(sqrt(variance), 7), 1e-4))
+    # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
+    lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
+    return Meaning(vector, lent, mean, max(round(sqrt(variance), 7), 1e-4))
 
 
 def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
