@@ -137,7 +137,7 @@ def peer_recalls(workload: Workload, name: str, spaces: list[Space]) -> dict[str
 
 def score(workload: Workload, options: argparse.Namespace) -> None:
     defaults = argparse.Namespace(
-        cache=workload.work / "embeddings.db", dream=False, every=1, method="hybrid", rerank=False
+        cache=workload.work / "embeddings.db", dream=False, every=1, depth=None, method="hybrid", rerank=False
     )
     for nth, (set_name, spaces) in enumerate(read_sets(options.folder, options.sets).items()):
         means = {_OURS: np.mean([one[0] for space in spaces for one in quality.measure(space, defaults)])}

@@ -33,7 +33,7 @@ def measure(space: Space, options: argparse.Namespace) -> Iterator[tuple[float, 
             )
             seconds = time.perf_counter() - start
             found = [turn_of.get(hit.sources[0] if hit.sources else hit.id, "") for hit in hits]
-            yield recall_at(space.depth, found, question.evidence), seconds
+            yield recall_at(options.depth or space.depth, found, question.evidence), seconds
 
 
 def main() -> None:
@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--rerank", action="store_true")
     parser.add_argument("--dream", action="store_true", help="learn from the turns before asking")
     parser.add_argument("--every", type=int, default=1, help="ask only every nth question")
+    parser.add_argument("--depth", type=int, choices=range(1, 11), help="the k; by default, the set's own")
     options = parser.parse_args()
     print(
         "| Set | Spaces | Questions | k | Recall@k | Median ms | 95th percentile ms |\n|---"
@@ -60,7 +61,7 @@ def main() -> None:
             name,
             len(spaces),
             len(recalls),
-            spaces[0].depth,
+            options.depth or spaces[0].depth,
             f"{recalls.mean():.3f}",
             f"{median:.1f}",
             f"{slow:.1f}",

@@ -14,9 +14,12 @@ from tactful.recall.arrays import Array, largest
 from tactful.recall.corpus import Corpus
 from tactful.recall.layout import TURN
 from tactful.recall.segment import code
+from tactful.recall.speakers import spoken_by
 from tactful.storage.rows import Row
 
 _MOST = 3
+# Tastes are left out: their words are common, and turn up beside a word of change by chance.
+_NAMED_SLOTS = ("employer", "location", "name", "occupation")
 # The share of a claim's words, by rarity, that a turn must hold beside a word of change.
 _ENOUGH = 0.3
 
@@ -29,23 +32,27 @@ def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Arra
     wanted = {term: nth for nth, term in enumerate(dict.fromkeys(t for _, topic in topics for t in topic))}
     matches, at, written = corpus.postings(list(wanted)), corpus.column("at"), corpus.column("written")
     rarity = bm25.rarity(np.bincount(matches.which, minlength=len(wanted)), len(corpus) + bm25.UNSEEN)
-    own = np.isin(corpus.column("owner")[matches.rows], [code(one) for one in corpus.audience.asker])
+    changing, of_plan = np.zeros(len(corpus), bool), np.zeros(len(wanted), bool)
+    changing[corpus.postings(change_terms()).rows] = True
+    of_plan[[wanted[term] for row, topic in topics if row.label.kind == "intention" for term in topic]] = True
+    matches = matches.only(changing[matches.rows] | of_plan[matches.which])
+    own = spoken_by(corpus.column("owner")[matches.rows], [code(one) for one in corpus.audience.asker])
     own &= (corpus.column("kind")[matches.rows] == TURN) & ~corpus.column("assistant")[matches.rows]
     matches = matches.only(own & allowed[matches.rows])
     if not len(matches.rows):
         return np.empty(0, np.intp)
     rows, places = np.unique(matches.rows, return_inverse=True)
-    changes = np.isin(rows, corpus.postings(change_terms()).rows)
-    found: set[int] = set()
+    changes, found = changing[rows], set[int]()
     for row, topic in topics:
         weights, which = np.zeros(len(wanted)), [wanted[term] for term in topic]
         weights[which] = rarity[which] / rarity[which].sum()
         share = np.bincount(places, weights[matches.which])
         # A plan that is named in full again has probably moved, whatever the wording.
         fits = (changes & (share >= _ENOUGH)) | ((share > 0.999) & (row.label.kind == "intention"))
-        later = rows[fits & (at[rows] >= row.at)]
-        later = later[~np.isin(corpus.column("id")[later], [row.id, *row.details.get("sources", ())])]
-        found.update(later[largest([at[later], written[later]], 1)].tolist())
+        later = rows[fits]
+        if len(later := later[at[later] >= row.at]):
+            later = later[~np.isin(corpus.column("id")[later], row.details.get("sources", []))]
+            found.update(later[largest([at[later], written[later]], 1)].tolist())
     chosen = np.array(sorted(found), np.intp)
     latest: Array = chosen[largest([at[chosen], written[chosen]], _MOST)]
     return latest
@@ -53,8 +60,8 @@ def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Arra
 
 def _topic(row: Row) -> list[int]:
     """The terms of what a learned claim is about: "acme" of `employer`, "flying to rome" of a plan."""
-    if row.details.get("origin") not in ("rules", "model"):
-        return []
     slot, _, rest = row.details.get("key", "").partition(":")
+    if "sources" not in row.details or (slot not in _NAMED_SLOTS and row.label.kind != "intention"):
+        return []
     words = row.text if slot == "said" else rest or row.details.get("value", "")
     return list(dict.fromkeys(terms(words)))
