@@ -1,5 +1,6 @@
 """A view's calls that read."""
 
+import builtins  # From Python 3.14 on, `list` in an annotation of this class would be its method.
 from typing import Annotated, Unpack
 
 from pydantic import Field
@@ -68,13 +69,13 @@ class Reading(ViewBase):
             return reader.memories([reader.row(id)])[0]
 
     @call
-    def get_many(self, ids: Ids, *, reach: Reach | None = None) -> list[Memory]:
+    def get_many(self, ids: Ids, *, reach: Reach | None = None) -> builtins.list[Memory]:
         """The memories among `ids` that this view can see, in order."""
         with self._reading("get", reach) as reader:
             return reader.memories(reader.rows(map(units.parse_id, ids)))
 
     @call
-    def history(self, id: Id, *, reach: Reach | None = None) -> list[Revision]:
+    def history(self, id: Id, *, reach: Reach | None = None) -> builtins.list[Revision]:
         """Every version of a memory, oldest first."""
         with self._reading("history", reach) as reader:
             return browsing.history(reader, id)
@@ -87,7 +88,7 @@ class Reading(ViewBase):
         max_chars: Annotated[int, Field(ge=1)] = 4000,
         reach: Reach | None = None,
         **filters: Unpack[Filters],
-    ) -> list[Memory]:
+    ) -> builtins.list[Memory]:
         """Short-term context: the latest turns that fit both limits, oldest first."""
         with self._reading("recent", reach) as reader:
             return browsing.recent(reader, filters, limit, max_chars)
@@ -99,7 +100,7 @@ class Reading(ViewBase):
             return browsing.stats(reader)
 
     @call
-    def activity(self, *, days: Count = 30, reach: Reach | None = None) -> list[Day]:
+    def activity(self, *, days: Count = 30, reach: Reach | None = None) -> builtins.list[Day]:
         """How many visible memories date from each of the last days, oldest first."""
         with self._reading("activity", reach) as reader:
             return browsing.activity(reader, days)
