@@ -94,7 +94,7 @@ M = TypeVar("M", bound=Memory)
 
 
 def made(shape: type[M], fields: dict[str, Any]) -> M:
-    """A record that takes over a dict of all its fields. A frozen `__init__` is twenty times slower."""
+    """A record that takes over a dict of all its fields. A frozen `__init__` is ten times slower."""
     record = object.__new__(shape)
     object.__setattr__(record, "__dict__", fields)
     return record

@@ -46,6 +46,7 @@ def groups(
     taken = {memory.id for group in found.values() for memory in group}
     rest: list[Memory] = [hit for hit in hits if hit.id not in taken]
     later = _afterthoughts(reader, wanted, claims, [*standing["upcoming"], *profile], rows) if claims else []
+    # Straight after the best hit, so that a tight budget does not leave a plan without its cancellation.
     rest[1:1] = reader.memories(later, claims)
     if working:
         found = {
@@ -61,11 +62,9 @@ def groups(
 def _afterthoughts(
     reader: Reader, wanted: Search, claims: Claims, told: list[Row], hits: list[Row]
 ) -> list[Row]:
-    if not told:
-        return []
     corpus, shown = reader.corpus(Depth.FULL), {row.id for row in hits}
-    found = afterthoughts(corpus, selection.allowed(corpus, wanted.filters, claims), told)
-    return [row for row in reader.rows_at(corpus, found) if row.id not in shown]
+    found = corpus.column("id")[afterthoughts(corpus, wanted.filters, claims, told)]
+    return reader.rows(id for id in found.tolist() if id not in shown)
 
 
 def _standing(reader: Reader, wanted: Search) -> tuple[list[Row], list[Row], Claims]:

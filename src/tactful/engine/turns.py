@@ -9,7 +9,7 @@ from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import PRIVATE, SECRET, Caller, Home, Label, Tie
+from tactful.access.model import NORMAL, PRIVATE, SECRET, Caller, Home, Label, Tie
 from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
@@ -198,15 +198,15 @@ def store(
     before_a_hush: set[int] = set()
     for nth, one in enumerate(prepared):
         row, session = one.row, one.turn.session
-        if is_bare_value(row.text) and _was_asked_for(change, threads, home, prepared, nth):
-            row.label, row.details["withheld"] = row.label._replace(sensitivity=SECRET), True
+        is_credential = is_bare_value(row.text) and _was_asked_for(change, threads, home, prepared, nth)
+        floor = SECRET if is_credential else NORMAL
         if one.turn.role == "assistant":
-            _answer(threads, home, one)
+            _answer(threads, home, one, floor)
             change.stamp(row)
             continue
         person = row.label.owner or caller.person
         previous = [tail for tail in (threads.latest(person, session), threads.latest(person, ANY)) if tail]
-        drafts.settle(row, home, one.turn.sensitivity, *(PRIVATE for tail in previous if tail.hushed))
+        drafts.settle(row, home, one.turn.sensitivity, floor, *(PRIVATE for tail in previous if tail.hushed))
         change.stamp(row)
         if one.hushed:
             before_a_hush.update(tail.memory for tail in previous)
@@ -238,7 +238,7 @@ def _was_asked_for(
     return any(calls_for_credential(row.text) for row in turns[-_ANSWERED_WITHIN:])
 
 
-def _answer(threads: _Threads, home: Home, reply: Draft) -> None:
+def _answer(threads: _Threads, home: Home, reply: Draft, floor: int) -> None:
     """A reply answers all that was said in its session since the reply before those turns."""
     session, row = reply.turn.session, reply.row
     asked, last = threads.latest(ANY, session), threads.latest(ANY, ANY)
@@ -248,7 +248,7 @@ def _answer(threads: _Threads, home: Home, reply: Draft) -> None:
     if last and not last.answered and (one_sided or not asked):
         waiting.append(last)
     floors = (max(tail.sensitivity, tail.earlier) for tail in waiting)
-    drafts.settle(row, home, reply.turn.sensitivity, *floors)
+    drafts.settle(row, home, reply.turn.sensitivity, floor, *floors)
     for tail in waiting if asked or one_sided else ():  # Otherwise its own session's reply is still to come.
         tail.answered = 1
     row.answers = min((tail.since for tail in waiting), default=None)

@@ -16,7 +16,6 @@ from tactful.language.terms import has_han, word_terms
 from tactful.learning.tasks import in_own_voice, teaches
 from tactful.recall import selection
 from tactful.recall.corpus import Corpus
-from tactful.recall.segment import code
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 
@@ -82,7 +81,7 @@ class _Read:
 def _own_turns(reader: Reader) -> list[_Said]:
     corpus = reader.corpus(Depth.HEADS)
     mask = selection.allowed(corpus, {"kinds": ["turn"]}, corpus.claims) & ~corpus.column("assistant")
-    mask &= np.isin(corpus.column("owner"), [code(account) for account in reader.audience.asker])
+    mask &= np.isin(corpus.column("owner"), corpus.asker)
     ids = corpus.column("id")[selection.page(corpus, mask, "time", _LATEST, None)[0]].tolist()
     kept = corpus.derived(_Read)
     for row in reader.rows(id for id in ids if id not in kept.turns):

@@ -7,26 +7,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tactful.inputs import Filters
 from tactful.language.terms import terms
 from tactful.language.wording import change_terms
-from tactful.recall import bm25
+from tactful.recall import bm25, selection
 from tactful.recall.arrays import Array, largest
+from tactful.recall.claims import NAMED_KEYS, Claims
 from tactful.recall.corpus import Corpus
 from tactful.recall.layout import TURN
-from tactful.recall.segment import code
 from tactful.recall.speakers import spoken_by
 from tactful.storage.rows import Row
 
 _MOST = 3
-# Tastes are left out: their words are common, and turn up beside a word of change by chance.
-_NAMED_SLOTS = ("employer", "location", "name", "occupation")
 # The share of a claim's words, by rarity, that a turn must hold beside a word of change.
 _ENOUGH = 0.3
 
 
-def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Array:
+def afterthoughts(corpus: Corpus, filters: Filters, claims: Claims, told: Sequence[Row]) -> Array:
     """For the asker's facts and plans, the positions of their latest turns that seem to change one."""
-    topics = [(row, topic) for row in claims if (topic := _topic(row))]
+    topics = [(row, topic) for row in told if (topic := _topic(row))]
     if not topics:
         return np.empty(0, np.intp)
     wanted = {term: nth for nth, term in enumerate(dict.fromkeys(t for _, topic in topics for t in topic))}
@@ -36,9 +35,9 @@ def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Arra
     changing[corpus.postings(change_terms()).rows] = True
     of_plan[[wanted[term] for row, topic in topics if row.label.kind == "intention" for term in topic]] = True
     matches = matches.only(changing[matches.rows] | of_plan[matches.which])
-    own = spoken_by(corpus.column("owner")[matches.rows], [code(one) for one in corpus.audience.asker])
+    own = spoken_by(corpus.column("owner")[matches.rows], corpus.asker)
     own &= (corpus.column("kind")[matches.rows] == TURN) & ~corpus.column("assistant")[matches.rows]
-    matches = matches.only(own & allowed[matches.rows])
+    matches = matches.only(own & selection.allowed(corpus, filters, claims)[matches.rows])
     if not len(matches.rows):
         return np.empty(0, np.intp)
     rows, places = np.unique(matches.rows, return_inverse=True)
@@ -61,7 +60,8 @@ def afterthoughts(corpus: Corpus, allowed: Array, claims: Sequence[Row]) -> Arra
 def _topic(row: Row) -> list[int]:
     """The terms of what a learned claim is about: "acme" of `employer`, "flying to rome" of a plan."""
     slot, _, rest = row.details.get("key", "").partition(":")
-    if "sources" not in row.details or (slot not in _NAMED_SLOTS and row.label.kind != "intention"):
+    # Tastes are left out: their words are common, and turn up beside a word of change by chance.
+    if "sources" not in row.details or (slot not in NAMED_KEYS and row.label.kind != "intention"):
         return []
     words = row.text if slot == "said" else rest or row.details.get("value", "")
     return list(dict.fromkeys(terms(words)))

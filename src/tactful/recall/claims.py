@@ -16,7 +16,8 @@ from tactful.language.terms import has_han
 from tactful.storage.rows import Details
 
 _RETRACTED = "not "
-_REFINABLE = ("location", "employer", "name", "occupation")
+NAMED_KEYS = ("location", "employer", "name", "occupation")
+"""Their values are names, which a later claim may refine or retract."""
 
 
 class Claim(NamedTuple):
@@ -180,7 +181,7 @@ def _runs(slot: list[Claim]) -> list[_Run]:
 
 def _retracts_another(claim: Claim, current: str) -> bool:
     return (
-        claim.key in _REFINABLE
+        claim.key in NAMED_KEYS
         and claim.value.startswith(_RETRACTED)
         and not _agree(claim.key, current, claim.value.removeprefix(_RETRACTED))
     )
@@ -190,7 +191,7 @@ def _agree(key: str, one: str, other: str) -> bool:
     """Whether two values are equal, or one refines the other."""
     if one == other:
         return True
-    if key not in _REFINABLE or one.startswith(_RETRACTED) or other.startswith(_RETRACTED):
+    if key not in NAMED_KEYS or one.startswith(_RETRACTED) or other.startswith(_RETRACTED):
         return False
     vague, exact = sorted((one, other), key=len)
     if key == "location":  # By whole parts, since New York is not in York.

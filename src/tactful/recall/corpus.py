@@ -16,7 +16,7 @@ from tactful.access.spans import NEVER, Spans
 from tactful.recall.arrays import Array, Growing, Lookup
 from tactful.recall.claims import Claims
 from tactful.recall.postings import Matches
-from tactful.recall.segment import VOLATILE, DetailsTest, Segment
+from tactful.recall.segment import VOLATILE, DetailsTest, Segment, code
 from tactful.storage.rows import Details, StoredLink
 from tactful.units import FOREVER
 
@@ -49,6 +49,8 @@ class Corpus:
 
     def __init__(self, audience: Audience, segments: Sequence[Segment]) -> None:
         self.audience = audience
+        self.asker = [code(account) for account in audience.asker]
+        """How the asker's accounts appear in a column."""
         self.claims = Claims(audience.accounts)
         self.next_expiry = FOREVER
         self._parts = [_Part(segment) for segment in segments]

@@ -15,7 +15,6 @@ from tactful.recall.corpus import Corpus
 from tactful.recall.layout import Layout, layout_of
 from tactful.recall.postings import Matches
 from tactful.recall.query import Query
-from tactful.recall.segment import code
 from tactful.recall.speakers import spoken_by
 
 # Cues are read from this much of a query, and only this many of its terms count, the rarest.
@@ -29,7 +28,7 @@ _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    query: Array | None
+    has_vector: bool
     cosines: Array
     """With the query. A source gains from what was learned from it."""
     mean: float
@@ -79,7 +78,6 @@ def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
     named = layout.speakers.named(wanted)
     walks = layout.has_notes or query.method == "graph"
     names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
-    asker = [code(account) for account in corpus.audience.asker]
     return Evidence(
         corpus,
         layout,
@@ -88,10 +86,10 @@ def gather(corpus: Corpus, query: Query, cosines: Array) -> Evidence:
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
         said[: 4 * _MOST_TERMS],
-        asker if 0 < layout.speakers.turns_by(asker) < layout.human_turns else [],
+        corpus.asker if 0 < layout.speakers.turns_by(corpus.asker) < layout.human_turns else [],
         periods,
         names,
-        _meaning(layout, query.vector, cosines),
+        _meaning(layout, query.vector is not None, cosines),
         _words(corpus, layout, wanted, named),
         _titles(corpus, layout, wanted, names) if layout.has_notes else None,
     )
@@ -105,7 +103,7 @@ def lend(layout: Layout, values: Array) -> Array:
     return values
 
 
-def _meaning(layout: Layout, vector: Array | None, cosines: Array) -> Meaning:
+def _meaning(layout: Layout, has_vector: bool, cosines: Array) -> Meaning:
     count = max(len(cosines) - layout.unembedded, 1)
     total, squares = numkong.moments(cosines)
     # Rounded, because the last digits of a sum depend on the order of arrival.
@@ -114,7 +112,7 @@ def _meaning(layout: Layout, vector: Array | None, cosines: Array) -> Meaning:
     variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
     # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
     lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
-    return Meaning(vector, lent, mean, max(round(sqrt(variance), 7), 1e-4))
+    return Meaning(has_vector, lent, mean, max(round(sqrt(variance), 7), 1e-4))
 
 
 def _words(corpus: Corpus, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
@@ -173,7 +171,7 @@ def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
     elif "of_assistant" in found.intents:
         rough += corpus.column("assistant") * (1.5 * cues)
     if found.speakers:
-        rough += spoken_by(corpus.column("speaker"), found.speakers).view(np.uint8) * (1.2 * cues)
+        rough += spoken_by(corpus.column("speaker"), found.speakers) * (1.2 * cues)
     if found.periods:
         rough += timing.around(found.periods, corpus.column("at")) * (2.5 * cues)
     return rough

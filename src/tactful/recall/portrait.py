@@ -8,7 +8,7 @@ from tactful import units
 from tactful.recall.arrays import Array, largest
 from tactful.recall.claims import Claims
 from tactful.recall.corpus import Corpus
-from tactful.recall.segment import KINDS, code
+from tactful.recall.segment import KINDS
 from tactful.storage.rows import PROFILE_KINDS
 
 _DESCRIBING = [KINDS.index(kind) for kind in (*PROFILE_KINDS, "fact")]
@@ -55,7 +55,7 @@ def portrait(corpus: Corpus, claims: Claims, as_of: int | None = None) -> Portra
 
 def _draw(corpus: Corpus, claims: Claims, as_of: int, periods: dict[int, tuple[int, int]]) -> Portrait:
     own = np.flatnonzero(corpus.column("standing"))
-    own = own[np.isin(corpus.column("owner")[own], [code(account) for account in corpus.audience.asker])]
+    own = own[np.isin(corpus.column("owner")[own], corpus.asker)]
     own = own[corpus.column("at")[own] <= as_of]
     ids, kinds = corpus.column("id")[own].tolist(), corpus.column("kind")[own]
     listed = np.array([claims.is_listed(id) and id not in claims.merged for id in ids], bool)

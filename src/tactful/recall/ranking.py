@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 
 from tactful import units
 from tactful.language.terms import terms
+from tactful.language.wording import is_small_talk
 from tactful.recall import bm25, hybrid, relevance
 from tactful.recall.arrays import Array, best, largest
 from tactful.recall.claims import Claims
@@ -41,6 +41,8 @@ class _Candidates(NamedTuple):
 
 def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
     """The best of the allowed memories, best first. A longer list starts with the shorter one."""
+    if query.relevant_only and is_small_talk(query.text):
+        return []
     cosines = np.zeros(len(corpus), np.float32) if query.vector is None else corpus.cosines(query.vector)
     if query.threshold is not None:
         allowed = allowed & (cosines >= query.threshold - 5e-7)
@@ -70,9 +72,7 @@ def rank(corpus: Corpus, query: Query, allowed: Array, claims: Claims, limit: in
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
     if offspring := layout_of(corpus).offspring:
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = [
-        round(one, 6) if -1 < one < 1 else copysign(1, one) for one in cosines[positions].tolist()
-    ]
+    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in cosines[positions].tolist()]
     return list(map(Ranked, positions, values, similarities, explained))
 
 

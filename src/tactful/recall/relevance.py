@@ -5,11 +5,9 @@ from math import log
 import numpy as np
 
 from tactful.language.cues import asks_to_be_remembered
-from tactful.language.wording import is_small_talk
 from tactful.recall.arrays import Array
 from tactful.recall.hybrid import Examined
 from tactful.recall.query import Query
-from tactful.recall.segment import code
 
 # The closeness in meaning that is enough alone. The more memories, the closer the best comes by chance.
 _CLOSE, _CLOSER_WITH_SIZE = 0.27, 0.03
@@ -23,13 +21,10 @@ _NEARLY_AS_GOOD, _SOME = 0.25, 0.7
 def relevant(examined: Examined, query: Query, scores: Array) -> Array:
     """A mask of the shortlisted memories that are worth a place in a prompt."""
     found, rows = examined.found, examined.rows
-    if is_small_talk(query.text):
-        return np.zeros(len(rows), bool)
     strengths = strength(examined, query)
     plain = strengths >= 1
     if asks_to_be_remembered(query.text):
-        asker = [code(account) for account in found.corpus.audience.asker]
-        plain |= np.isin(found.corpus.column("owner")[rows], asker) & (
+        plain |= np.isin(found.corpus.column("owner")[rows], found.corpus.asker) & (
             found.layout.personal.values[rows] >= 0
         )
     if not plain.any():

@@ -94,7 +94,7 @@ def echoes(layout: Layout, rows: Array, scores: Array) -> Signals:
 
 def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
     meaning, vectors = found.meaning, found.corpus.vectors(rows).astype(np.float32)
-    if meaning.query is None or not vectors.size:
+    if not meaning.has_vector or not vectors.size:
         return {}
     count, scales = len(rows), 1 / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
     # A memory that resembles all the other candidates is close to many queries, and answers few. And what

@@ -109,8 +109,7 @@ def _entries(source: Source) -> Iterator[_Entry | Skip]:
     header, start, lines = None, "", []
     for place, line in source.lines():
         # A file keeps to one layout; a line in another was pasted into a message.
-        following = parse_header(line, header.layout if header else None)
-        if following and (not header or following.has_comma == header.has_comma):
+        if following := parse_header(line, like=header):
             if header:
                 yield _entry(start, header, lines)
             header, start, lines = following, place, [following.rest]

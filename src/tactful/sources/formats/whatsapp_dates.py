@@ -44,10 +44,12 @@ class Header:
     rest: str
 
 
-def parse_header(line: str, layout: str | None = None) -> Header | None:
+def parse_header(line: str, like: Header | None = None) -> Header | None:
+    """The line's header, if it has one in the layout of `like`, comma included; by default, in any."""
     visible = INVISIBLE.sub("", line)
-    for name in [layout] if layout else _LAYOUTS:
-        if match := _LAYOUTS[name].match(visible):
+    for name in [like.layout] if like else _LAYOUTS:
+        match = _LAYOUTS[name].match(visible)
+        if match and (like is None or like.has_comma == bool(match["comma"])):
             # The marks after the header stay: on iOS they set notices apart from messages.
             end = match.end()
             for mark in INVISIBLE.finditer(line):
