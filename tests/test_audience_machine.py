@@ -52,6 +52,10 @@ WORDS = [
     "Tea at Acme?",
     "我住在杭州。",
 ]
+TAKEN_BACK = [
+    ("I'm flying to Rome on April 9.", "The Rome trip is cancelled."),
+    ("I work at Acme.", "I left Acme."),
+]
 QUERIES = ["Where does ana live now? Porto or Ghent", "Acme launch tea", "杭州 rooibos password"]
 
 people, rooms = st.sampled_from(PEOPLE), st.sampled_from(ROOMS)
@@ -229,6 +233,14 @@ class Machine(RuleBasedStateMachine):
             if room:
                 self.world.rooms[room].spoke[person] = order
 
+    @rule(view=views, room=st.none() | rooms, said=st.sampled_from(TAKEN_BACK), cue=cues)
+    def take_back(self, view, room, said, cue):
+        """A prompt brings later words along with a fact or a plan, and they may lie in another home."""
+        self.speak(view, [(said[0], "")], None)
+        self.speak((view[0], room), [(said[1], cue)], None)
+        self.dream()
+        self.a_twin_without_the_hidden_memories_answers_alike(view, "here")
+
     @rule(view=views, body=words)
     def answer(self, view, body):
         person, room = view
@@ -396,6 +408,7 @@ def everything(view, reach):
     answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
     for query in QUERIES:
         answers[query] = view.context(query, now=NOW, reach=reach)
+        answers[f"{query} grouped"] = view.grouped(query, now=NOW, reach=reach)
         for method in ("hybrid", "keyword", "graph"):
             answers[f"{query} {method}"] = view.recall(
                 query, now=NOW, reach=reach, method=method, explain=True
