@@ -8,7 +8,7 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.language.encoders import load_encoder
+from tactful.embedding.encoders import load_encoder
 
 
 def cached_embedder(path: Path) -> Callable[[Sequence[str]], NDArray[np.float32]]:

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zlib import crc32
 
-from tactful.language.statements import Statement, find_statements
+from tactful.text.statements import Statement, find_statements
 
 UNDATED = datetime(2024, 1, 1, tzinfo=UTC)
 

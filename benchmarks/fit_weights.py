@@ -18,10 +18,10 @@ from embedding_cache import cached_embedder
 from eval_sets import Space, load, read_sets
 
 import tactful
-from tactful.recall import hybrid, signals
-from tactful.recall.arrays import Array
-from tactful.recall.layout import Layout
-from tactful.recall.query import Query
+from tactful.index.arrays import Array
+from tactful.index.layout import Layout
+from tactful.ranking import hybrid, signals
+from tactful.ranking.query import Query
 from tactful.storage.scans import Depth
 
 RIDGE = 1.5e-3
@@ -57,10 +57,14 @@ def cases(space: Space, nth: int | None, cache: Path | None) -> Iterator[Case]:
             vector = view._engine.embedder.query(question.text)
             query = Query(question.text, vector, question.now or datetime.now(UTC))
             with view._reading("recall", None) as reader:
-                corpus = reader.corpus(Depth.FULL)
-                everything = np.ones(len(corpus), bool)
-                seen = hybrid.examine(corpus, query, corpus.cosines(vector), everything, corpus.claims, {})
-                turns = [turn_of[tactful.units.show_id(id)] for id in corpus.column("id")[seen.rows].tolist()]
+                snapshot = reader.snapshot(Depth.FULL)
+                everything = np.ones(len(snapshot), bool)
+                seen = hybrid.examine(
+                    snapshot, query, snapshot.cosines(vector), everything, snapshot.claims, {}
+                )
+                turns = [
+                    turn_of[tactful.units.show_id(id)] for id in snapshot.column("id")[seen.rows].tolist()
+                ]
             credit = np.array([turn in question.evidence for turn in turns]) / len(question.evidence)
             fold = (number if nth is None else nth) % FOLDS
             yield Case(space.set, fold, space.depth, seen.signals, seen.found.layout, seen.rows, credit)

@@ -23,9 +23,9 @@ from measuring import figure, in_fresh_process, interleave, megabytes, ms, row, 
 from workload import Workload, arguments, batches, message
 
 import tactful
-from tactful.language.encoders import load_encoder
-from tactful.language.passages import passages
-from tactful.recall.vectors import quantise
+from tactful.embedding.encoders import load_encoder
+from tactful.index.vectors import quantise
+from tactful.text.passages import passages
 
 _QUERIES = 210
 _OWN_TURNS = 1000

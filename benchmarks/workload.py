@@ -26,8 +26,8 @@ from eval_sets import READER, ROOM, read_sets
 from numpy.typing import NDArray
 
 import tactful
-from tactful.language.encoders import DEFAULT_MODEL
-from tactful.language.passages import passages
+from tactful.embedding.encoders import DEFAULT_MODEL
+from tactful.text.passages import passages
 
 BATCH = 5000
 _END = datetime(2024, 1, 31, tzinfo=UTC)

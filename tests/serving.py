@@ -24,7 +24,7 @@ import httpx2
 from support import embed
 
 import tactful
-from tactful.remote import connect
+from tactful.http.client import connect
 
 
 class Server:

@@ -7,10 +7,10 @@ from tactful.errors import Conflict, Error, Forbidden, InvalidInput, NotFound, U
 
 if TYPE_CHECKING:
     from tactful.access.model import Limits
-    from tactful.face.operating import reembed, rekey
-    from tactful.learning.importance import importance
+    from tactful.http.client import connect
+    from tactful.jobs.importance import importance
+    from tactful.maintenance import reembed, rekey
     from tactful.records import Hit, Memory, Receipt
-    from tactful.remote import connect
     from tactful.store import Store, open
     from tactful.view import View
 
@@ -42,11 +42,11 @@ _MODULES = {
     "Receipt": "records",
     "Store": "store",
     "View": "view",
-    "connect": "remote",
-    "importance": "learning.importance",
+    "connect": "http.client",
+    "importance": "jobs.importance",
     "open": "store",
-    "reembed": "face.operating",
-    "rekey": "face.operating",
+    "reembed": "maintenance",
+    "rekey": "maintenance",
 }
 
 if not TYPE_CHECKING:

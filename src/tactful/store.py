@@ -1,26 +1,51 @@
 """Opening a store, and the host's handle on it."""
 
 import atexit
+import io
 import os
-from typing import Any, Self
+from collections.abc import Callable
+from io import IOBase
+from pathlib import Path
+from typing import IO, Annotated, Any, Literal, Self
 
-from pydantic import InstanceOf
+from pydantic import BeforeValidator, Field, InstanceOf
 
 from tactful import settings as configuration
+from tactful import units
 from tactful.access.model import UNLIMITED, Caller, Limits
-from tactful.engine import chores
+from tactful.engine import audit_log, erasure, health, identity, rooms, tokens, vectors
+from tactful.engine.audit_log import Action, Events
 from tactful.engine.core import Engine
-from tactful.errors import InvalidInput
-from tactful.face.dreaming import Dreaming
-from tactful.face.hosting import Hosting
-from tactful.face.importing import Importing
-from tactful.face.issuing import Issuing
-from tactful.face.operating import Operating
-from tactful.inputs import Name, checked
+from tactful.engine.health import Health, Metrics
+from tactful.engine.identity import Suggestion
+from tactful.engine.tokens import NewToken
+from tactful.errors import InvalidInput, Unavailable
+from tactful.inputs import MAX_ITEMS, Count, Duration, Fraction, Id, Kinds, Name, Names, Tags, When, checked
+from tactful.jobs import chores
+from tactful.jobs.dreamer import Dream, Dreamer, Job
+from tactful.records import Erasure, Event, Room, RoomAccess
 from tactful.settings import Settings
+from tactful.sources.results import ConnectedSource, DateOrder, DiscoveredSource, Import, OnProgress, Sync
+from tactful.storage import checks
+from tactful.storage.tokens import Token
+from tactful.transfer import Moved, files
 from tactful.view import View
 
 Location = str | os.PathLike[str]
+
+_UNCHANGED: Any = rooms.Unchanged.UNCHANGED
+
+
+_Allowed = Annotated[list[Name], Field(max_length=MAX_ITEMS)]
+
+
+def _usable(path: Any) -> Any:
+    if isinstance(path, str | os.PathLike) and (not (name := os.fsencode(path)) or b"\0" in name):
+        raise ValueError("is empty, or has a NUL" if name else "is empty")
+    return Path(path) if isinstance(path, str) else path
+
+
+SourcePath = Annotated[str | Path, BeforeValidator(_usable)]
 
 
 def open(location: Location | None = None, **settings: Any) -> "Store":
@@ -40,13 +65,15 @@ def _settings(location: Location | None, given: dict[str, Any]) -> Settings:
     return configuration.load(given)
 
 
-class Store(Hosting, Dreaming, Operating, Issuing, Importing):
+class Store:
     """The host's trusted handle on one space. Safe to share between threads."""
 
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings)
         chores.schedule(self._engine)
-        self._schedule_dreaming()
+        self._dreamer = Dreamer(self._engine)
+        self._dreamer.schedule()
+        self._engine.queues["learning"] = self._dreamer.count_pending
         self._engine.background.start()
         atexit.register(self.close)  # So that reads are recorded, and no chore is cut short.
 
@@ -61,7 +88,7 @@ class Store(Hosting, Dreaming, Operating, Issuing, Importing):
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self._stop_dreaming()
+        self._dreamer.stop()
         chores.close(self._engine)
 
     def __enter__(self) -> Self:
@@ -69,3 +96,307 @@ class Store(Hosting, Dreaming, Operating, Issuing, Importing):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @checked
+    def set_room(
+        self, id: Name, members: Names | None = _UNCHANGED, access: RoomAccess | None = None
+    ) -> Room:
+        """Create or change a room, leaving alone what is not given. `members=None` says they are unknown."""
+        return rooms.set_room(self._engine, id, members, access)
+
+    @checked
+    def join(self, room: Name, person: Name) -> None:
+        """Add a person to a room. Where the members are unknown, this only undoes a `leave`."""
+        rooms.join(self._engine, room, person)
+
+    @checked
+    def leave(self, room: Name, person: Name) -> None:
+        """Take a person out of a room. They keep only what they own."""
+        rooms.leave(self._engine, room, person)
+
+    @checked
+    def room(self, id: Name) -> Room:
+        """A room's members and access. One never set has unknown members."""
+        return next(iter(rooms.listing(self._engine, id)), Room(id, None, "closed"))
+
+    def rooms(self) -> list[Room]:
+        """Every room of the space."""
+        return rooms.listing(self._engine)
+
+    @checked
+    def erase(self, person: Name) -> Erasure:
+        """Delete all that a person owns, the replies to them, and what was learned from either."""
+        return erasure.erase(self._engine, person)
+
+    @checked
+    def cleanup(
+        self, *, older_than: When | None = None, keep_important: Fraction | None = 0.7, dry_run: bool = False
+    ) -> Erasure:
+        """`view.cleanup`, for everyone in the space."""
+        return erasure.cleanup(self._engine, None, older_than, keep_important, dry_run)
+
+    @checked
+    def dream(self, *, skip_unreadable: bool = False) -> Dream:
+        """Learn from everything stored so far, do the upkeep, and report what changed and what failed.
+
+        `skip_unreadable` moves the language model past any turn for which it gives no valid output.
+        """
+        return self._dreamer.dream(skip_unreadable)
+
+    def jobs(self) -> list[Job]:
+        """The learning that is unfinished, failures first."""
+        return self._dreamer.jobs()
+
+    @checked
+    def link_accounts(self, account: Name, other: Name) -> list[str]:
+        """Confirm that two accounts are one person, and return all of theirs."""
+        return identity.link(self._engine, account, other)
+
+    @checked
+    def unlink_account(self, account: Name) -> None:
+        """Make an account its own person again. It keeps what it wrote."""
+        identity.unlink(self._engine, None, account)
+
+    @checked
+    def accounts(self, account: Name) -> list[str]:
+        """All the accounts of the person who has this one."""
+        return identity.accounts_of(self._engine, account)
+
+    def account_suggestions(self) -> list[Suggestion]:
+        """Pairs of accounts that each named the other as their own. A suggestion changes nothing."""
+        return identity.suggestions(self._engine)
+
+    def check(self) -> list[str]:
+        """The problems found in the store; none if it is sound."""
+        return checks.everything(self._engine.space)
+
+    def health(self) -> Health:
+        """Whether the store works right now. It is cheap, and never raises."""
+        return health.health(self._engine)
+
+    def metrics(self) -> Metrics:
+        """Call times, cache, storage, connections and queues."""
+        return health.metrics(self._engine)
+
+    @checked
+    def on(self, event: Literal[Action, "*"], callback: Callable[[Event], object]) -> Callable[[], None]:
+        """Call back after each such event on this handle, or after any with "*". Returns what stops that."""
+        return self._engine.journal.on(event, callback)
+
+    @checked
+    def audit(
+        self,
+        *,
+        person: Name | None = None,
+        action: Action | None = None,
+        room: Name | None = None,
+        memory: Id | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        limit: Count = 100,
+        cursor: str | None = None,
+    ) -> Events:
+        """The audit log, newest first. `person` is who acted, and `until` is exclusive."""
+        period = (units.micros(since) if since else 0, units.micros(until) if until else units.FOREVER)
+        equal = {"person": person, "action": action, "room": room}
+        return audit_log.page(self._engine, equal, memory, period, limit, cursor)
+
+    def export(
+        self, to: Location | IO[bytes], *, person: str | None = None, overwrite: bool = False
+    ) -> Moved:
+        """Write the space, or what one person owns, as unencrypted JSON Lines to a path or a binary file."""
+        from tactful.transfer import export
+
+        person = _person(person)
+        if isinstance(to, str | os.PathLike):
+            with files.whole_or_absent(to, overwrite=overwrite) as draft, draft.open("wb") as file:
+                return export.export(self._engine, file, person)
+        try:
+            return export.export(self._engine, _binary(to), person)
+        except BrokenPipeError:
+            raise  # The reader has had enough, which a command takes quietly.
+        except OSError as error:
+            raise Unavailable(f"Cannot write the export: {error}.", code="disk_error") from error
+
+    def restore(self, source: Location | IO[bytes]) -> Moved:
+        """Read an export back whole: a space's into an empty space, a person's where they are new."""
+        from tactful.transfer import restore
+
+        if isinstance(source, str | os.PathLike):
+            try:
+                with Path(source).expanduser().open("rb") as file:
+                    return self.restore(file)
+            except OSError as error:
+                raise InvalidInput(f"Cannot read {source}: {error.strerror}.") from error
+        moved = restore.restore(self._engine, _binary(source))
+        self._engine.background.attempt("embed stored text", lambda: vectors.backfill(self._engine))
+        return moved
+
+    def backup(self, to: Location, *, overwrite: bool = False) -> Path:
+        """Copy every space of the database, as it is stored, into a SQLite store. Writers do not wait."""
+        audit_log.write_down_reads(self._engine)
+        return files.back_up(self._engine.space.database, to, overwrite=overwrite)
+
+    @checked
+    def create_token(
+        self,
+        person: Name,
+        *,
+        name: Name | None = None,
+        host: bool = False,
+        read_only: bool = False,
+        agents: _Allowed | None = None,
+        rooms: _Allowed | None = None,
+        kinds: Kinds | None = None,
+        ttl: Duration | None = None,
+    ) -> NewToken:
+        """Let an app act as a person or, with `host`, as anyone. An empty list allows nothing."""
+        return tokens.create(
+            self._engine,
+            person,
+            name,
+            ttl,
+            host=host,
+            read_only=read_only,
+            agents=agents,
+            rooms=rooms,
+            kinds=kinds,
+        )
+
+    def tokens(self) -> list[Token]:
+        """Every token of the space, oldest first, without its secret."""
+        return tokens.every(self._engine)
+
+    @checked
+    def token(self, id: Name) -> Token:
+        """One token, as it stands now."""
+        return tokens.get(self._engine, id)
+
+    @checked
+    def revoke_token(self, id: Name) -> Token:
+        """End a token. That holds for its next request, on every server."""
+        return tokens.revoke(self._engine, id)
+
+    def authenticate(self, secret: str) -> Token:
+        """The active token with this secret. Nothing is cached, so a revocation holds at once."""
+        return tokens.authenticate(self._engine, secret)
+
+    @checked
+    def import_history(
+        self,
+        path: SourcePath,
+        person: Name,
+        *,
+        format: Name | None = None,
+        timezone: Name | None = None,
+        date_order: DateOrder | None = None,
+        me: Tags | None = None,
+        as_rooms: bool = False,
+        dry_run: bool = False,
+        embed: bool = True,
+        progress: OnProgress | None = None,
+    ) -> Import:
+        """Store what is new in a file, a folder or a zip, in a person's own home.
+
+        `me` has the names or ids under which they speak in it. With `as_rooms`, group chats become rooms.
+        With `embed=False`, vectors are left to the store's background work.
+        """
+        from tactful.sources import detect, importer
+
+        options = importer.Options(format, timezone, date_order, me or ())
+        run = importer.Importer(self._engine, person, options, progress, dry_run=dry_run)
+        report = run.run(detect.files_to_read(path), as_rooms=as_rooms)
+        if embed and not dry_run:
+            report.partial = not importer.embed(self._engine, progress)
+        return report
+
+    @checked
+    def import_upload(
+        self, /, content: InstanceOf[IOBase], name: Name, person: Name, **options: Any
+    ) -> Import:
+        """`import_history`, with its options, for an open binary file and the name that it was sent under."""
+        from tactful.sources import uploads
+
+        with uploads.spooled(content, name) as path:
+            return uploads.as_uploaded(self.import_history(path, person, **options), path)
+
+    def discover_sources(self) -> list[DiscoveredSource]:
+        """The folders of the agents on this machine. No file is opened."""
+        from tactful.sources import connected
+
+        return connected.discover(self._engine)
+
+    @checked
+    def connect_source(
+        self,
+        path: SourcePath,
+        person: Name,
+        *,
+        format: Name | None = None,
+        timezone: Name | None = None,
+        date_order: DateOrder | None = None,
+        me: Tags | None = None,
+    ) -> ConnectedSource:
+        """Have `sync_sources` read a folder into a person's own home. Connecting again sets its options."""
+        from tactful.sources import connected, importer
+
+        options = importer.Options(format, timezone, date_order, me or ())
+        return connected.connect(self._engine, Path(path), person, options)
+
+    @checked
+    def sources(self, person: Name | None = None) -> list[ConnectedSource]:
+        """The connected sources of a person, or of everyone."""
+        from tactful.sources import connected
+
+        return connected.listing(self._engine, person)
+
+    @checked
+    def sync_sources(
+        self,
+        source: SourcePath | None = None,
+        *,
+        person: Name | None = None,
+        embed: bool = True,
+        progress: OnProgress | None = None,
+    ) -> list[Sync]:
+        """Read the files that have changed: in every source, a person's, or the one with this id or path."""
+        from tactful.sources import connected, importer
+
+        results = connected.sync(self._engine, Path(source) if source else None, person, progress)
+        if embed and not importer.embed(self._engine, progress):
+            for result in results:
+                result.imported.partial = True
+        return results
+
+    @checked
+    def disconnect_source(
+        self, source: SourcePath, *, person: Name | None = None, erase: bool = False
+    ) -> Erasure:
+        """Stop reading the source with this id or path. With `erase`, delete what came from it."""
+        from tactful.sources import connected
+
+        return connected.disconnect(self._engine, Path(source), person, erase=erase)
+
+    @checked
+    def keep_sources_in_step(self, every: Duration | None = None) -> None:
+        """Make syncing part of the store's background work: by default, every 10 seconds."""
+
+        def sync() -> None:
+            # The reason holds a path, which does not belong in a log.
+            if failed := [one.source.id for one in self.sync_sources(embed=False) if one.error]:
+                raise Unavailable(
+                    f"Source {failed[0]} cannot be read. Run `tactful sources sync` to see why."
+                )
+
+        self._engine.background.every(every.total_seconds() if every else 10, "sync the sources", sync)
+
+
+@checked
+def _person(person: Name | None) -> str | None:
+    return person
+
+
+def _binary(file: IO[bytes]) -> IO[bytes]:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise InvalidInput("Give a path, or a file opened in binary mode.")
+    return file

@@ -16,11 +16,11 @@ import pydantic
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema
 
+from tactful.context.packing import attribution
 from tactful.errors import Error, InvalidInput
 from tactful.inputs import Fraction, Id, Name, Text, invalid
-from tactful.language import blocks, credentials
-from tactful.recall.context import attribution
 from tactful.records import Memory
+from tactful.text import blocks, credentials
 
 if TYPE_CHECKING:
     from tactful.view import View

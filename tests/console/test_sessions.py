@@ -3,9 +3,9 @@
 import pytest
 from serving import Server
 
-from tactful.server.console import admin, knowing, library, memory, rooms, sessions, sources
+from tactful.http.console import admin, library, memory, overview, rooms, sessions, sources
 
-PAGES = [page for module in (admin, knowing, library, memory, rooms, sources) for page in module.pages]
+PAGES = [page for module in (admin, overview, library, memory, rooms, sources) for page in module.pages]
 
 
 def signed_out(response):

@@ -3,8 +3,8 @@ from serving import Server, problem
 from starlette.testclient import TestClient
 from support import run
 
-from tactful.server.app import create_app
-from tactful.server.gate import Options
+from tactful.http.app import create_app
+from tactful.http.gate import Options
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
-from tactful.routes import ROUTES
+from tactful.http.routes import ROUTES
 
 
 def test_the_reference_shows_every_route_and_loads_nothing_from_elsewhere(server):

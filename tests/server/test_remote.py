@@ -14,9 +14,9 @@ from support import say
 
 import tactful
 from tactful.cli import commands
+from tactful.http.client import RemoteView, connect
+from tactful.http.routes import ROUTES
 from tactful.records import Hits, Page
-from tactful.remote import RemoteView, connect
-from tactful.routes import ROUTES
 
 
 def public_calls(owner):

@@ -10,7 +10,7 @@ from support import say
 
 import tactful
 from tactful.cli import commands
-from tactful.routes import ROUTES
+from tactful.http.routes import ROUTES
 
 HOST_ROUTES = [route for route in ROUTES if route.owner is tactful.Store]
 

@@ -7,7 +7,7 @@ from serving import unique
 from support import say
 
 from tactful import Limits
-from tactful.language import blocks
+from tactful.text import blocks
 
 NAMES = ["remember", "recall", "search_history", "profile", "forget"]
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import apsw
 
-from tactful.sources.reading import read
+from tactful.sources.detect import read
 from tactful.sources.records import Message, Note, Skip
 
 T = 1790000000  # 2026-09-21 14:13:20 UTC

@@ -8,9 +8,9 @@ from sources.histories import REPLY, SAID, histories, kept, skips, texts, write,
 
 from tactful.errors import Conflict, InvalidInput
 from tactful.sources import jsonfile, source
+from tactful.sources.detect import read_file
 from tactful.sources.discovery import Candidate, ConnectedRoot, check_root, discover
 from tactful.sources.files import list_files
-from tactful.sources.reading import read_file
 from tactful.sources.records import Reason
 
 CHAT = histories(SAID, REPLY)["openai.json"]

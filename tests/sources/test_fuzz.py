@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sources.histories import NAMES, REPLY, SAID, hermes_rows, histories, write, write_database, write_zip
 
 from tactful.errors import Error
-from tactful.sources.reading import read
+from tactful.sources.detect import read
 from tactful.sources.records import Skip
 
 fuzz = settings(

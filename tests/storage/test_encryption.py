@@ -5,7 +5,7 @@ from storage import sample, workers
 from support import embed, run, run_json, say, texts
 
 import tactful
-from tactful.face.operating import rekey
+from tactful.maintenance import rekey
 from tactful.storage import keys, tables
 
 REVEALING = [

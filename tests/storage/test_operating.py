@@ -11,14 +11,14 @@ from storage import sample
 from support import embed, say, texts
 
 import tactful
-from tactful.cli import operating
-from tactful.engine import auditing, journal
-from tactful.face.operating import reembed
-from tactful.language.encoders import DEFAULT_MODEL
+from tactful.cli import admin
+from tactful.embedding.encoders import DEFAULT_MODEL
+from tactful.engine import audit_log, journal
+from tactful.maintenance import reembed
 
 
 def command(name, *args, code=0):
-    result = CliRunner().invoke(getattr(operating, name), [*map(str, args), "--json"], catch_exceptions=False)
+    result = CliRunner().invoke(getattr(admin, name), [*map(str, args), "--json"], catch_exceptions=False)
     assert result.exit_code == code, result.output
     return json.loads(result.stdout or result.stderr)
 
@@ -63,7 +63,7 @@ def test_every_recorded_action_can_be_asked_for():
         for name in ("change.record", *re.findall(r"journal import (event)", source))
         for action in re.findall(rf'\b{name}\(\s*"(\w+)"', source)
     }
-    assert {"write", "read"} <= recorded <= set(get_args(auditing.Action))
+    assert {"write", "read"} <= recorded <= set(get_args(audit_log.Action))
 
 
 def test_old_events_go_only_when_a_retention_is_set(open_store, location):

@@ -12,12 +12,12 @@ from collections import Counter
 from support import embed, say
 
 import tactful
-from tactful.face.operating import rekey
+from tactful.maintenance import rekey
 from tactful.storage import sealed
 
 # Children are forked from one clean process that has already paid for the imports.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["tactful.store", "tactful.language.analysis", "psycopg_pool", "pytest"])
+processes.set_forkserver_preload(["tactful.store", "tactful.text.analysis", "psycopg_pool", "pytest"])
 
 BATCH = 3
 _WARM_UP = 6

@@ -45,7 +45,7 @@ class Label(NamedTuple):
         return {person for person in named if person is not None}
 
 
-class Tie(NamedTuple):
+class Membership(NamedTuple):
     """What one account has to do with one home."""
 
     listed: Spans = NEVER
@@ -73,7 +73,7 @@ class Home:
     """Counts the changes committed here. A memory's stamp is the clock when it was committed."""
     version: int = 0
     """The clock when the member list or access last changed."""
-    ties: dict[str, Tie] = field(default_factory=dict)
+    memberships: dict[str, Membership] = field(default_factory=dict)
     labels: dict[int, Label] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home, Label, Tie
+from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home, Label, Membership
 from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
 from tactful.errors import Forbidden
 
@@ -42,7 +42,7 @@ def gather(
     sharing: bool,
     globals: bool,
 ) -> Audience:
-    """Work out the listeners. `room` is the view's room, with all its ties, or None when alone."""
+    """Work out the listeners. `room` is the view's room, with all its memberships, or None when alone."""
 
     def accounts(person: str) -> Accounts:
         return links.get(person) or frozenset([person])
@@ -54,7 +54,9 @@ def gather(
     if room is None:
         listeners: tuple[Accounts, ...] = (asker,)
     elif room.members_known:
-        listeners = tuple({accounts(person): 0 for person, tie in room.ties.items() if tie.is_member})
+        listeners = tuple(
+            {accounts(person): 0 for person, membership in room.memberships.items() if membership.is_member}
+        )
     else:
         listeners = (asker, STRANGER)
     return Audience(caller, asker, listeners, reach, sharing, globals, links)
@@ -65,7 +67,11 @@ def admit(caller: Caller, asker: Accounts, room: Home | None) -> None:
     if room is None:
         return
     allowed = caller.limits.rooms is None or caller.room in caller.limits.rooms
-    inside = any(tie.is_member for tie in _ties(room, asker)) if room.members_known else caller.limits.host
+    inside = (
+        any(membership.is_member for membership in _memberships(room, asker))
+        if room.members_known
+        else caller.limits.host
+    )
     if not (allowed and inside):
         raise Forbidden(
             f"{caller.person!r} is not a member of the room {caller.room!r} as far as this view knows. "
@@ -116,15 +122,17 @@ def _heard_in_room(audience: Audience, listener: Accounts, home: Home, normal: b
     """What a listener hears through the room itself."""
     if home.room is None:
         return NEVER
-    ties = list(_ties(home, listener))
-    present = home.room == audience.caller.room or any(tie.is_member for tie in ties)
+    memberships = list(_memberships(home, listener))
+    present = home.room == audience.caller.room or any(membership.is_member for membership in memberships)
     if not normal:
-        return union(span for tie in ties for span in tie.listed) if present else NEVER
+        return union(span for membership in memberships for span in membership.listed) if present else NEVER
     if present or (was_open and home.access == "open"):
         return ALWAYS
     if home.members_known:
         return NEVER
-    return union((0, tie.spoke + 1) for tie in ties if tie.spoke and not tie.left)
+    return union(
+        (0, membership.spoke + 1) for membership in memberships if membership.spoke and not membership.left
+    )
 
 
 def _hears_anyway(audience: Audience, listener: Accounts, home: Home, label: Label, level: int) -> bool:
@@ -138,9 +146,9 @@ def _hears_anyway(audience: Audience, listener: Accounts, home: Home, label: Lab
         label.answered in listener
         and level == NORMAL
         and not home.members_known
-        and not home.ties.get(label.answered, Tie()).left
+        and not home.memberships.get(label.answered, Membership()).left
     )
 
 
-def _ties(home: Home, person: Accounts) -> Iterator[Tie]:
-    return (home.ties[account] for account in person if account in home.ties)
+def _memberships(home: Home, person: Accounts) -> Iterator[Membership]:
+    return (home.memberships[account] for account in person if account in home.memberships)

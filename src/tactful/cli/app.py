@@ -15,7 +15,7 @@ from tactful.cli import output
 
 if TYPE_CHECKING:
     from tactful import Store, View
-    from tactful.remote import Remote
+    from tactful.http.client import Remote
 
 EXIT_CODES = {
     tactful.InvalidInput: 2,
@@ -79,7 +79,7 @@ class App:
 
     @cached_property
     def remote(self) -> Remote:
-        from tactful.remote import connect
+        from tactful.http.client import connect
 
         if self.space is not None:
             raise tactful.InvalidInput("A server holds one space, so leave out --space.")

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tactful.engine.embedding import Embedder
+from tactful.embedding.encoders import DEFAULT_MODEL
+from tactful.engine.embedder import Embedder
 from tactful.errors import Unavailable
-from tactful.language.encoders import DEFAULT_MODEL
-from tactful.recall.arrays import Array
+from tactful.index.arrays import Array
 
 _probes: WeakKeyDictionary[Embedder, Array] = WeakKeyDictionary()
 

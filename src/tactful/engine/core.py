@@ -5,11 +5,11 @@ from collections.abc import Callable
 from datetime import datetime
 
 from tactful.engine.background import Background
-from tactful.engine.embedding import Embedder
+from tactful.engine.embedder import Embedder
 from tactful.engine.journal import Journal
 from tactful.engine.timings import Timings
 from tactful.errors import Unavailable
-from tactful.recall.index import Index
+from tactful.index.cache import Index
 from tactful.settings import Settings
 from tactful.storage import keys
 from tactful.storage.spaces import Space, Tx

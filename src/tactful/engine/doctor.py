@@ -12,9 +12,9 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from tactful import settings as configuration
-from tactful.engine.embedding import Embedder
+from tactful.engine.embedder import Embedder
 from tactful.errors import Error, NotFound
-from tactful.language.llm import LLM
+from tactful.llm import LLM
 from tactful.settings import Settings
 from tactful.storage import checks, keys, memories, spaces
 from tactful.storage.database import connect, is_file

@@ -12,11 +12,11 @@ from tactful.access import rights, rule
 from tactful.access.model import NORMAL, PRIVATE, SECRET, SENSITIVITIES, Caller, Home
 from tactful.engine.change import Change
 from tactful.errors import Conflict
-from tactful.language.credentials import has_credential
-from tactful.language.cues import asks_for_discretion
 from tactful.records import Receipt, Sensitivity
 from tactful.storage import accounts, homes, requests
 from tactful.storage.rows import Details, Row
+from tactful.text.credentials import has_credential
+from tactful.text.cues import asks_for_discretion
 
 _DEFAULTS = {"scene": "chat", "role": "user", "confidence": 1.0, "valence": 0.0, "zone": 0}
 
@@ -73,7 +73,7 @@ def enter(change: Change, caller: Caller, *, own_home_too: bool = False) -> Home
     home = change.lock_home(caller.person, caller.room)
     if caller.room is not None:
         asker = accounts.same_person(tx, [caller.person]).get(caller.person, frozenset([caller.person]))
-        homes.load_ties(tx, {home.id: home}, people=asker)
+        homes.load_memberships(tx, {home.id: home}, people=asker)
         rule.admit(caller, asker, home)
     return home
 

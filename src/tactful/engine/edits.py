@@ -8,17 +8,18 @@ from tactful import units
 from tactful.access import rights
 from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Label
 from tactful.access.rule import Audience
-from tactful.engine import corrections, drafts, notes, vectors
+from tactful.engine import drafts, notes, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
-from tactful.engine.reading import as_now_seen, extent, fresh_audience, not_found, reading, visible_now
+from tactful.engine.reader import as_now_seen, extent, fresh_audience, not_found, reading, visible_now
 from tactful.errors import Conflict, Forbidden, InvalidInput
+from tactful.facts import corrections
 from tactful.inputs import Edits, NoteScope
-from tactful.language.analysis import keywords
 from tactful.records import Level, Memory
 from tactful.storage import accounts, homes, memories, tails
 from tactful.storage.rows import DOCUMENT, Row
 from tactful.storage.scans import Depth
+from tactful.text.analysis import keywords
 
 _WORDS = {"text", "title", "metadata", "tags"}
 _DETAILS = ("title", "tags", "metadata", "confidence", "valence")
@@ -45,7 +46,7 @@ def peek(engine: Engine, caller: Caller, id: str) -> tuple[Row, list[int]]:
     """A visible memory, and the ids of the repeats that it stands for."""
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
         row = reader.row(id)
-        agreeing = reader.corpus(Depth.STANDING).claims.confirmed.get(row.id, [])
+        agreeing = reader.snapshot(Depth.STANDING).claims.confirmed.get(row.id, [])
         return row, [claim.id for claim in agreeing[1:]]
 
 

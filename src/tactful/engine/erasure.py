@@ -7,10 +7,11 @@ from datetime import datetime
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import Caller, Home
-from tactful.engine import corrections, edits
+from tactful.engine import edits
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
-from tactful.engine.reading import fresh_audience, visible_now
+from tactful.engine.reader import fresh_audience, visible_now
+from tactful.facts import corrections
 from tactful.records import Erasure
 from tactful.storage import accounts, homes, imports, memories, requests, spaces, tokens
 from tactful.storage.rows import Row
@@ -72,8 +73,8 @@ def _erase_from(change: Change, home: Home, theirs: frozenset[str]) -> None:
         for row in rows:
             row.label = row.label._replace(grants=tuple(g for g in row.label.grants if g[0] not in theirs))
         change.save(rows)
-    homes.load_ties(tx, {home.id: home}, people=theirs)
-    for account in theirs & home.ties.keys():
+    homes.load_memberships(tx, {home.id: home}, people=theirs)
+    for account in theirs & home.memberships.keys():
         homes.drop_person(tx, home, account, naming)
 
 

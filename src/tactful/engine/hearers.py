@@ -3,7 +3,7 @@
 from tactful.access import rights, rule
 from tactful.access.model import Caller, Home, Label
 from tactful.access.spans import contains
-from tactful.engine.reading import Reader, extent
+from tactful.engine.reader import Reader, extent
 from tactful.errors import Forbidden
 from tactful.records import Hearer, Hearers
 from tactful.storage import accounts
@@ -17,8 +17,10 @@ def of(reader: Reader, id: str) -> Hearers:
     if not caller.limits.host and not rights.all_listeners_have(reader.audience, row.label, rights.OWNER):
         raise Forbidden("Only a memory's owner, alone, is told who can hear it.", code="owner_only")
     home = reader.homes[row.label.home]
-    rooms = [one for one in reader.homes.values() if one.room and reader.audience.asker & one.ties.keys()]
-    links = accounts.same_person(reader.tx, list({p for one in (home, *rooms) for p in one.ties}))
+    rooms = [
+        one for one in reader.homes.values() if one.room and reader.audience.asker & one.memberships.keys()
+    ]
+    links = accounts.same_person(reader.tx, list({p for one in (home, *rooms) for p in one.memberships}))
 
     def hears(viewer: Caller, room: Home | None = None) -> bool:
         allowed = {"sharing": settings.allow_sharing, "globals": settings.allow_global}
@@ -29,7 +31,9 @@ def of(reader: Reader, id: str) -> Hearers:
         return contains(rule.windows(audience, home, {0: row.label})[0], row.stamp)
 
     # Others are tied to a home only by memories that this view may not see.
-    named = row.label.people | {person for person, tie in home.ties.items() if tie.is_member or tie.spoke}
+    named = row.label.people | {
+        person for person, membership in home.memberships.items() if membership.is_member or membership.spoke
+    }
     known = [one for one in rooms if caller.limits.rooms is None or one.room in caller.limits.rooms]
     reader.shown.append(row.id)
     return Hearers(
@@ -44,4 +48,4 @@ def _why(person: str, home: Home, label: Label) -> str:
         return "owner"
     if level := dict(label.grants).get(person):
         return f"{level} grant"
-    return "member" if home.ties[person].is_member else "spoke there"
+    return "member" if home.memberships[person].is_member else "spoke there"

@@ -9,16 +9,16 @@ from tactful.access.model import Caller, Label
 from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
-from tactful.engine.reading import as_now_seen, describe, fresh_audience, not_found, visible_now
+from tactful.engine.reader import as_now_seen, describe, fresh_audience, not_found, visible_now
 from tactful.errors import InvalidInput
 from tactful.inputs import Note
-from tactful.language.analysis import keywords
-from tactful.language.gist import gist
-from tactful.language.statements import find_statements
 from tactful.records import Memory, Receipt, made
 from tactful.storage import memories
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
+from tactful.text.analysis import keywords
+from tactful.text.gist import gist
+from tactful.text.statements import find_statements
 
 _A_MINUTE = 60_000_000
 

@@ -6,16 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from tactful.engine import calibration, reranking
+from tactful.engine import calibration
 from tactful.engine.core import Engine
-from tactful.engine.reading import Reader
+from tactful.engine.reader import Reader
 from tactful.errors import InvalidInput, Unavailable
+from tactful.index import selection
+from tactful.index.arrays import Array, largest
+from tactful.index.layout import layout_of
 from tactful.inputs import Filters, Weights
-from tactful.recall import selection
-from tactful.recall.arrays import Array, largest
-from tactful.recall.layout import layout_of
-from tactful.recall.query import Query
-from tactful.recall.ranking import rank
+from tactful.ranking import rerank
+from tactful.ranking.query import Query
+from tactful.ranking.scoring import rank
 from tactful.records import Hit, Hits, Method, made
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
@@ -58,11 +59,11 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
     engine = reader.engine
     if vector is not None:
         engine.embedder.require_match(reader.tx.state)
-    corpus = reader.corpus(Depth.FULL)
-    partial = search.method != "keyword" and (vector is None or layout_of(corpus).unembedded > 0)
-    claims = selection.claims_for(corpus, search.filters)
-    allowed = selection.allowed(corpus, search.filters, claims)
-    if not len(corpus):
+    snapshot = reader.snapshot(Depth.FULL)
+    partial = search.method != "keyword" and (vector is None or layout_of(snapshot).unembedded > 0)
+    claims = selection.claims_for(snapshot, search.filters)
+    allowed = selection.allowed(snapshot, search.filters, claims)
+    if not len(snapshot):
         return Hits(partial=partial), []
     query = Query(
         search.text,
@@ -77,17 +78,17 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         engine.settings.half_life,
     )
     end = search.offset + search.limit
-    ranked = rank(corpus, query, allowed, claims, max(end, reranking.DEPTH) if search.rerank else end)
+    ranked = rank(snapshot, query, allowed, claims, max(end, rerank.DEPTH) if search.rerank else end)
     if search.rerank:
-        head = [one.position for one in ranked[: reranking.DEPTH]]
-        ranked = reranking.rerank(
-            search.text, ranked, dict(zip(head, reader.rows_at(corpus, head), strict=True))
+        head = [one.position for one in ranked[: rerank.DEPTH]]
+        ranked = rerank.rerank(
+            search.text, ranked, dict(zip(head, reader.rows_at(snapshot, head), strict=True))
         )
     ranked = ranked[search.offset : end]
     if search.sort != "relevance" and ranked:
-        keys = selection.sort_keys(corpus, np.array([one.position for one in ranked]), search.sort)
+        keys = selection.sort_keys(snapshot, np.array([one.position for one in ranked]), search.sort)
         ranked = [ranked[n] for n in largest(keys, len(ranked))]
-    rows = reader.rows_at(corpus, [one.position for one in ranked])
+    rows = reader.rows_at(snapshot, [one.position for one in ranked])
     hits = [
         made(Hit, fields | {"score": one.score, "similarity": one.similarity, "explanation": one.explanation})
         for one, fields in zip(ranked, reader.fields(rows, claims), strict=True)

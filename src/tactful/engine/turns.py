@@ -9,18 +9,18 @@ from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import NORMAL, PRIVATE, SECRET, Caller, Home, Label, Tie
+from tactful.access.model import NORMAL, PRIVATE, SECRET, Caller, Home, Label, Membership
 from tactful.engine import drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput
 from tactful.inputs import MAX_TEXT_BYTES, Message, bounded
-from tactful.language.blocks import strip_blocks
-from tactful.language.credentials import calls_for_credential, is_bare_value
 from tactful.records import Receipt, Role, Scene, Sensitivity
 from tactful.storage import homes, memories, tails
 from tactful.storage.rows import Row
 from tactful.storage.tails import ANY, Tail
+from tactful.text.blocks import strip_blocks
+from tactful.text.credentials import calls_for_credential, is_bare_value
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_PARTS = ("tool_result", "tool_use")
@@ -218,9 +218,11 @@ def store(
         earlier = memories.fetch(change.tx, before_a_hush).values()
         change.raise_to((row for row in earlier if row.label.home == home.id), PRIVATE)
     if home.room is not None and spoke:
-        homes.load_ties(change.tx, {home.id: home}, people=spoke)
-        home.ties.update({p: home.ties.get(p, Tie())._replace(spoke=stamp) for p, stamp in spoke.items()})
-        homes.save_ties(change.tx, home, spoke)
+        homes.load_memberships(change.tx, {home.id: home}, people=spoke)
+        home.memberships.update(
+            {p: home.memberships.get(p, Membership())._replace(spoke=stamp) for p, stamp in spoke.items()}
+        )
+        homes.save_memberships(change.tx, home, spoke)
     change.record("write", [one.row.id for one in prepared])
 
 

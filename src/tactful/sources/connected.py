@@ -11,7 +11,7 @@ from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.errors import Conflict, Forbidden, InvalidInput, NotFound
 from tactful.records import Erasure
-from tactful.sources import discovery, reading
+from tactful.sources import detect, discovery
 from tactful.sources.discovery import ConnectedRoot
 from tactful.sources.files import SourceFile, list_files, printable, resolve
 from tactful.sources.importer import Importer, Options
@@ -61,7 +61,7 @@ def discover(engine: Engine) -> list[DiscoveredSource]:
 def connect(engine: Engine, path: Path, person: str, options: Options) -> ConnectedSource:
     caller = Caller(person)
     rights.require(engine.settings, caller, "write")
-    reading.check_options(options.format, options.timezone or engine.settings.timezone, options.date_order)
+    detect.check_options(options.format, options.timezone or engine.settings.timezone, options.date_order)
     if not os.path.exists(resolve(path)):  # noqa: PTH110 (never raises)
         raise InvalidInput(f"There is nothing at {printable(path)}.", code="unreadable_source")
     format = options.format or discovery.guess_format(path)

@@ -1,10 +1,10 @@
 """Making rooms of group chats."""
 
-from tactful.access.model import Home, Tie
+from tactful.access.model import Home, Membership
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
-from tactful.sources.casting import Group
 from tactful.sources.results import ImportedRoom
+from tactful.sources.speakers import Group
 from tactful.storage import accounts, homes
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
@@ -23,8 +23,8 @@ def open_room(engine: Engine, person: str, group: Group, *, dry_run: bool) -> Im
         if room.outcome == "created":
             home.members_known = True
             home.version = change.tick(home.id)
-            home.ties = dict.fromkeys(room.members, Tie(((home.version, FOREVER),)))
-            homes.save_ties(change.tx, home, room.members)
+            home.memberships = dict.fromkeys(room.members, Membership(((home.version, FOREVER),)))
+            homes.save_memberships(change.tx, home, room.members)
             change.record("room", detail=f"import {group.room}")
     return room
 
@@ -33,7 +33,9 @@ def _judge(tx: Tx, person: str, group: Group, home: Home | None) -> ImportedRoom
     described = (group.room, group.title, sorted(group.members))
     if home is None or home.clock == 0:
         return ImportedRoom(*described, "created")
-    homes.load_ties(tx, {home.id: home}, people=accounts.same_person(tx, [person]).get(person, [person]))
+    homes.load_memberships(
+        tx, {home.id: home}, people=accounts.same_person(tx, [person]).get(person, [person])
+    )
     # Holding an export admits nobody, and an open room would tell the chat to the whole space.
-    inside = home.access != "open" and any(tie.is_member for tie in home.ties.values())
+    inside = home.access != "open" and any(tie.is_member for tie in home.memberships.values())
     return ImportedRoom(*described, "existing" if inside else "private")

@@ -11,16 +11,16 @@ from tactful.engine import vectors
 from tactful.engine.core import Engine
 from tactful.errors import Unavailable
 from tactful.inputs import clean
-from tactful.language.blocks import strip_blocks
-from tactful.sources import groups, reading, shaping
-from tactful.sources.casting import Cast, display_name
+from tactful.sources import detect, groups, normalise
 from tactful.sources.files import SourceFile
 from tactful.sources.formats.hermes_memory import NOTEBOOKS
-from tactful.sources.landing import Item, Landing
 from tactful.sources.records import Message, Note, Reason, Record, Skip
 from tactful.sources.results import Import, OnProgress, Problem, Progress
+from tactful.sources.speakers import Cast, display_name
 from tactful.sources.trees import Disk
+from tactful.sources.write import Item, Landing
 from tactful.storage import memories
+from tactful.text.blocks import strip_blocks
 
 _BATCH_RECORDS = 2_000
 _BATCH_CHARS = 2**21
@@ -52,7 +52,7 @@ class Importer:
     ) -> None:
         rights.require(engine.settings, Caller(person), "write")
         self._engine, self._options, self._progress = engine, options, progress
-        self._zone = reading.check_options(
+        self._zone = detect.check_options(
             options.format, options.timezone or engine.settings.timezone, options.date_order
         )
         self._cast = Cast(person, options.me)
@@ -78,18 +78,18 @@ class Importer:
         self._done = done
         if as_rooms or self._options.me:
             self._survey(files, as_rooms=as_rooms)
-        failures: list[reading.Failure] = []
+        failures: list[detect.Failure] = []
         for file, records in self._read(files, "storing"):
             try:
                 self._take(file, records)
-            except reading.Unreadable as error:
+            except detect.Unreadable as error:
                 failures.append(error.failure)
                 if not error.failure.is_unknown:
                     continue
             self._finished.append(file)
         self._flush()
         report = self.report
-        for skip in reading.explain(failures, fatal=not (self._is_sync or report.files)):
+        for skip in detect.explain(failures, fatal=not (self._is_sync or report.files)):
             self._skip(skip)
         report.formats, report.conversations = sorted(self._formats), len(self._conversations)
         report.speakers = dict(self._speakers.most_common(_MAX_SPEAKERS))
@@ -104,7 +104,7 @@ class Importer:
 
         def records(file: SourceFile, start: int) -> Iterator[Record]:
             disk = Disk()
-            found = reading.read_file(
+            found = detect.read_file(
                 file, format=options.format, timezone=self._zone, date_order=options.date_order, disk=disk
             )
             for count, record in enumerate(found, 1):
@@ -122,7 +122,7 @@ class Importer:
             tell(Progress(stage, total, total))
 
     def _survey(self, files: Sequence[SourceFile], *, as_rooms: bool) -> None:
-        failures: list[reading.Failure] = []
+        failures: list[detect.Failure] = []
 
         def messages() -> Iterator[Message | Note]:
             any_read = False
@@ -132,9 +132,9 @@ class Importer:
                         any_read = True
                         if not isinstance(record, Skip):
                             yield record
-                except reading.Unreadable as error:
+                except detect.Unreadable as error:
                     failures.append(error.failure)
-            reading.explain(failures, fatal=not (self._is_sync or any_read))
+            detect.explain(failures, fatal=not (self._is_sync or any_read))
 
         self._cast.survey(messages(), as_rooms=as_rooms, whole=not self._is_sync)
         for group in self._cast.groups.values():
@@ -153,7 +153,7 @@ class Importer:
             elif not (text := strip_blocks(record.text)):
                 self._skip(Skip(Reason.INJECTED))
             else:
-                self._add(Item(record, text, shaping.moment(record.at, file.modified, self._zone)))
+                self._add(Item(record, text, normalise.moment(record.at, file.modified, self._zone)))
                 if is_notebook and isinstance(record, Note):
                     present.append(record)
         if is_notebook:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pydantic_core import from_json, to_json
 
-from tactful.access.model import Home, Label, Tie
+from tactful.access.model import Home, Label, Membership
 from tactful.storage.database import Record
 from tactful.storage.spaces import Tx
 
@@ -77,7 +77,7 @@ def save(tx: Tx, home: Home) -> None:
     )
 
 
-def load_ties(
+def load_memberships(
     tx: Tx, homes: Mapping[int, Home], *, since: int = -1, people: Iterable[str] | None = None
 ) -> None:
     """Read into each home its ties that changed after `since`, for everyone or only for `people`."""
@@ -89,11 +89,11 @@ def load_ties(
     if people is not None:
         sql, values = f"{sql} AND person IN [?]", [*values, list(people)]
     for home, person, listed, spoke, left in tx.db.run(sql, values):
-        homes[home].ties[person] = Tie(tuple(map(tuple, from_json(listed))), spoke, bool(left))
+        homes[home].memberships[person] = Membership(tuple(map(tuple, from_json(listed))), spoke, bool(left))
 
 
-def save_ties(tx: Tx, home: Home, people: Iterable[str]) -> None:
-    ties = ((person, home.ties[person]) for person in people)
+def save_memberships(tx: Tx, home: Home, people: Iterable[str]) -> None:
+    ties = ((person, home.memberships[person]) for person in people)
     tx.db.run_many(
         "INSERT INTO ties VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, home, person) DO UPDATE SET"
         " listed = excluded.listed, spoke = excluded.spoke, has_left = excluded.has_left,"
@@ -134,7 +134,7 @@ def drop_person(tx: Tx, home: Home, person: str, labels: Iterable[int]) -> None:
     )
     where, values = "WHERE space = ? AND home = ? AND person = ?", [tx.space, home.id, person]
     tx.db.run(f"DELETE FROM tails {where}", values)
-    if home.ties[person].is_member:
+    if home.memberships[person].is_member:
         tx.db.run(f"UPDATE ties SET spoke = 0 {where}", values)
     else:
         tx.db.run(f"DELETE FROM ties {where}", values)

@@ -11,9 +11,9 @@ from typing import Any
 from tactful.adapters import launching
 from tactful.adapters.hermes.chats import place
 from tactful.errors import Error, Forbidden, Unavailable
-from tactful.sources.casting import display_name
 from tactful.sources.formats.hermes import typed
 from tactful.sources.records import Person
+from tactful.sources.speakers import display_name
 from tactful.store import Store
 from tactful.view import View
 

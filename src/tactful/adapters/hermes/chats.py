@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tactful.sources.casting import as_name
 from tactful.sources.formats.hermes import MACHINE_SURFACES, OWNER_SURFACES
+from tactful.sources.speakers import as_name
 
 
 def place(chat: Mapping[str, Any], owner: str) -> tuple[str, str | None] | None:

@@ -1,0 +1,1 @@
+"""Choosing and packing the block that goes into a prompt."""

@@ -1,0 +1,1 @@
+"""Encoders: local models, endpoints and functions."""

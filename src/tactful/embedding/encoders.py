@@ -1,0 +1,142 @@
+"""Turn texts into vectors, with a local model, an OpenAI-compatible endpoint or a function."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from math import isfinite
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tactful.errors import InvalidInput, Unavailable
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# The recommended models by the fingerprint of their weights, so that a store begun with the hub name
+# also opens with a copy in any folder.
+_KNOWN_MODELS = {
+    "7f0f8827e136bcf4": DEFAULT_MODEL,
+    "f78f4f0a5de466b7": "sentence-transformers/all-MiniLM-L6-v2",
+}
+
+
+class Encoder(Protocol):
+    name: str
+    """A stable identity, known without loading the model. Never holds a URL or a key."""
+    remote: bool
+    """Whether texts leave this process."""
+
+    def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        """One row a text, of length 1 or all zero. Thread-safe. Any failure is `Unavailable`."""
+
+
+def load_encoder(
+    spec: str | os.PathLike[str] | Callable[[list[str]], ArrayLike] = DEFAULT_MODEL,
+    *,
+    model: str | None = None,
+    api_key: str | None = None,
+) -> Encoder:
+    """An encoder for a hub name, a folder, an endpoint's base URL or a function.
+
+    An endpoint's model is `model`, or follows the URL after a "#". Nothing loads until the first use.
+    """
+    if isinstance(spec, str) and "://" in spec:
+        from tactful.embedding.endpoint import Endpoint
+
+        url, _, fragment = spec.partition("#")
+        endpoint = Endpoint("embedder", url, model or fragment, api_key)
+        return _Encoder(endpoint.model, True, endpoint.embed)
+    if model is not None:
+        raise InvalidInput(
+            "An embedding model name goes with an endpoint's URL. Give the URL too, or neither."
+        )
+    if callable(spec):
+        name = getattr(spec, "name", None)
+        return _Encoder(name if name and isinstance(name, str) else "function", False, partial(_call, spec))
+    source = model_source(spec)
+    return _Encoder(source if isinstance(source, str) else _folder_name(source), False, partial(_run, source))
+
+
+def model_source(spec: object) -> str | Path:
+    """A checked model folder as a path, or a hub name as a string."""
+    from tactful.embedding.model_files import REQUIRED_FILES
+
+    if not isinstance(spec, str | os.PathLike) or not spec:
+        raise InvalidInput(f"A model is a hub name, a folder, an http(s) URL or a function, not {spec!r}.")
+    folder = Path(os.path.expanduser(spec))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises for an overlong name)
+        if missing := [file for file in REQUIRED_FILES if not (folder / file).is_file()]:
+            raise InvalidInput(f"The model folder {folder} lacks {', '.join(missing)}.")
+        return folder.resolve()
+    if isinstance(spec, str) and re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", spec, re.ASCII):
+        return spec
+    raise InvalidInput(f"{spec} is neither a folder nor a hub model name such as {DEFAULT_MODEL}.")
+
+
+@dataclass
+class _Encoder:
+    name: str
+    remote: bool
+    embed: Callable[[list[str], bool], ArrayLike] = field(repr=False)
+    width: int = 0
+
+    def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        if isinstance(texts, str):
+            raise InvalidInput("encode() takes a list of texts. Put the one text in a list.")
+        if len(texts) == 0:
+            return np.zeros((0, self.width), np.float32)
+        try:
+            vectors = np.asarray(self.embed(list(texts), query), dtype=np.float64)
+        except (Unavailable, InvalidInput):
+            raise
+        except Exception as error:
+            # Only the type: the message of someone else's error may quote a text.
+            raise self._failure(f"failed with {type(error).__name__}") from error
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
+            raise self._failure(f"returned shape {vectors.shape} for {len(texts)} texts")
+        lengths = np.sqrt(np.vecdot(vectors, vectors))
+        if not isfinite(lengths.sum()):
+            raise self._failure("returned NaN or infinity")
+        self.width = vectors.shape[1]
+        return np.asarray(vectors / np.maximum(lengths, 1e-300)[:, None], np.float32)
+
+    def _failure(self, what: str) -> Unavailable:
+        return Unavailable(
+            f"The embedder {self.name} {what}. It must return one vector of finite numbers for each text.",
+            code="embedder_bad_output",
+        )
+
+
+def _call(function: Callable[[list[str]], ArrayLike], texts: list[str], query: bool) -> ArrayLike:
+    try:
+        return function(texts)
+    except Exception as error:
+        raise Unavailable(
+            f"The embedding function raised {type(error).__name__}.", code="embedder_unavailable"
+        ) from error
+
+
+def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
+    from tactful.embedding.model_files import shared_model
+
+    bert = shared_model(source)
+    if bert.classifier:
+        raise Unavailable(f"{source} is a classifier. Choose an embedding model.", code="model_unavailable")
+    prefix = bert.query_prefix if query else bert.passage_prefix
+    return bert.run([(prefix + text,) for text in texts])
+
+
+def _folder_name(folder: Path) -> str:
+    from tactful.embedding.model_files import fingerprint, hub_name
+
+    if name := hub_name(folder):
+        return name
+    try:
+        weights = fingerprint(folder)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read the model in {folder}: {error.strerror}.") from error
+    return _KNOWN_MODELS.get(weights, f"local-{weights}")

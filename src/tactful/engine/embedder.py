@@ -1,0 +1,134 @@
+"""Giving rows their terms and vectors, with the one embedder that the space records."""
+
+import logging
+import os
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from tactful import units
+from tactful.access.model import SECRET
+from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder, model_source
+from tactful.errors import Conflict, InvalidInput, Unavailable
+from tactful.index.arrays import Array
+from tactful.index.vectors import quantise
+from tactful.settings import Settings
+from tactful.storage import spaces
+from tactful.storage.rows import Row
+from tactful.storage.spaces import Space, State
+from tactful.text import credentials
+from tactful.text.analysis import analyse, passages
+
+log = logging.getLogger("tactful")
+
+
+def analyse_rows(rows: Sequence[Row]) -> None:
+    for row in rows:
+        at = units.moment(row.at, row.details.get("zone", 0))
+        found = analyse(row.text, title=row.details.get("title"), at=at)
+        row.analysis = found.traits + found.terms
+
+
+class Embedder:
+    def __init__(self, settings: Settings, space: Space, *, replacing: bool = False) -> None:
+        self._space = space
+        with space.read() as (tx, _):
+            self._state = state = tx.state
+        spec = settings.embedder or state.embedder_source or DEFAULT_MODEL
+        key = settings.embedder_api_key
+        try:
+            self.encoder = load_encoder(
+                spec, model=settings.embedder_model, api_key=key.get_secret_value() if key else None
+            )
+        except InvalidInput as error:
+            if settings.embedder:
+                raise
+            raise InvalidInput(f"The store's embedder cannot be used. {error} Set `embedder`.") from error
+        local = isinstance(spec, str | os.PathLike) and not self.encoder.remote
+        self.source = str(model_source(spec)) if local else None
+        self.dimension: int | None = None
+        self.failure: str | None = None
+        """Why the last attempt failed, if it did."""
+        if settings.embedder and not replacing:
+            if callable(spec) and state.dimension:
+                self.query("dimension")  # Functions have no names to tell them apart by.
+            self.require_match(state)
+
+    def require_match(self, state: State) -> None:
+        ours = (self.encoder.name, self.dimension or state.dimension)
+        if state.embedder is not None and ours != (state.embedder, state.dimension):
+            size = f" ({self.dimension} dimensions)" if self.dimension else ""
+            raise Conflict(
+                f"This store's vectors were made by {state.embedder} ({state.dimension} dimensions), but it "
+                f"was opened with {self.encoder.name}{size}. Open it with the first, or switch with "
+                "`tactful reembed --embedder NAME` (in Python, `tactful.reembed`).",
+                code="embedder_mismatch",
+            )
+
+    def encode(self, texts: list[str], *, query: bool = False) -> Array:
+        """int8 vectors. Raises `Unavailable`."""
+        if self._state.embedder not in (None, self.encoder.name):
+            self.require_match(self._state)
+        try:
+            vectors = quantise(self.encoder.encode(texts, query=query))
+        except Unavailable as error:
+            if self.failure != str(error):
+                log.warning("%s Until it works, new text is found by keyword only.", error)
+            self.failure = str(error)
+            raise
+        self.dimension, self.failure = vectors.shape[1], None
+        return vectors
+
+    def query(self, text: str) -> Array | None:
+        """The query's vector, or None if the embedder fails."""
+        try:
+            vector: Array = self.encode(
+                [credentials.mask(text) if self.encoder.remote else text], query=True
+            )[0]
+        except Unavailable:
+            return None
+        return vector
+
+    def embed(self, rows: Sequence[Row]) -> None:
+        """Give rows their vectors. Their sensitivity must be settled if the embedder is remote."""
+        texts = [
+            []
+            if self.encoder.remote and row.label.sensitivity == SECRET
+            else passages(row.text, title=row.details.get("title"), speaker=_voice(row))
+            for row in rows
+        ]
+        flat = [text for some in texts for text in some]
+        vectors = self.encode(flat) if flat else None
+        for row, (start, end) in zip(rows, pairwise(accumulate(map(len, texts), initial=0)), strict=True):
+            row.vector = b"" if vectors is None else vectors[start:end].tobytes()
+        if flat and self._state.embedder is None:
+            self._record()
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        """Before a write takes its locks: analyse, and embed unless that would send text elsewhere.
+
+        A reply to a secret is a secret, which is known only inside the write. So a remote embedder is
+        called afterwards, by `vectors.finish`, as is one that failed.
+        """
+        analyse_rows(rows)
+        if not self.encoder.remote:
+            try:
+                self.embed(rows)
+            except Unavailable:
+                for row in rows:
+                    row.vector = None
+
+    def _record(self) -> None:
+        assert self.dimension is not None
+        with self._space.write(alone=True) as tx:
+            state = tx.state
+            if state.embedder is None:
+                spaces.set_embedder(tx, self.encoder.name, self.source, self.dimension)
+                state = state._replace(embedder=self.encoder.name, dimension=self.dimension)
+        self._state = state
+
+
+def _voice(row: Row) -> str | None:
+    """The name that a turn's words are embedded with: the one given with the message, if any."""
+    if row.label.kind != "turn":
+        return None
+    return row.details.get("display_name") or (row.speaker if row.label.room else row.details.get("speaker"))

@@ -1,0 +1,193 @@
+"""The one way to read memories for a person. Whatever it yields has passed the audience rule."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tactful import units
+from tactful.access import rights, rule
+from tactful.access.model import SENSITIVITIES, Caller, Home
+from tactful.access.rule import Audience, Extent
+from tactful.access.spans import NEVER, contains
+from tactful.engine.core import Engine
+from tactful.engine.journal import event
+from tactful.errors import Forbidden, NotFound
+from tactful.facts.reconcile import Claims, joint_confidence
+from tactful.index.cache import ViewCache, audience_now
+from tactful.index.snapshot import Snapshot
+from tactful.records import Memory, Reach, made
+from tactful.storage import homes, memories
+from tactful.storage.rows import Row
+from tactful.storage.scans import Depth
+from tactful.storage.spaces import Tx
+from tactful.text.cues import asks_to_be_remembered
+
+
+def not_found() -> NotFound:
+    """The one answer for an id that is hidden, missing or malformed."""
+    return NotFound("No such memory here. It may have been forgotten.", code="memory_not_found")
+
+
+def extent(engine: Engine, caller: Caller, reach: Reach | None, query: str = "") -> Extent:
+    if reach == "own" and not caller.limits.host:
+        return reach  # For the rule to refuse.
+    if caller.room is None:
+        return "here"  # Alone, a person already hears all that is theirs.
+    if reach is None or reach == "auto":
+        return "wide" if reach and asks_to_be_remembered(query) else engine.settings.default_reach
+    return reach
+
+
+def _live(row: Row, now: int) -> bool:
+    return row.expires is None or row.expires > now
+
+
+class Reader:
+    """One view's sight of one snapshot."""
+
+    def __init__(self, engine: Engine, tx: Tx, sight: ViewCache) -> None:
+        self.engine, self.tx, self._sight = engine, tx, sight
+        self.audience, self.homes = sight.audience, sight.homes
+        self.now = units.now()
+        self.shown: list[int] = []
+
+    def snapshot(self, depth: Depth) -> Snapshot:
+        try:
+            return self._sight.load(self.tx, depth, self.now)
+        except BaseException:
+            self.engine.index.clear()  # A shared segment may be half read.
+            raise
+
+    def rows(self, ids: Iterable[int]) -> list[Row]:
+        """The visible ones among `ids`, in order."""
+        wanted = list(ids)
+        found = memories.fetch(self.tx, wanted) if wanted else {}
+        return [row for id in wanted if (row := found.get(id)) and self._sees(row)]
+
+    def _sees(self, row: Row) -> bool:
+        return _live(row, self.now) and contains(self._sight.verdicts.get(row.label, NEVER), row.stamp)
+
+    def row(self, id: str) -> Row:
+        if not (rows := self.rows([units.parse_id(id)])):
+            raise not_found()
+        return rows[0]
+
+    def rows_at(self, snapshot: Snapshot, positions: Any) -> list[Row]:
+        return self.rows(snapshot.column("id")[positions].tolist())
+
+    def fields(self, rows: Sequence[Row], claims: Claims | None = None) -> list[dict[str, Any]]:
+        """The fields of a `Memory` for each visible row."""
+        if not rows:
+            return []
+        claims = claims or self.snapshot(Depth.STANDING).claims
+        found = [describe(self.engine, self.audience, row) for row in rows]
+        cited = {
+            row.id: row.details["sources"][: row.details.get("cited")]
+            for row in rows
+            if "sources" in row.details
+        }
+        for row, one in zip(rows, found, strict=True):
+            if successor := claims.successors.get(row.id):
+                one.update(outdated=True, superseded_by=units.show_id(successor))
+            if agreeing := claims.confirmed.get(row.id):
+                one["confidence"] = joint_confidence(agreeing)
+                cited[row.id] = list(dict.fromkeys(id for claim in agreeing for id in claim.sources))
+        visible = {row.id for row in self.rows({id for ids in cited.values() for id in ids})}
+        for row, one in zip(rows, found, strict=True):
+            one["sources"] = [units.show_id(id) for id in cited.get(row.id, ()) if id in visible]
+        self.shown += [row.id for row in rows]
+        return found
+
+    def memories(self, rows: Sequence[Row], claims: Claims | None = None) -> list[Memory]:
+        return [made(Memory, one) for one in self.fields(rows, claims)]
+
+
+@contextmanager
+def reading(engine: Engine, caller: Caller, reach: Extent, what: str | None) -> Iterator[Reader]:
+    """A read, logged as `what` unless that is None. Never begin a write inside it."""
+    rights.require(engine.settings, caller, "read")
+    with engine.index.lock, engine.space.read() as (tx, mark):
+        reader = Reader(engine, tx, engine.index.sight(tx, mark, caller, reach))
+        yield reader
+    if what is not None:
+        events = [event("read", caller, reader.shown, what)]
+        if reach not in ("here", engine.settings.default_reach):
+            events.append(event("widen", caller, reader.shown, reach))
+        engine.journal.hold(events)
+
+
+def as_now_seen(engine: Engine, caller: Caller, rows: Sequence[Row]) -> list[Memory]:
+    """What a write returns. It may have put a memory out of its view, which is still told what it did."""
+    seen = {}
+    with suppress(Forbidden), reading(engine, caller, extent(engine, caller, None), None) as reader:
+        visible = reader.rows({row.id for row in rows})
+        seen = {row.id: memory for row, memory in zip(visible, reader.memories(visible), strict=True)}
+    return [seen.get(row.id) or made(Memory, describe(engine, None, row)) for row in rows]
+
+
+def fresh_audience(engine: Engine, tx: Tx, caller: Caller) -> Audience:
+    """The audience as a write sees it, past every cache."""
+    room = None
+    if caller.room is not None:
+        id = homes.room_id(tx, caller.room)
+        room = next(iter(homes.fetch(tx, [id])), Home(id, caller.room))
+        homes.load_memberships(tx, {id: room})
+    return audience_now(tx, engine.settings, caller, room, extent(engine, caller, None))
+
+
+def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too: bool = False) -> list[Row]:
+    """The rows that pass the rule, for a write that holds the locks of their homes."""
+    now = units.now()
+    live = [row for row in rows if expired_too or _live(row, now)]
+    found = {home.id: home for home in homes.fetch(tx, {row.label.home for row in live})}
+    homes.load_memberships(tx, found, people=[account for one in audience.listeners for account in one])
+    windows = {
+        label: rule.windows(audience, found[label.home], {0: label})[0]
+        for label in {row.label for row in live}
+    }
+    return [row for row in live if contains(windows[row.label], row.stamp)]
+
+
+def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:
+    """The fields of a `Memory` that depend on no other memory."""
+    label, details = row.label, row.details
+    is_turn, written = label.kind == "turn", units.moment(row.written)
+    unwritten_uses, used, *_ = engine.journal.uses.get(row.id) or (0, row.used)
+    show_grants = label.grants and audience and rights.all_listeners_have(audience, label, rights.OWNER)
+    return {
+        "id": units.show_id(row.id),
+        "text": row.text,
+        "kind": label.kind,
+        "title": details.get("title"),
+        "key": details.get("key"),
+        "tags": details.get("tags", []),
+        "keywords": details.get("keywords", []),
+        "metadata": details.get("metadata", {}),
+        "importance": row.importance,
+        "confidence": details.get("confidence", 1.0),
+        "valence": details.get("valence", 0.0),
+        "owner": label.owner,
+        "room": label.room,
+        "scope": label.scope,
+        "sensitivity": SENSITIVITIES[label.sensitivity],
+        "grants": dict(label.grants) if show_grants else {},
+        "speaker": row.speaker,
+        "display_name": details.get("display_name"),
+        "role": details.get("role", "user") if is_turn else None,
+        "origin": details.get("origin", "observe" if is_turn else "remember"),
+        "sources": [],
+        "session": details.get("session"),
+        "agent": label.agent,
+        "scene": details.get("scene", "chat"),
+        "at": units.moment(row.at, details.get("zone", 0)),
+        "created_at": written,
+        "updated_at": units.moment(row.updated) if row.updated else written,
+        "expires_at": None if row.expires is None else units.moment(row.expires),
+        "due_at": units.moment(details["due"], details.get("zone", 0)) if "due" in details else None,
+        "version": row.version,
+        "archived": row.archived,
+        "superseded_by": None,
+        "outdated": False,
+        "access_count": row.uses + unwritten_uses,
+        "last_accessed_at": units.moment(used) if used else None,
+    }

@@ -1,0 +1,1 @@
+"""What the store learns about people, without ever widening an audience."""

@@ -1,0 +1,1 @@
+"""What views can see, cached in memory as arrays."""

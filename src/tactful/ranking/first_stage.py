@@ -1,0 +1,177 @@
+"""The first pass: cheap evidence about every visible memory, enough to pick a shortlist."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numkong
+import numpy as np
+
+from tactful.index.arrays import Array
+from tactful.index.layout import Layout, layout_of
+from tactful.index.postings import Matches
+from tactful.index.snapshot import Snapshot
+from tactful.index.speakers import spoken_by
+from tactful.ranking import bm25, periods
+from tactful.ranking.query import Query
+from tactful.text.names import capitalised_names
+from tactful.text.terms import SUBJECT, TITLE_WORD, in_field, term, terms
+from tactful.text.wording import framing_terms, intents
+
+# Cues are read from this much of a query, and only this many of its terms count, the rarest.
+_READ_CHARS = 2000
+_MOST_TERMS = 96
+_FEWEST_MATCHES = 20_000
+_FRAMING_WEIGHT, _NAME_WEIGHT = 0.35, 0.3
+# A few memories say little about how cosines spread, so the estimate leans on a typical spread.
+_TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    has_vector: bool
+    cosines: Array
+    """With the query. A source gains from what was learned from it."""
+    mean: float
+    spread: float
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    matches: Matches
+    weights: Array
+    """Of each term in `matches`."""
+    total: float
+    """The weight of the whole query, with the terms that no memory holds."""
+    scores: Array
+    """BM25, as a share of the best. A source has the best of its own and of what was learned from it."""
+    own_scores: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    snapshot: Snapshot
+    layout: Layout
+    chars: int
+    intents: set[str]
+    speakers: list[int]
+    """The codes of the speakers that the query names."""
+    first_speakers: list[int]
+    """Those of the name that comes first, which is mostly who the question is about."""
+    terms: list[int]
+    """The query's, in order."""
+    asker: list[int]
+    """The codes of the asker's accounts, if both they and other people have spoken."""
+    periods: list[periods.Span]
+    names: list[int]
+    """The names in the query, as `SUBJECT` terms."""
+    meaning: Meaning
+    words: Words
+    titles: Array | None
+    """How surely the query names each memory's title or subject."""
+
+
+def gather(snapshot: Snapshot, query: Query, cosines: Array) -> Evidence:
+    layout, opening = layout_of(snapshot), query.text[:_READ_CHARS]
+    spans, undated = periods.periods(opening, query.now)
+    said = terms(undated + query.text[_READ_CHARS:]) or terms(query.text)
+    wanted = list(dict.fromkeys(said))
+    named = layout.speakers.named(wanted)
+    walks = layout.has_notes or query.method == "graph"
+    names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
+    return Evidence(
+        snapshot,
+        layout,
+        len(query.text),
+        intents(opening),
+        list({speaker for some in named.values() for speaker in some}),
+        next(iter(named.values()), []),
+        said[: 4 * _MOST_TERMS],
+        snapshot.asker if 0 < layout.speakers.turns_by(snapshot.asker) < layout.human_turns else [],
+        spans,
+        names,
+        _meaning(layout, query.vector is not None, cosines),
+        _words(snapshot, layout, wanted, named),
+        _titles(snapshot, layout, wanted, names) if layout.has_notes else None,
+    )
+
+
+def lend(layout: Layout, values: Array) -> Array:
+    """Raise each source to the best of what was learned from it, so that the two compete as one."""
+    if len(layout.learned):
+        values = values.copy()
+        np.maximum.at(values, layout.sources.values, values[layout.learned.values])
+    return values
+
+
+def _meaning(layout: Layout, has_vector: bool, cosines: Array) -> Meaning:
+    count = max(len(cosines) - layout.unembedded, 1)
+    total, squares = numkong.moments(cosines)
+    # Rounded, because the last digits of a sum depend on the order of arrival.
+    mean = round(total / count, 7)
+    typical = (_TYPICAL_SPREAD * (1 - max(mean, 0))) ** 2
+    variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
+    # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
+    lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
+    return Meaning(has_vector, lent, mean, max(round(sqrt(variance), 7), 1e-4))
+
+
+def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
+    matches = snapshot.postings(wanted)
+    holders = np.bincount(matches.which, minlength=len(wanted))
+    # A speaker's name is in effect a word of all their turns, which makes it a common one.
+    spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
+    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + bm25.UNSEEN)
+    framing = framing_terms()
+    weights *= [
+        _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted
+    ]
+    held = holders > 0
+    total = float(weights @ np.where(held, 1, 0.5))
+    budget = max(_FEWEST_MATCHES, layout.size // 3)
+    if len(wanted) > _MOST_TERMS or len(matches.rows) > budget:
+        rarest = np.argsort(np.where(held, holders, layout.size + 1), kind="stable")[:_MOST_TERMS]
+        earlier = holders[rarest].cumsum() - holders[rarest]
+        kept = np.zeros(len(wanted), bool)
+        kept[rarest[earlier < budget]] = True
+        matches = matches.only(kept[matches.which])
+        matches, weights = matches._replace(which=(kept.cumsum() - 1)[matches.which]), weights[kept]
+    scores = bm25.scores(layout, matches, weights)
+    scores *= 1 / max(float(scores.max()), 1e-9)
+    return Words(matches, weights, max(total, 1e-9), lend(layout, scores), scores)
+
+
+def _titles(snapshot: Snapshot, layout: Layout, wanted: list[int], names: list[int]) -> Array:
+    words = [in_field(one, TITLE_WORD) for one in wanted[: 4 * _MOST_TERMS]] if layout.has_titles else []
+    matches = snapshot.postings([*words, *names])
+    rarity = bm25.rarity(np.bincount(matches.which, minlength=1), layout.size) / np.log(layout.size + 1)
+    found = np.zeros(layout.size, np.float32)
+    titled, about = matches.only(matches.which < len(words)), matches.only(matches.which >= len(words))
+    if len(titled.rows):
+        rows = titled.rows
+        share = np.bincount(rows)[rows] / np.maximum(snapshot.column("traits")["title_length"][rows], 1)
+        found[rows] = np.minimum(share, 1) ** 2 * np.minimum(
+            np.bincount(rows, rarity[titled.which])[rows], 1.5
+        )
+    found[about.rows] += 0.7 * rarity[about.which]
+    return found
+
+
+def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
+    """A coarse version of the ranking, in few passes over the snapshot. It only has to find candidates."""
+    snapshot, layout, cues = found.snapshot, found.layout, np.float32((semantic + keyword) / 2)
+    rough: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
+    rough += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
+    rough -= layout.handicaps.values if cues == 1 else layout.handicaps.values * cues
+    if found.titles is not None:
+        rough += found.titles * np.float32(1.5 * keyword)
+    if "of_asker" in found.intents:
+        rough += layout.personal.values * (1.3 * cues)
+        if found.asker and not found.speakers:
+            rough += spoken_by(snapshot.column("owner"), found.asker) * cues
+    elif "of_assistant" in found.intents:
+        rough += snapshot.column("assistant") * (1.5 * cues)
+    if found.speakers:
+        rough += spoken_by(snapshot.column("speaker"), found.speakers) * (1.2 * cues)
+    if found.periods:
+        rough += periods.around(found.periods, snapshot.column("at")) * (2.5 * cues)
+    return rough

@@ -1,0 +1,50 @@
+"""The signals that compare the wording of shortlisted memories: with the query, and with one another."""
+
+from itertools import pairwise
+from math import log1p
+
+import numpy as np
+
+from tactful.index.arrays import Array, distinct
+from tactful.index.snapshot import Snapshot
+
+_OPENING_TERMS = 128
+
+
+def measure(snapshot: Snapshot, asked: list[int], rows: Array, lead: Array) -> dict[str, Array]:
+    """`asked` is the query's terms, in order. `lead` says how each row did in the first pass."""
+    terms, holders = snapshot.openings(rows, _OPENING_TERMS)
+    signals = {"context.same_words": _same_words(terms, holders, lead)}
+    if len(asked) > 1:
+        signals["keyword.phrase"] = _phrases(asked, terms, holders, len(rows))
+    return signals
+
+
+def _phrases(asked: list[int], terms: Array, holders: Array, count: int) -> Array:
+    """How often each memory has two of the query's terms side by side, as the query does."""
+    wanted = {first >> 1 ^ second for first, second in pairwise(asked)}
+    sieve, pairs = np.zeros(1 << 12, bool), terms[:-1] >> 1 ^ terms[1:]
+    sieve[[pair >> 20 for pair in wanted]] = True
+    likely = sieve.take(pairs >> 20).nonzero()[0]
+    counts = [0] * count
+    for pair, first, second in zip(
+        pairs[likely].tolist(), holders[likely].tolist(), holders[likely + 1].tolist(), strict=True
+    ):
+        if first == second and pair in wanted:
+            counts[first] += 1
+    found: Array = np.log1p(counts) / log1p(max(counts) + 1)
+    return found
+
+
+def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
+    """How far each memory uses the words of the best ones, counting those that few others here use."""
+    # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
+    keys = distinct(terms & np.uint32(0xFFFFF000) | holders.astype(np.uint32)).astype(np.intp)
+    terms, holders = keys >> 12, keys & 0xFFF
+    norms, groups = 1 / np.sqrt(np.bincount(holders, minlength=len(lead)) + 5), np.zeros(len(keys), np.intp)
+    groups[1:] = terms[1:] != terms[:-1]
+    groups = groups.cumsum()
+    said = (lead * norms)[holders]
+    shared = (np.bincount(groups, said)[groups] - said) / np.bincount(groups)[groups]
+    scores: Array = np.bincount(holders, shared, len(lead)) * norms
+    return scores / (float(scores.max()) + 0.01)

@@ -1,0 +1,34 @@
+"""What a ranking is given, and what it returns."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from tactful.index.arrays import Array
+from tactful.inputs import Weights
+from tactful.records import Method
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    vector: Array | None
+    """int8; None for a keyword search, or when the embedder failed."""
+    now: datetime
+    method: Method = "hybrid"
+    weights: Weights = field(default_factory=Weights)
+    threshold: float | None = None
+    relevant_only: bool = False
+    """Leave out what is merely the best of a bad lot."""
+    explain: bool = False
+    unrelated: float = 0.0
+    """The cosine that the embedder gives this query and an unrelated text."""
+    half_life: timedelta = timedelta.max
+    """How fast unused links fade."""
+
+
+class Ranked(NamedTuple):
+    position: int
+    score: float
+    similarity: float
+    explanation: dict[str, float] | None

@@ -1,0 +1,183 @@
+"""Ranking the memories of a snapshot for a query."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tactful import units
+from tactful.facts.reconcile import Claims
+from tactful.index.arrays import Array, best, largest
+from tactful.index.layout import TURN, layout_of
+from tactful.index.snapshot import Snapshot
+from tactful.ranking import bm25, hybrid, relevance
+from tactful.ranking.boosts import leanings
+from tactful.ranking.first_stage import lend
+from tactful.ranking.query import Query, Ranked
+from tactful.text.terms import terms
+from tactful.text.wording import is_small_talk
+
+_PLAIN_POOL = 64
+# A turn may have matched for something else than what is outdated in it, so its successor rises only so far.
+_MOST_PROMOTION = 0.8
+_STEP = 0.001
+# A learned memory is shown in its source's stead only if it matches this much better than the source and
+# its siblings. Otherwise the source, which holds them all, says more.
+_CLEARLY_BETTER = 0.05
+
+
+class _Candidates(NamedTuple):
+    rows: Array
+    names: list[str]
+    shares: Array
+    """What each named signal adds to the score of each row."""
+    direct: Callable[[list[int]], Array]
+    """How well memories match by their own text alone."""
+    about_the_past: bool
+    rest: Array | None = None
+    """The first pass's scores, which order the memories beyond the candidates."""
+
+
+def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
+    """The best of the allowed memories, best first. A longer list starts with the shorter one."""
+    if query.relevant_only and is_small_talk(query.text):
+        return []
+    cosines = np.zeros(len(snapshot), np.float32) if query.vector is None else snapshot.cosines(query.vector)
+    if query.threshold is not None:
+        allowed = allowed & (cosines >= query.threshold - 5e-7)
+    if query.method in ("keyword", "semantic"):
+        found = _plain(snapshot, query, cosines, allowed, max(limit, _PLAIN_POOL))
+    else:
+        found = _hybrid(snapshot, query, cosines, allowed, claims)
+    if found is None:
+        return []
+    written = snapshot.column("written")
+    rows, names, shares = found.rows, found.names, found.shares
+    if claims.successors and not found.about_the_past:
+        names = [*names, "successor"]
+        shares = np.vstack([shares, _promotions(snapshot, claims, found, shares.sum(axis=0))])
+    scores = shares.sum(axis=0).round(6)
+    order = largest([scores, written[rows]], limit)
+    positions, values = rows[order].tolist(), scores[order].tolist()
+    explained = [_explain(names, shares[:, nth]) if query.explain else None for nth in order.tolist()]
+    if limit > len(rows) and found.rest is not None:
+        found.rest[rows] = -np.inf
+        more = best(found.rest, written, limit - len(rows))
+        below = (
+            values[-1] - _STEP + (found.rest[more] - found.rest[more[:1]]).astype(np.float64) * hybrid.SCALE
+        ).round(6)
+        positions += more.tolist()
+        values += below.tolist()
+        explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
+    if offspring := layout_of(snapshot).offspring:
+        positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
+    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in cosines[positions].tolist()]
+    return list(map(Ranked, positions, values, similarities, explained))
+
+
+def _hybrid(
+    snapshot: Snapshot, query: Query, cosines: Array, allowed: Array, claims: Claims
+) -> _Candidates | None:
+    extras = leanings(snapshot, query)
+    examined = hybrid.examine(snapshot, query, cosines, allowed, claims, extras)
+    if examined is None:
+        return None
+    found, rows = examined.found, examined.rows
+    names, shares = hybrid.weigh(examined, query)
+    if query.relevant_only:
+        keep = relevance.relevant(examined, query, shares.sum(axis=0))
+        # An outdated memory must never reach a prompt without what replaced it.
+        if newer := claims.replacements(snapshot.column("id")[rows[keep]].tolist()):
+            positions = snapshot.positions(newer)
+            keep |= np.isin(rows, [positions, found.layout.origins(positions)])
+        rows, shares = rows[keep], shares[:, keep]
+    if extras:
+        names, shares = [*names, *extras], np.vstack([shares, *(one[rows] for one in extras.values())])
+
+    def direct(some: list[int]) -> Array:
+        matched: Array = (
+            cosines[some] / found.meaning.spread + 3 * found.words.own_scores[some]
+        ) * hybrid.SCALE
+        return matched
+
+    past = any(end <= units.micros(query.now) for _, end in found.periods)
+    return _Candidates(rows, names, shares, direct, past, None if query.relevant_only else examined.rough)
+
+
+def _plain(
+    snapshot: Snapshot, query: Query, cosines: Array, allowed: Array, count: int
+) -> _Candidates | None:
+    """One signal alone: the cosine, or BM25 as a share of the best."""
+    layout, own = layout_of(snapshot), cosines
+    if query.method == "keyword":
+        wanted = list(dict.fromkeys(terms(query.text)))
+        matches = snapshot.postings(wanted)
+        holders = np.bincount(matches.which, minlength=len(wanted))
+        own = bm25.scores(layout, matches, bm25.rarity(holders, layout.size))
+        own /= max(float(own.max()), 1e-9)
+    matched = lend(layout, own)
+    if query.method == "keyword":
+        allowed = allowed & (matched > 0)
+    weight = query.weights.get("keyword" if query.method == "keyword" else "semantic", 1)
+    parts = {str(query.method): matched * weight, **leanings(snapshot, query)}
+    total = np.sum(list(parts.values()), axis=0)
+    layout.rule_out(total, allowed)
+    rows = best(total, snapshot.column("written"), count)
+    shares = np.array([values[rows] for values in parts.values()], np.float64)
+    return _Candidates(rows, list(parts), shares, own.take, False) if len(rows) else None
+
+
+def _promotions(snapshot: Snapshot, claims: Claims, candidates: _Candidates, scores: Array) -> Array:
+    """What takes each successor among the candidates to just above the memory that it made outdated."""
+    rows, found = candidates.rows, np.zeros(len(candidates.rows))
+    newer_ids = {
+        nth: _successor(snapshot, claims, int(rows[nth]), candidates.direct)
+        for nth, id in enumerate(snapshot.column("id")[rows].tolist())
+        if id in claims.successors
+    }
+    if not (outdated := [nth for nth, id in newer_ids.items() if id >= 0]):
+        return found
+    index = {row: nth for nth, row in enumerate(rows.tolist())}
+    at, written, kinds = (snapshot.column(name)[rows] for name in ("at", "written", "kind"))
+    # The oldest first, so that in a chain of changes each rises above one that has already risen.
+    outdated.sort(key=lambda nth: (at[nth], written[nth]))
+    successors = snapshot.positions([newer_ids[nth] for nth in outdated])
+    sources = layout_of(snapshot).origins(successors)
+    for nth, successor, source in zip(outdated, successors.tolist(), sources.tolist(), strict=True):
+        newer = index.get(successor, index.get(source, nth))
+        gap = scores[nth] + found[nth] - scores[newer] + _STEP
+        if newer != nth and (gap <= _MOST_PROMOTION or kinds[nth] != TURN):
+            found[newer] = max(found[newer], gap)
+    return found
+
+
+def _successor(
+    snapshot: Snapshot, claims: Claims, position: int, direct: Callable[[list[int]], Array]
+) -> int:
+    """What replaced the fact that the query asks of an outdated memory. -1 if that one still holds."""
+    ids, facts = snapshot.column("id"), layout_of(snapshot).offspring.get(position, [])
+    if len(facts) < 2:
+        return claims.successors[int(ids[position])]
+    matched = direct(facts)
+    order = largest([matched, snapshot.column("written")[facts]], len(facts))
+    asked = [facts[nth] for nth in order.tolist() if matched[nth] >= matched.max() - _CLEARLY_BETTER]
+    return next(filter(None, map(claims.successors.get, ids[asked].tolist())), -1)
+
+
+def _shown(
+    source: int, learned: list[int] | None, allowed: Array, direct: Callable[[list[int]], Array]
+) -> int:
+    if not learned:
+        return source
+    family = [source, *(one for one in learned if allowed[one])]
+    matched = direct(family)
+    ahead = matched >= matched.max() - _CLEARLY_BETTER
+    return family[int(ahead.argmax())] if np.count_nonzero(ahead) == 1 else source
+
+
+def _explain(names: list[str], shares: Array) -> dict[str, float]:
+    groups: defaultdict[str, float] = defaultdict(float)
+    for name, share in zip(names, shares.tolist(), strict=True):
+        groups[name.partition(".")[0]] += share
+    return {group: round(share, 6) + 0.0 for group, share in groups.items()}

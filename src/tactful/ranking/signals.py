@@ -1,0 +1,159 @@
+"""The close look: each signal's value for each memory on a shortlist.
+
+A signal is named "group.name", and `explain` reports the groups. One that does not apply to a query is
+left out. Their weights are fitted by benchmarks/fit_weights.py.
+"""
+
+from math import log1p, sqrt
+
+import numpy as np
+
+from tactful.index.arrays import Array
+from tactful.index.layout import REACH, SUMMARY, TURN, Layout
+from tactful.index.speakers import spoken_by
+from tactful.ranking import bm25, graph, overlap, periods
+from tactful.ranking.first_stage import Evidence
+from tactful.ranking.shortlist import Shortlist
+from tactful.text import wording
+
+Signals = dict[str, Array]
+
+# How much of the turns from three back to three on counts as a turn's own words.
+_WINDOW = np.array([0.4, 0.6, 0.8, 1, 0.8, 0.6, 0.4], np.float32)
+_ANSWERS = {
+    "wants_time": wording.TELLS_TIME,
+    "wants_number": wording.HAS_NUMBER,
+    "wants_name": wording.HAS_NAME,
+}
+_SHORT_QUERY_CHARS = 80
+_LATER_NAME = 0.3
+# By `Layout.personal`: how much a memory says of its speaker's tastes.
+_FOR_ADVICE = np.array([0, 1, 1.5, 0])
+
+_ECHOES = 16
+# How loud a good turn is at each distance from it: to its neighbours, and through its conversation.
+_NEAR = np.array([1 / step if 0 < step <= REACH else 0 for step in range(49)])
+_FAR = np.minimum(np.linspace(1.3, 0, 49), 1)
+
+
+def measure(found: Evidence, shortlist: Shortlist) -> Signals:
+    """The signals that depend only on the query, a memory and its adjacent turns."""
+    snapshot, rows, meaning = found.snapshot, shortlist.rows, found.meaning
+    window = found.layout.around.values.take(rows, axis=0).T.astype(np.intp, order="C")
+    present, pair = window >= 0, window[REACH - 1 : REACH + 1]
+    flags, kinds = snapshot.column("traits")["flags"][pair], snapshot.column("kind")[rows]
+    asked, asks = flags & wording.ASKS > 0
+    # In standard deviations above the snapshot's mean, which is comparable across embedders.
+    before, closeness = (meaning.cosines[pair] - meaning.mean) / meaning.spread
+    all_lengths, own = found.layout.lengths.values[window], found.words.scores[rows]
+    lengths, turns = all_lengths[REACH], kinds == TURN
+    signals = {
+        "keyword.bm25": own * (1 + log1p(len(found.words.weights)) / 2),
+        # Both kinds of match say partly the same thing, so together they count for less than their sum.
+        "keyword.agrees": np.minimum(closeness, 4) * own,
+        "context.answers": np.maximum(before, 0) * (asked & present[REACH - 1]),
+        "form.first_person": flags[1] & wording.FIRST_PERSON > 0,
+        "form.length": np.log1p(lengths / 15),
+        "form.scrap": 2 / (2 + lengths),
+        "form.asks": asks,
+        **_meaning(found, rows, closeness),
+        **_words(found, window, all_lengths, present),
+        **_speaker(found, window, present, turns),
+        **overlap.measure(snapshot, found.terms, rows, shortlist.lead),
+    }
+    if not turns.all():
+        signals["form.summary"] = kinds == SUMMARY
+    if shortlist.reached is not None:
+        signals.update(zip(graph.EDGES, np.sqrt(np.minimum(shortlist.reached, 1.5)), strict=True))
+    if "of_asker" in found.intents:
+        signals["semantic.of_asker"] = closeness
+        # What people say of themselves is short; a long turn with "I" in it is mostly pasted material.
+        signals["form.length_of_asker"] = (np.log1p(lengths) - 2) * turns
+    if wanted := sum(_ANSWERS.get(intent, 0) for intent in found.intents):
+        signals["form.answer"] = flags[1] & wanted > 0
+    if found.periods:
+        during, near = periods.fit(
+            found.periods, snapshot.column("at")[rows], snapshot.column("traits")[rows]
+        )
+        # The less else a query says, the more its date has to decide.
+        signals |= {"time.during": during, "time.near": near * min(_SHORT_QUERY_CHARS / found.chars, 1)}
+    return signals
+
+
+def echoes(layout: Layout, rows: Array, scores: Array) -> Signals:
+    """What each memory gains from lying near the best ones in a conversation, given their scores so far."""
+    places, loud = layout.places.values[rows], scores.argsort(kind="stable")[-_ECHOES:]
+    strength = scores[loud]
+    strength = np.exp((strength - strength[-1]) / 1.5)
+    distance = np.abs(places[loud, None] - places)
+    # People answer one another across turns. With an assistant, each exchange stands alone.
+    among_people = max(1 - 2 * layout.assistant_turns / layout.size, 0)
+    return {
+        "context.nearby": np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people,
+        "context.conversation": (_FAR.take(distance, mode="clip") * strength[:, None]).max(axis=0),
+    }
+
+
+def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
+    meaning, vectors = found.meaning, found.snapshot.vectors(rows).astype(np.float32)
+    if not meaning.has_vector or not vectors.size:
+        return {}
+    count, scales = len(rows), 1 / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
+    # A memory that resembles all the other candidates is close to many queries, and answers few. And what
+    # the closer candidates have in common is mostly the query's subject or form, not its answer.
+    mixes = np.array([scales, scales * (closeness - closeness.sum() / count)]) @ vectors
+    likeness = np.vecdot(vectors, mixes[:, None]) * (scales / (count + 10))
+    generic, common = likeness - likeness.sum(axis=1, keepdims=True) / count
+    return {
+        "semantic.closeness": closeness,
+        "semantic.generic": generic / meaning.spread,
+        "semantic.common": common * 10,
+    }
+
+
+def _words(found: Evidence, window: Array, lengths: Array, present: Array) -> Signals:
+    layout, words, matches = found.layout, found.words, found.words.matches
+    # The last slot stands for "no such turn", and stays 0 like those of the memories outside every window.
+    slots = np.zeros(layout.size + 1, np.int16)
+    slots[window.ravel()] = np.arange(1, window.size + 1, dtype=np.int16)
+    slots[-1] = 0
+    places = slots[matches.rows]
+    held = places.astype(bool).nonzero()[0]
+    table = np.zeros((window.size + 1, len(words.weights)), np.float32)
+    table[places[held], matches.which[held]] = matches.counts[held]
+    counts = table.take(slots[window], axis=0)
+    covered = (counts[REACH] > 0) @ words.weights / words.total
+    # A note is its own window. That keeps it level with turns, and among notes alone it adds nothing.
+    around = (_WINDOW @ counts.reshape(len(window), -1)).reshape(counts.shape[1:])
+    mean_lengths = (_WINDOW @ (lengths * present)) / (_WINDOW @ present)
+    wide = bm25.saturate(around, mean_lengths[:, None], layout.total_length / layout.size) @ words.weights
+    worth = min(5 * layout.human_turns / layout.size, 1) * sqrt(covered.max())
+    signals = {"keyword.covered": covered**2, "keyword.window": wide * (worth / (wide.max() + 1e-9))}
+    if found.titles is not None:
+        signals["keyword.title"] = found.titles[window[REACH]]
+    return signals
+
+
+def _speaker(found: Evidence, window: Array, present: Array, turns: Array) -> Signals:
+    rows = window[REACH]
+    snapshot, personal = found.snapshot, found.layout.personal.values[rows]
+    assistant = personal < 0
+    signals = {}
+    if found.speakers:
+        speakers = snapshot.column("speaker")[window] * (present & turns)
+        spoke = speakers == np.array(found.speakers)[:, None, None]
+        signals["speaker.present"] = spoke.any(axis=1).sum(axis=0) / len(spoke)
+        worth = [1 if speaker in found.first_speakers else _LATER_NAME for speaker in found.speakers]
+        signals["speaker.named"] = np.array(worth) @ spoke[:, REACH]
+    if "of_assistant" in found.intents:
+        signals["speaker.named"] = np.maximum(assistant, signals.get("speaker.named", 0))
+    elif found.layout.assistant_turns:
+        signals["speaker.assistant"] = assistant
+    if "of_asker" in found.intents:
+        if found.asker and not found.speakers and "of_asker_alone" in found.intents:
+            signals["speaker.asker"] = spoken_by(snapshot.column("owner")[rows], found.asker) & ~assistant
+        if "wants_advice" in found.intents:
+            signals["speaker.for_advice"] = _FOR_ADVICE[personal]
+        else:
+            signals["speaker.on_self"] = personal > 0
+    return signals

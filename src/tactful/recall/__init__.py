@@ -1,1 +1,0 @@
-"""The in-memory index, and ranking over what one view can see."""

@@ -1,1 +1,0 @@
-"""The HTTP API, MCP and the console: thin layers over views, with no access logic of their own."""
