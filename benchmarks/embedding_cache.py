@@ -1,4 +1,4 @@
-"""The default encoder behind a disk cache, so that repeated runs skip the minutes spent embedding."""
+"""An encoder behind a disk cache, so that repeated runs skip the minutes spent embedding."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -8,20 +8,21 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.embedding.encoders import load_encoder
+from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
 
 
-def cached_embedder(path: Path) -> Callable[[Sequence[str]], NDArray[np.float32]]:
+def cached_embedder(path: Path, model: str = DEFAULT_MODEL) -> Callable[[Sequence[str]], NDArray[np.float32]]:
     """A function for `tactful.open(embedder=...)` that remembers its vectors in the SQLite file at `path`."""
     cache = apsw.Connection(str(path))
     cache.set_busy_timeout(60_000)
     cache.execute(
-        "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
-    )
-    encoder = load_encoder()
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
+        " CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
+    ).fetchall()
+    encoder = load_encoder(model)
 
     def embed(texts: Sequence[str]) -> NDArray[np.float32]:
-        keys = {text: hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts}
+        keys = {text: hashlib.blake2b(f"{model}\n{text}".encode(), digest_size=16).digest() for text in texts}
         found = {
             text: cache.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).get
             for text, key in keys.items()
@@ -33,4 +34,5 @@ def cached_embedder(path: Path) -> Callable[[Sequence[str]], NDArray[np.float32]
                 cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
         return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
 
+    embed.name = encoder.name  # type: ignore[attr-defined]
     return embed

@@ -2,6 +2,7 @@
 
 import json
 
+import ml_dtypes  # noqa: F401
 import numpy as np
 from safetensors.numpy import load_file
 from scipy.special import erf, softmax
@@ -9,7 +10,9 @@ from tokenizers import Tokenizer
 
 
 def reference_vectors(folder, texts, pool=lambda states: states.mean(axis=0)):
-    weights = load_file(folder / "model.safetensors")
+    weights = {
+        key: array.astype(np.float32) for key, array in load_file(folder / "model.safetensors").items()
+    }
     config = json.loads((folder / "config.json").read_text())
     tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
     vectors = np.array([pool(_forward(weights, config, tokenizer.encode(text).ids)) for text in texts])
@@ -28,7 +31,8 @@ def _forward(weights, config, ids):
         return linear(x, name).reshape(len(ids), config["num_attention_heads"], -1).swapaxes(0, 1)
 
     x = weights["embeddings.word_embeddings.weight"][ids]
-    x = x + weights["embeddings.position_embeddings.weight"][: len(ids)]
+    first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+    x = x + weights["embeddings.position_embeddings.weight"][first:][: len(ids)]
     x = norm(x + weights["embeddings.token_type_embeddings.weight"][0], "embeddings.LayerNorm")
     for n in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{n}"

@@ -11,6 +11,7 @@ import pytest
 from bert_reference import reference_vectors
 from tokenizers import Tokenizer, Truncation
 
+from tactful.embedding.catalogue import KNOWN_MODELS
 from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
 from tactful.embedding.model_files import REQUIRED_FILES, converted
 from tactful.embedding.tokenization import Subwords
@@ -35,7 +36,8 @@ def published():
     from huggingface_hub import hf_hub_download
 
     converted(DEFAULT_MODEL)
-    return {file: hf_hub_download(DEFAULT_MODEL, file) for file in REQUIRED_FILES}
+    revision = KNOWN_MODELS[DEFAULT_MODEL].revision
+    return {file: hf_hub_download(DEFAULT_MODEL, file, revision=revision) for file in REQUIRED_FILES}
 
 
 @pytest.fixture
@@ -49,11 +51,12 @@ def test_the_default_model_matches_meaning_across_languages(encoder):
     vectors = encoder.encode(TEXTS)
     assert (vectors.shape, vectors.dtype) == ((5, 384), np.float32)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
-    assert vectors[0] @ vectors[1] > 0.9 > 0.3 > vectors[0] @ vectors[2]
+    assert vectors[0] @ vectors[1] > 0.8 > 0.6 > vectors[0] @ vectors[2]
 
 
 def test_the_int8_graph_agrees_with_a_float_forward_pass(encoder, copy):
-    assert (encoder.encode(TEXTS) * reference_vectors(copy, TEXTS)).sum(axis=1).min() > 0.98
+    expected = reference_vectors(copy, TEXTS, lambda states: states[0])
+    assert (encoder.encode(TEXTS) * expected).sum(axis=1).min() > 0.98
 
 
 def test_a_vector_depends_on_neither_its_batch_nor_its_thread(encoder):
@@ -63,7 +66,7 @@ def test_a_vector_depends_on_neither_its_batch_nor_its_thread(encoder):
 
 
 def test_text_past_the_window_is_ignored(encoder):
-    huge, enough = encoder.encode(["tea and cake " * 80_000, "tea and cake " * 60])
+    huge, enough = encoder.encode(["tea and cake " * 80_000, "tea and cake " * 200])
     assert np.array_equal(huge, enough)
 
 

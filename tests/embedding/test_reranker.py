@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
-from tactful.embedding.reranker import DEFAULT_RERANKER, rerank_scores
+from tactful.embedding.catalogue import DEFAULT_RERANKER
+from tactful.embedding.reranker import rerank_scores
 from tactful.errors import InvalidInput, Unavailable
 
 QUERY = "How many people live in Berlin?"

@@ -17,7 +17,7 @@ def test_a_long_text_is_cut_between_sentences_and_each_part_keeps_the_title():
 
 @pytest.mark.parametrize("text", ["word " * 900, "字" * 900, "7" * 5000, "x" * 5000])
 def test_text_without_sentences_is_still_cut_short(text):
-    assert max(map(len, passages(text, title=None, speaker=None))) < 600
+    assert max(map(len, passages(text, title=None, speaker=None, window=128))) < 600
 
 
 @given(

@@ -42,9 +42,9 @@ class Bert:
         self._pooling: list[str] = settings["pooling"]
         self._activations: list[str] = settings["activations"]
         self._tables = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
-        self._window = len(self._tables["positions"])
-        self._subwords = Subwords(folder, self._window)
-        self._session = _session(folder / "layers.onnx", unsigned=_saturates(folder))
+        self.window = len(self._tables["positions"])
+        self._subwords = Subwords(folder, self.window)
+        self._session = _session(folder / "layers.onnx")
 
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""
@@ -65,7 +65,7 @@ class Bert:
         feed = {"embedded": (tables["words"][ids] + tables["positions"][:count] + segments)[None]}
         if "distance_bias" in tables:
             places = np.arange(count)
-            feed["bias"] = tables["distance_bias"][None, :, places - places[:, None] + self._window - 1]
+            feed["bias"] = tables["distance_bias"][None, :, places - places[:, None] + self.window - 1]
         states = self._session.run(None, feed)[0][0]
         vector: Floats = np.concatenate([_STEPS[mode](states) for mode in self._pooling])
         for n, activation in enumerate(self._activations):
@@ -75,27 +75,13 @@ class Bert:
         return vector
 
     def _clean(self, text: str) -> str:
-        text = text.strip()[: self._window * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
+        text = text.strip()[: self.window * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
         return text.lower() if self._lower_case else text
 
 
-def _saturates(folder: Path) -> bool:
-    """Whether this processor clips sums of int8 products, as x86 without VNNI does."""
-    average = _session(folder / "probe.onnx", unsigned=False).run(
-        None, {"ones": np.ones((4, 64), np.float32)}
-    )
-    return not np.allclose(average, 1, atol=0.01)
-
-
-def _session(graph: Path, *, unsigned: bool) -> Any:
+def _session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # With no threads of its own, the runtime has none to spin after a run.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    if unsigned:
-        # Unsigned weights cannot saturate, but run at half the speed on processors that do not need them.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    else:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(
-        str(graph), options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-    )
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])

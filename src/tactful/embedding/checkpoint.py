@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ml_dtypes  # noqa: F401 (teaches NumPy the bfloat16 that some models are published in)
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tactful.embedding.bert import Bert
 from tactful.embedding.checkpoint import Checkpoint, Floats, read_checkpoint
-from tactful.embedding.onnx_graph import Precision, build_graph, build_probe
+from tactful.embedding.onnx_graph import Precision, build_graph
 from tactful.embedding.tokenization import convert_tokenizer
 
 _SAMPLES = [
@@ -24,7 +24,6 @@ _TOLERANCE = 0.2
 def convert(folder: Path, name: str, target: Path) -> None:
     model = read_checkpoint(folder, name)
     target.mkdir()
-    (target / "probe.onnx").write_bytes(build_probe(model))
     convert_tokenizer(folder, target)
     tables: dict[str, ArrayLike] = {
         "words": model.words.astype(np.float16),

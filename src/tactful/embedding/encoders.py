@@ -12,16 +12,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tactful.embedding.catalogue import DEFAULT_MODEL, KNOWN_MODELS
 from tactful.errors import InvalidInput, Unavailable
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+__all__ = ["DEFAULT_MODEL", "Encoder", "load_encoder", "model_source"]
 
-# The recommended models by the fingerprint of their weights, so that a store begun with the hub name
-# also opens with a copy in any folder.
-_KNOWN_MODELS = {
-    "7f0f8827e136bcf4": DEFAULT_MODEL,
-    "f78f4f0a5de466b7": "sentence-transformers/all-MiniLM-L6-v2",
-}
+# Neither an endpoint nor a function says how many tokens it reads. These are the least in common use.
+_ENDPOINT_WINDOW, _FUNCTION_WINDOW = 256, 128
 
 
 class Encoder(Protocol):
@@ -29,6 +26,9 @@ class Encoder(Protocol):
     """A stable identity, known without loading the model. Never holds a URL or a key."""
     remote: bool
     """Whether texts leave this process."""
+
+    def window(self) -> int:
+        """How many tokens of a text the model reads. It may have to load, so this may be `Unavailable`."""
 
     def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         """One row a text, of length 1 or all zero. Thread-safe. Any failure is `Unavailable`."""
@@ -49,16 +49,18 @@ def load_encoder(
 
         url, _, fragment = spec.partition("#")
         endpoint = Endpoint("embedder", url, model or fragment, api_key)
-        return _Encoder(endpoint.model, True, endpoint.embed)
+        return _Encoder(endpoint.model, True, endpoint.embed, lambda: _ENDPOINT_WINDOW)
     if model is not None:
         raise InvalidInput(
             "An embedding model name goes with an endpoint's URL. Give the URL too, or neither."
         )
     if callable(spec):
         name = getattr(spec, "name", None)
-        return _Encoder(name if name and isinstance(name, str) else "function", False, partial(_call, spec))
+        name = name if name and isinstance(name, str) else "function"
+        return _Encoder(name, False, partial(_call, spec), lambda: _FUNCTION_WINDOW)
     source = model_source(spec)
-    return _Encoder(source if isinstance(source, str) else _folder_name(source), False, partial(_run, source))
+    name = source if isinstance(source, str) else _folder_name(source)
+    return _Encoder(name, False, partial(_run, source), partial(_window, source))
 
 
 def model_source(spec: object) -> str | Path:
@@ -82,7 +84,11 @@ class _Encoder:
     name: str
     remote: bool
     embed: Callable[[list[str], bool], ArrayLike] = field(repr=False)
+    find_window: Callable[[], int] = field(repr=False)
     width: int = 0
+
+    def window(self) -> int:
+        return KNOWN_MODELS[self.name].window if self.name in KNOWN_MODELS else self.find_window()
 
     def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         if isinstance(texts, str):
@@ -120,6 +126,12 @@ def _call(function: Callable[[list[str]], ArrayLike], texts: list[str], query: b
         ) from error
 
 
+def _window(source: str | Path) -> int:
+    from tactful.embedding.model_files import shared_model
+
+    return shared_model(source).window
+
+
 def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
     from tactful.embedding.model_files import shared_model
 
@@ -139,4 +151,5 @@ def _folder_name(folder: Path) -> str:
         weights = fingerprint(folder)
     except OSError as error:
         raise InvalidInput(f"Cannot read the model in {folder}: {error.strerror}.") from error
-    return _KNOWN_MODELS.get(weights, f"local-{weights}")
+    known = (name for name, model in KNOWN_MODELS.items() if model.fingerprint == weights)
+    return next(known, f"local-{weights}")

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
+from tactful.embedding.catalogue import KNOWN_MODELS
 from tactful.errors import Unavailable
 
 if TYPE_CHECKING:
     from tactful.embedding.bert import Bert
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
-_FORMAT = 2
+_FORMAT = 3
 REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _OPTIONAL_FILES = (
     "modules.json",
@@ -105,10 +106,14 @@ def converted(source: str | Path) -> Path:
 
 def _cache_key(source: str | Path) -> str:
     if isinstance(source, str):
-        return source.replace("/", "--")
+        return f"{source.replace('/', '--')}--{_revision(source)[:12]}"
     files = sorted(file for pattern in REQUIRED_FILES + _OPTIONAL_FILES for file in source.glob(pattern))
     state = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return f"folder-{hashlib.sha256(repr(state).encode()).hexdigest()[:16]}"
+
+
+def _revision(name: str) -> str:
+    return KNOWN_MODELS[name].revision if name in KNOWN_MODELS else "main"
 
 
 def _download(name: str) -> Path:
@@ -116,5 +121,6 @@ def _download(name: str) -> Path:
 
     # Singly, because a snapshot's progress bar counts files, and nearly all the wait is one file.
     for file in REQUIRED_FILES:
-        hf_hub_download(name, file)
-    return Path(snapshot_download(name, allow_patterns=[*REQUIRED_FILES, *_OPTIONAL_FILES]))
+        hf_hub_download(name, file, revision=_revision(name))
+    wanted = [*REQUIRED_FILES, *_OPTIONAL_FILES]
+    return Path(snapshot_download(name, revision=_revision(name), allow_patterns=wanted))

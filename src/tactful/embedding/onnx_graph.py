@@ -14,6 +14,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from tactful.embedding.checkpoint import Affine, Checkpoint, Layer
 
 _FUSED = "com.microsoft"
+# x86 without VNNI adds pairs of products in 16 bits. 2 * 255 * 63 fits, so no processor clips a sum.
+_PEAK = 63
 _Shape = list[str | int]
 Precision = Literal["int8", "mixed", "float"]
 
@@ -26,16 +28,11 @@ def build_graph(checkpoint: Checkpoint, precision: Precision) -> bytes:
     if checkpoint.distance_bias is not None:
         inputs["bias"] = [1, checkpoint.heads, "tokens", "tokens"]
     states = graph.norm("embedded", checkpoint.norm)
-    for layer in checkpoint.layers:
+    for layer in checkpoint.layers[:-1]:
         states = graph.layer(states, layer)
-    return graph.serialise(inputs, {states: shape})
-
-
-def build_probe(checkpoint: Checkpoint) -> bytes:
-    """A graph that averages 64 numbers. Given ones, it gives about a half where int8 sums saturate."""
-    graph = _Graph(checkpoint, "int8")
-    average = Affine(np.full((16, 64), 1 / 64, np.float32), np.zeros(16, np.float32))
-    return graph.serialise({"ones": [4, 64]}, {graph.linear("ones", average): [4, 16]})
+    first_only = checkpoint.pooling == ["cls"] and checkpoint.distance_bias is None
+    states = graph.layer(states, checkpoint.layers[-1], first_only=first_only)
+    return graph.serialise(inputs, {states: [1, 1, shape[2]] if first_only else shape})
 
 
 class _Graph:
@@ -44,11 +41,14 @@ class _Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def layer(self, states: str, layer: Layer) -> str:
-        # One wide product for query, key and value quantises their shared input once.
-        packed = self.linear(states, Affine(*map(np.concatenate, zip(*layer[:3], strict=True))))
-        parts = [f"{packed}.{part}" for part in "qkv"]
-        self.nodes.append(helper.make_node("Split", [packed], parts, axis=-1))
+    def layer(self, states: str, layer: Layer, *, first_only: bool = False) -> str:
+        """With `first_only`, just the first token's state comes out, which saves five sixths of the work."""
+        if first_only:
+            keys_and_values = self.linears(states, layer[1:3])
+            states = self.node("Gather", [states, np.array([0])], domain="", axis=1)
+            parts = [self.linear(states, layer.query), *keys_and_values]
+        else:
+            parts = self.linears(states, layer[:3])
         bias = [] if self.checkpoint.distance_bias is None else ["", "", "bias"]
         attended = self.node("MultiHeadAttention", [*parts, *bias], num_heads=self.checkpoint.heads)
         states = self.add_and_norm(self.linear(attended, layer.mix), states, layer.mix_norm)
@@ -56,11 +56,18 @@ class _Graph:
         down = self.linear(expanded, layer.down, exact=self.precision == "mixed")
         return self.add_and_norm(down, states, layer.down_norm)
 
+    def linears(self, states: str, affines: Sequence[Affine]) -> list[str]:
+        """One wide product for several, which quantises their shared input once."""
+        packed = self.linear(states, Affine(*map(np.concatenate, zip(*affines, strict=True))))
+        parts = [f"{packed}.{n}" for n in range(len(affines))]
+        self.nodes.append(helper.make_node("Split", [packed], parts, axis=-1))
+        return parts
+
     def linear(self, states: str, affine: Affine, *, exact: bool = False) -> str:
         if exact or self.precision == "float":
             product = self.node("MatMul", [states, affine.weight.T], domain="")
             return self.node("Add", [product, affine.bias], domain="")
-        scale = np.maximum(np.abs(affine.weight).max(axis=1) / 127, 1e-12).astype(np.float32)
+        scale = np.maximum(np.abs(affine.weight).max(axis=1) / _PEAK, 1e-12).astype(np.float32)
         weight = np.rint(affine.weight.T / scale).astype(np.int8)
         zero = np.zeros(len(scale), np.int8)
         return self.node("DynamicQuantizeMatMul", [states, weight, scale, zero, affine.bias])

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from tactful.embedding.catalogue import DEFAULT_RERANKER
 from tactful.embedding.encoders import model_source
 from tactful.errors import InvalidInput
-
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 def rerank_scores(query: str, texts: Sequence[str], model: str = DEFAULT_RERANKER) -> NDArray[np.float32]:

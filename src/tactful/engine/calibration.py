@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tactful.embedding.encoders import DEFAULT_MODEL
 from tactful.engine.embedder import Embedder
 from tactful.errors import Unavailable
 from tactful.index.arrays import Array
@@ -16,7 +15,7 @@ _probes: WeakKeyDictionary[Embedder, Array] = WeakKeyDictionary()
 
 def prepare(embedder: Embedder) -> None:
     """Embed a few sentences about nothing in particular, once. Call it before a read begins."""
-    if embedder not in _probes and embedder.encoder.name != DEFAULT_MODEL:
+    if embedder not in _probes:
         texts = Path(__file__).with_name("calibration.txt").read_text(encoding="utf-8").splitlines()
         # Without them more counts as relevant, which is no reason to fail a read.
         with suppress(Unavailable):

@@ -90,10 +90,11 @@ class Embedder:
 
     def embed(self, rows: Sequence[Row]) -> None:
         """Give rows their vectors. Their sensitivity must be settled if the embedder is remote."""
+        window = self.encoder.window()
         texts = [
             []
             if self.encoder.remote and row.label.sensitivity == SECRET
-            else passages(row.text, title=row.details.get("title"), speaker=_voice(row))
+            else passages(row.text, title=row.details.get("title"), speaker=_voice(row), window=window)
             for row in rows
         ]
         flat = [text for some in texts for text in some]

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from tactful.text.chunks import chunks
+
 _LONGEST = 2_000
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:).*?\n---\n", re.DOTALL)
-_BREAKS = ("\n\n", "\n", "。", ". ", " ")
 
 
 def sections(text: str) -> Iterator[tuple[list[str], str]]:
@@ -34,17 +35,5 @@ def sections(text: str) -> Iterator[tuple[list[str], str]]:
         yield from (([name for _, name in path if name], part) for part in _parts(words))
 
 
-def _parts(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = start + _LONGEST
-        if end < len(text):
-            cuts = (
-                found + len(mark)
-                for mark in _BREAKS
-                if (found := text.rfind(mark, start + _LONGEST // 4, end)) > 0
-            )
-            end = next(cuts, end)
-        if part := text[start:end].strip():
-            yield part
-        start = end
+def _parts(text: str) -> list[str]:
+    return chunks(text, _LONGEST, len, by_paragraph=True)
