@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
 from tactful.embedding.catalogue import DEFAULT_RERANKER
+from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
 from tactful.embedding.reranker import rerank_scores
 from tactful.errors import InvalidInput, Unavailable
 

@@ -10,7 +10,7 @@ def test_a_turn_is_one_passage_with_its_speaker():
 
 
 def test_a_long_text_is_cut_between_sentences_and_each_part_keeps_the_title():
-    found = passages("The tide came in over the flats. " * 60, title="Diary", speaker=None)
+    found = passages("The tide came in over the flats. " * 90, title="Diary", speaker=None)
     assert len(found) > 3
     assert all(one.startswith("Diary: The tide") and one.endswith("flats.") for one in found)
 
