@@ -192,6 +192,9 @@ class Room:
     id: str
     members: list[str] | None
     access: RoomAccess
+    name: str | None = None
+    complete: bool = False
+    """Whether `members` is everyone. Otherwise a stranger is taken to be listening too."""
 
 
 @dataclass(frozen=True, slots=True)

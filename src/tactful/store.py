@@ -20,7 +20,20 @@ from tactful.engine.health import Health, Metrics
 from tactful.engine.identity import Suggestion
 from tactful.engine.tokens import NewToken
 from tactful.errors import InvalidInput, Unavailable
-from tactful.inputs import MAX_ITEMS, Count, Duration, Fraction, Id, Kinds, Name, Names, Tags, When, checked
+from tactful.inputs import (
+    MAX_ITEMS,
+    Count,
+    Duration,
+    Fraction,
+    Id,
+    Kinds,
+    Name,
+    Names,
+    Tags,
+    Title,
+    When,
+    checked,
+)
 from tactful.jobs import chores
 from tactful.jobs.dreamer import Dream, Dreamer, Job
 from tactful.records import Erasure, Event, Room, RoomAccess
@@ -99,10 +112,20 @@ class Store:
 
     @checked
     def set_room(
-        self, id: Name, members: Names | None = _UNCHANGED, access: RoomAccess | None = None
+        self,
+        id: Name,
+        members: Names | None = _UNCHANGED,
+        access: RoomAccess | None = None,
+        *,
+        name: Title | None = _UNCHANGED,
+        complete: bool | None = None,
     ) -> Room:
-        """Create or change a room, leaving alone what is not given. `members=None` says they are unknown."""
-        return rooms.set_room(self._engine, id, members, access)
+        """Create or change a room, leaving alone what is not given.
+
+        `members` is everyone in it, or None if they are unknown. With `complete=False` they are only some,
+        and a stranger is listening too. `name` is what people call it.
+        """
+        return rooms.set_room(self._engine, id, members, access, name, complete)
 
     @checked
     def join(self, room: Name, person: Name) -> None:

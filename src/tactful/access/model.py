@@ -30,6 +30,8 @@ class Label(NamedTuple):
     was_open: bool = False
     is_global: bool = False
     grants: tuple[tuple[str, Level], ...] = ()
+    harmless: bool = False
+    """It is a fact on a harmless topic, which its owner may bring to another room just by asking."""
 
     @property
     def scope(self) -> Scope:
@@ -67,14 +69,23 @@ class Home:
     room: str | None
     access: RoomAccess = "closed"
     members_known: bool = False
+    """The host has given the complete member list. Otherwise a stranger is listening."""
     public: bool = False
     """It has been open, or held a global memory, so that every view must look at it."""
     clock: int = 0
     """Counts the changes committed here. A memory's stamp is the clock when it was committed."""
     version: int = 0
-    """The clock when the member list or access last changed."""
+    """The clock when the member list, access or name last changed."""
+    partial: bool = False
+    """It has a member list, though not a complete one."""
+    name: str | None = None
+    """What people call the room."""
     memberships: dict[str, Membership] = field(default_factory=dict)
     labels: dict[int, Label] = field(default_factory=dict)
+
+    @property
+    def has_list(self) -> bool:
+        return self.members_known or self.partial
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home
 from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
 from tactful.errors import Forbidden
 
-Extent = Literal["here", "wide", "own"]
-"""A `reach`, once `auto` has been settled."""
+Extent = Literal["here", "harmless", "wide", "own"]
+"""A `reach`, once `auto` has been settled: to `harmless` if the asker asks to be remembered."""
 
 STRANGER: Accounts = frozenset()
 
@@ -67,11 +67,10 @@ def admit(caller: Caller, asker: Accounts, room: Home | None) -> None:
     if room is None:
         return
     allowed = caller.limits.rooms is None or caller.room in caller.limits.rooms
-    inside = (
-        any(membership.is_member for membership in _memberships(room, asker))
-        if room.members_known
-        else caller.limits.host
-    )
+    memberships = list(_memberships(room, asker))
+    # Short of a complete list, the host vouches for anyone but those whom it took off a partial one.
+    vouched = not room.members_known and not (room.partial and any(one.left for one in memberships))
+    inside = any(one.is_member for one in memberships) or (vouched and caller.limits.host)
     if not (allowed and inside):
         raise Forbidden(
             f"{caller.person!r} is not a member of the room {caller.room!r} as far as this view knows. "
@@ -115,7 +114,8 @@ def _brought(audience: Audience, label: Label, level: int) -> bool:
     """Whether the asker's reach brings this memory of their own into the room."""
     if label.owner not in audience.asker:
         return False
-    return audience.reach == "own" or (level == NORMAL and (label.room is None or audience.reach == "wide"))
+    reached = audience.reach == "wide" or (audience.reach == "harmless" and label.harmless)
+    return audience.reach == "own" or (level == NORMAL and (label.room is None or reached))
 
 
 def _heard_in_room(audience: Audience, listener: Accounts, home: Home, normal: bool, was_open: bool) -> Spans:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
-from tactful.access.model import SECRET, Caller, Home, Label
+from tactful.access.model import Caller, Home, Label
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
+from tactful.facts import corrections
 from tactful.records import Event
 from tactful.storage import audit, homes, memories, tails
 from tactful.storage.rows import Row
@@ -90,13 +91,12 @@ class Change:
         for row in rows:
             row.revised = self.tick(row.label.home)
         self.save(rows)
-        self.withdraw(rows, spare_edited=not reworded)
+        self.withdraw(rows, "reworded" if reworded else "relabelled")
 
-    def withdraw(self, sources: Sequence[Row], *, spare_edited: bool = False) -> None:
+    def withdraw(self, sources: Sequence[Row], fate: corrections.Fate) -> None:
         """Remove what was learned from these. Its other sources will be learned from again."""
         learned = memories.learned_from(self.tx, [row.id for row in sources])
-        # What a person has corrected cannot be learned again, so it narrows with its sources instead.
-        if spared := {row.id: row for row in learned if spare_edited and _narrow(row, sources)}:
+        if spared := {row.id: row for row in learned if corrections.survives(self, row, sources, fate)}:
             self.save(list(spared.values()))
         if not (learned := [row for row in learned if row.id not in spared]):
             return
@@ -112,7 +112,7 @@ class Change:
         memories.delete(self.tx, rows)
         self.leave_tombstones(rows)
         self.deleted += [row.id for row in rows]
-        self.withdraw(rows)
+        self.withdraw(rows, "removed")
 
     def leave_tombstones(self, rows: Iterable[Row]) -> None:
         memories.add_tombstones(
@@ -137,19 +137,6 @@ class Change:
                 homes.save(self.tx, home)
         if self.events:
             audit.add(self.tx, self.events)
-
-
-def _narrow(learned: Row, changed: Sequence[Row]) -> bool:
-    """Bring an edited memory within the audience and the life of its changed sources, if it can be."""
-    sources = [row for row in changed if row.id in learned.details["sources"]]
-    if learned.version == 1 or any(
-        row.label.home != learned.label.home or row.label.sensitivity == SECRET for row in sources
-    ):
-        return False
-    every = (learned, *sources)
-    learned.label = learned.label._replace(sensitivity=max(row.label.sensitivity for row in every))
-    learned.expires = min((row.expires for row in every if row.expires is not None), default=None)
-    return True
 
 
 @contextmanager

@@ -1,17 +1,41 @@
 """What follows when a person edits or forgets something that was learned."""
 
+from __future__ import annotations
+
 import hashlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from tactful import units
+from tactful.access.model import SECRET
 from tactful.access.rule import Audience
-from tactful.engine.change import Change
 from tactful.engine.reader import visible_now
 from tactful.errors import InvalidInput
 from tactful.storage import memories
 from tactful.storage.rows import Row
 from tactful.text.dates import find_periods
+
+if TYPE_CHECKING:
+    from tactful.engine.change import Change
+
+Fate = Literal["removed", "reworded", "relabelled"]
+"""What became of a source. `relabelled` is any change but to its words, such as to its audience or life."""
+
+
+def survives(change: Change, learned: Row, changed: Sequence[Row], fate: Fate) -> bool:
+    """Whether a learned row stays, as it is adjusted here, when these sources meet that fate.
+
+    What a person has corrected cannot be learned again, so it narrows with its sources instead.
+    """
+    sources = [row for row in changed if row.id in learned.details["sources"]]
+    if fate != "relabelled" or learned.version == 1:
+        return False
+    if any(row.label.home != learned.label.home or row.label.sensitivity == SECRET for row in sources):
+        return False
+    every = (learned, *sources)
+    learned.label = learned.label._replace(sensitivity=max(row.label.sensitivity for row in every))
+    learned.expires = min((row.expires for row in every if row.expires is not None), default=None)
+    return True
 
 
 def lesson(source: Row, what: str) -> str:

@@ -10,7 +10,8 @@ from tactful.access.model import Home, Label, Membership
 from tactful.storage.database import Record
 from tactful.storage.spaces import Tx
 
-_COLUMNS = "id, room, access, members_known, public, clock, version"
+_NAME = "(SELECT name FROM room_names n WHERE n.space = homes.space AND n.home = homes.id)"
+_COLUMNS = f"id, room, access, members_known, public, clock, version, partial, {_NAME}"
 
 
 def room_id(tx: Tx, room: str) -> int:
@@ -22,22 +23,28 @@ def own_id(tx: Tx, person: str) -> int:
 
 
 def label_id(tx: Tx, label: Label) -> int:
-    return tx.vault.digest("label", label)
+    return tx.vault.digest("label", _stored(label))
 
 
-def _home(record: Record) -> Home:
-    id, room, access, known, public, clock, version = record
-    return Home(id, room, access, bool(known), bool(public), clock, version)
+def _stored(label: Label) -> tuple[object, ...]:
+    """`harmless` is left out unless it is set, so a label from format 1 keeps its body and its id."""
+    return label if label.harmless else label[:-1]
+
+
+def _home(tx: Tx, record: Record) -> Home:
+    id, room, access, known, public, clock, version, partial, sealed = record
+    name = sealed and tx.vault.unseal(sealed, "name", id).decode()
+    return Home(id, room, access, bool(known), bool(public), clock, version, bool(partial), name)
 
 
 def fetch(tx: Tx, ids: Iterable[int]) -> list[Home]:
     """The homes that exist among `ids`, without their ties and labels."""
     sql = f"SELECT {_COLUMNS} FROM homes WHERE space = ? AND id IN [?]"
-    return [_home(record) for record in tx.db.run(sql, [tx.space, list(ids)])]
+    return [_home(tx, record) for record in tx.db.run(sql, [tx.space, list(ids)])]
 
 
 def every(tx: Tx) -> list[Home]:
-    return [_home(r) for r in tx.db.run(f"SELECT {_COLUMNS} FROM homes WHERE space = ?", [tx.space])]
+    return [_home(tx, r) for r in tx.db.run(f"SELECT {_COLUMNS} FROM homes WHERE space = ?", [tx.space])]
 
 
 def tied_to(tx: Tx, accounts: Collection[str]) -> list[int]:
@@ -62,19 +69,28 @@ def clocks_in_reach(tx: Tx, accounts: Collection[str], also: int) -> dict[int, i
 def lock(tx: Tx, id: int, room: str | None) -> Home:
     """The home, made if need be, and locked until the transaction ends."""
     (record,) = tx.db.run(
-        "INSERT INTO homes VALUES (?, ?, ?, 'closed', 0, 0, 0, 0)"
+        "INSERT INTO homes VALUES (?, ?, ?, 'closed', 0, 0, 0, 0, 0)"
         f" ON CONFLICT (space, id) DO UPDATE SET clock = homes.clock RETURNING {_COLUMNS}",
         [tx.space, id, room],
     )
-    return _home(record)
+    return _home(tx, record)
 
 
 def save(tx: Tx, home: Home) -> None:
+    """All but its name, its memberships and its labels."""
+    flags = map(int, (home.members_known, home.partial, home.public))
     tx.db.run(
-        "UPDATE homes SET access = ?, members_known = ?, public = ?, clock = ?, version = ?"
+        "UPDATE homes SET members_known = ?, partial = ?, public = ?, access = ?, clock = ?, version = ?"
         " WHERE space = ? AND id = ?",
-        [home.access, int(home.members_known), int(home.public), home.clock, home.version, tx.space, home.id],
+        [*flags, home.access, home.clock, home.version, tx.space, home.id],
     )
+
+
+def save_name(tx: Tx, home: Home) -> None:
+    tx.db.run("DELETE FROM room_names WHERE space = ? AND home = ?", [tx.space, home.id])
+    if home.name:
+        sealed = tx.vault.seal(home.name.encode(), "name", home.id)
+        tx.db.run("INSERT INTO room_names VALUES (?, ?, ?)", [tx.space, home.id, sealed])
 
 
 def load_memberships(
@@ -104,8 +120,8 @@ def save_memberships(tx: Tx, home: Home, people: Iterable[str]) -> None:
 
 @lru_cache(maxsize=65_536)
 def parse_label(body: str) -> Label:
-    *fields, grants = from_json(body)
-    return Label._make([*fields, tuple(map(tuple, grants))])
+    label = Label(*from_json(body))
+    return label._replace(grants=tuple((person, level) for person, level in label.grants))
 
 
 def load_labels(tx: Tx, homes: Mapping[int, Home], *, since: int = -1) -> None:
@@ -119,7 +135,7 @@ def add_labels(tx: Tx, home: Home, labels: Mapping[Label, int]) -> None:
     """Store the labels that are new, and tie everyone they name to the home."""
     tx.db.run_many(
         "INSERT INTO labels VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [(tx.space, home.id, id, to_json(label).decode(), home.clock) for label, id in labels.items()],
+        [(tx.space, home.id, id, to_json(_stored(one)).decode(), home.clock) for one, id in labels.items()],
     )
     tx.db.run_many(
         "INSERT INTO ties VALUES (?, ?, ?, '[]', 0, 0, ?) ON CONFLICT DO NOTHING",

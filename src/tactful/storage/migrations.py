@@ -5,9 +5,28 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tactful.errors import InvalidInput
+from tactful.storage import member_lists
 from tactful.storage.database import Connection, Database
 
-MIGRATIONS: list[Callable[[Database, Connection], None]] = []
+
+def _to_format_2(database: Database, db: Connection) -> None:
+    """No step has a space's key, so none can read or write a sealed value."""
+    db.run("ALTER TABLE homes ADD COLUMN partial INTEGER NOT NULL DEFAULT 0")
+    _create(database, db, "room_names")
+    for (space,) in db.run("SELECT space FROM spaces"):
+        member_lists.mark_partial(db, space)
+
+
+def _create(database: Database, db: Connection, *names: str) -> None:
+    """Create these tables and indexes as the schema has them."""
+    by_name = {
+        statement.replace(" UNIQUE ", " ").split()[2]: statement for statement in statements(database.types)
+    }
+    for name in names:
+        db.run(by_name[name])
+
+
+MIGRATIONS: list[Callable[[Database, Connection], None]] = [_to_format_2]
 """`MIGRATIONS[n]` takes format n + 1 to n + 2. The `schema` folder is always the newest format."""
 
 

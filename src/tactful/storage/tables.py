@@ -11,7 +11,7 @@ from tactful.storage.database import Connection
 # Every table is in exactly one of these four.
 SHARED = ("tactful", "spaces")
 """They belong to the database, not to a space."""
-AS_RECORDS = ("homes", "ties", "labels", "memories", "sources", "revisions")
+AS_RECORDS = ("homes", "room_names", "ties", "labels", "memories", "sources", "revisions")
 """An export holds them as homes and memories."""
 AS_ROWS = ("accounts", "tails", "requests", "imported", "connections", "fingerprints", "tokens", "audit")
 """An export holds them row by row."""
@@ -33,6 +33,7 @@ class Seal(NamedTuple):
 SEALED = {
     "memories": Seal(("id",), {name: name for name in ("details", "links", "analysis", "vector", "text")}),
     "revisions": Seal(("memory", "version"), {"body": "revision {version}"}),
+    "room_names": Seal(("home",), {"name": "name"}),
     "connections": Seal(("id",), {"body": "body"}),
 }
 

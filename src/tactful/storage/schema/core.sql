@@ -29,13 +29,21 @@ CREATE TABLE homes (
     id BIGINT NOT NULL,
     room TEXT,
     access TEXT NOT NULL,
-    members_known INTEGER NOT NULL,
+    members_known INTEGER NOT NULL, -- the host has given the complete list
     public INTEGER NOT NULL,
     clock BIGINT NOT NULL,
     version BIGINT NOT NULL,
+    partial INTEGER NOT NULL DEFAULT 0, -- it has a list, though not a complete one
     PRIMARY KEY (space, id)
 ) {CLUSTERED};
 CREATE INDEX homes_public ON homes (space, id) WHERE public = 1;
+
+CREATE TABLE room_names (
+    space INTEGER NOT NULL,
+    home BIGINT NOT NULL,
+    name {BYTES} NOT NULL,          -- sealed
+    PRIMARY KEY (space, home)
+) {CLUSTERED};
 
 -- Every account on a member list or in a label has a tie to that home, which is how a view finds its homes.
 CREATE TABLE ties (
