@@ -1,6 +1,7 @@
 """Sharing out work that releases the GIL among the machine's cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -9,6 +10,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def count() -> int:
@@ -29,7 +31,29 @@ def each(work: Callable[[T], object], parts: Sequence[T]) -> None:
             future.result()
 
 
+def spread(work: Callable[[T], R], items: Sequence[T], cost: Callable[[T], int]) -> list[R]:
+    """The result for each item. Every core takes the costliest one that is left, so they end together."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    waiting = deque(sorted(range(len(items)), key=lambda nth: cost(items[nth])))
+    results: dict[int, R] = {}
+
+    def drain(_: int) -> None:
+        try:
+            while True:
+                try:
+                    nth = waiting.pop()
+                except IndexError:
+                    return
+                results[nth] = work(items[nth])
+        finally:
+            waiting.clear()  # After an error or an interrupt, the other threads stop too.
+
+    each(drain, range(min(len(items), count())))
+    return [results[nth] for nth in range(len(items))]
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(count(), "tactful-scan")
+    return ThreadPoolExecutor(count(), "tactful-work")

@@ -87,11 +87,10 @@ def test_the_quick_start_tokenizer_splits_as_the_whole_one_does(published):
         "internationalisation",
     ]
     chance = random.Random(0)
-    for _ in range(40):
-        first, second = ("".join(chance.choices(parts, k=chance.randrange(12))) for _ in range(2))
-        expected = [whole.encode(each, encode_special_tokens=True) for each in (first, (first, second))]
-        split = Subwords(converted(DEFAULT_MODEL), 128).split([(first,), (first, second)])
-        assert split == [(tokens.ids, tokens.type_ids) for tokens in expected]
+    subwords = Subwords(converted(DEFAULT_MODEL), 128)
+    for _ in range(400):
+        text = "".join(chance.choices(parts, k=chance.randrange(40)))
+        assert subwords.split(text) == (whole.encode(text, encode_special_tokens=True).ids, [])
 
 
 def test_a_later_start_needs_no_network_and_no_converter(encoder):
@@ -117,6 +116,7 @@ for _ in range(2):
     try:
         load_encoder().encode(["tea"])
     except Unavailable as error:
+        assert "HF_ENDPOINT" in str(error)
         print(error.code, error.__cause__ is not None)
 """
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}

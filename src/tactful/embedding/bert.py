@@ -6,8 +6,8 @@ the asker cannot see. Bulk speed comes from running several texts at once, one t
 """
 
 import json
+import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from tactful import cores
-from tactful.embedding.tokenization import Subwords, Tokens
+from tactful.embedding.tokenization import Subwords
 
 Floats = NDArray[np.float32]
 
@@ -44,29 +44,30 @@ class Bert:
         self._tables = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
         self.window = len(self._tables["positions"])
         self._subwords = Subwords(folder, self.window)
-        self._session = _session(folder / "layers.onnx")
+        self._graph = folder / "layers.onnx"
+        # One for each process: a fork may copy a session while another thread holds its locks.
+        self._sessions = {os.getpid(): _session(self._graph)}
+        self.probes: Floats | None = self._tables.get("probes")
+        """Its output for the sentences of `calibration`."""
 
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""
-        split = self._subwords.split([tuple(map(self._clean, texts)) for texts in inputs])
-        workers = min(len(inputs), cores.count())
-        if workers == 1:
-            return np.stack([self._run_one(tokens) for tokens in split])
-        pool = ThreadPoolExecutor(workers, "tactful-model")
-        try:
-            return np.stack(list(pool.map(self._run_one, split)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        if os.getpid() not in self._sessions:
+            self._sessions[os.getpid()] = _session(self._graph)
+        return np.array(cores.spread(self._run_one, inputs, lambda texts: len(texts[-1])))
 
-    def _run_one(self, tokens: Tokens) -> Floats:
-        ids, segment_ids = tokens
+    def _run_one(self, texts: Sequence[str]) -> Floats:
+        ids, segment_ids = self._subwords.split(*map(self._clean, texts))
         tables, count = self._tables, len(ids)
-        segments = tables["segments"].take(segment_ids, axis=0, mode="clip")
-        feed = {"embedded": (tables["words"][ids] + tables["positions"][:count] + segments)[None]}
+        embedded = tables["words"].take(ids, axis=0) + tables["positions"][:count]
+        # The positions include the first segment's embedding.
+        if any(segment_ids):
+            embedded += tables["segments"].take(segment_ids, axis=0, mode="clip")
+        feed = {"embedded": embedded[None]}
         if "distance_bias" in tables:
             places = np.arange(count)
             feed["bias"] = tables["distance_bias"][None, :, places - places[:, None] + self.window - 1]
-        states = self._session.run(None, feed)[0][0]
+        states = self._sessions[os.getpid()].run(None, feed)[0][0]
         vector: Floats = np.concatenate([_STEPS[mode](states) for mode in self._pooling])
         for n, activation in enumerate(self._activations):
             # einsum, because BLAS would wake its own threads, which spin.

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tactful.embedding.bert import Bert
+from tactful.embedding.calibration import probes
 from tactful.embedding.checkpoint import Checkpoint, Floats, read_checkpoint
+from tactful.embedding.manifest import write_manifest
 from tactful.embedding.onnx_graph import Precision, build_graph
 from tactful.embedding.tokenization import convert_tokenizer
 
@@ -24,11 +26,11 @@ _TOLERANCE = 0.2
 def convert(folder: Path, name: str, target: Path) -> None:
     model = read_checkpoint(folder, name)
     target.mkdir()
-    convert_tokenizer(folder, target)
+    convert_tokenizer(folder, target, len(model.positions))
     tables: dict[str, ArrayLike] = {
         "words": model.words.astype(np.float16),
-        "positions": model.positions,
-        "segments": model.segments,
+        "positions": model.positions + model.segments[0],
+        "segments": model.segments - model.segments[0],
     }
     if model.distance_bias is not None:
         tables["distance_bias"] = model.distance_bias
@@ -46,6 +48,9 @@ def convert(folder: Path, name: str, target: Path) -> None:
     }
     (target / "settings.json").write_text(json.dumps(settings))
     _write_layers(model, target)
+    if not model.classifier:
+        np.save(target / "probes", Bert(target).run([(model.passage_prefix + text,) for text in probes()]))
+    write_manifest(target)
     # Without this, a power cut could leave the final name on empty files.
     for path in target.iterdir():
         with path.open("r+b") as file:

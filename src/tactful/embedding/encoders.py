@@ -7,13 +7,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tactful.embedding.calibration import Calibration, probes, unit_vectors
 from tactful.embedding.catalogue import DEFAULT_MODEL, KNOWN_MODELS
 from tactful.errors import InvalidInput, Unavailable
+
+if TYPE_CHECKING:
+    from tactful.embedding.bert import Bert
 
 __all__ = ["DEFAULT_MODEL", "Encoder", "load_encoder", "model_source"]
 
@@ -29,6 +33,9 @@ class Encoder(Protocol):
 
     def window(self) -> int:
         """How many tokens of a text the model reads. It may have to load, so this may be `Unavailable`."""
+
+    def calibration(self) -> Calibration:
+        """The scale of its cosines. Any failure is `Unavailable`."""
 
     def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         """One row a text, of length 1 or all zero. Thread-safe. Any failure is `Unavailable`."""
@@ -49,7 +56,7 @@ def load_encoder(
 
         url, _, fragment = spec.partition("#")
         endpoint = Endpoint("embedder", url, model or fragment, api_key)
-        return _Encoder(endpoint.model, True, endpoint.embed, lambda: _ENDPOINT_WINDOW)
+        return _Encoder(endpoint.model, True, endpoint.embed)
     if model is not None:
         raise InvalidInput(
             "An embedding model name goes with an endpoint's URL. Give the URL too, or neither."
@@ -57,10 +64,10 @@ def load_encoder(
     if callable(spec):
         name = getattr(spec, "name", None)
         name = name if name and isinstance(name, str) else "function"
-        return _Encoder(name, False, partial(_call, spec), lambda: _FUNCTION_WINDOW)
+        return _Encoder(name, False, partial(_call, spec))
     source = model_source(spec)
     name = source if isinstance(source, str) else _folder_name(source)
-    return _Encoder(name, False, partial(_run, source), partial(_window, source))
+    return _Encoder(name, False, partial(_run, source), source)
 
 
 def model_source(spec: object) -> str | Path:
@@ -84,11 +91,20 @@ class _Encoder:
     name: str
     remote: bool
     embed: Callable[[list[str], bool], ArrayLike] = field(repr=False)
-    find_window: Callable[[], int] = field(repr=False)
+    source: str | Path | None = None
+    """The hub name or folder of a local model."""
     width: int = 0
 
     def window(self) -> int:
-        return KNOWN_MODELS[self.name].window if self.name in KNOWN_MODELS else self.find_window()
+        if self.name in KNOWN_MODELS:
+            return KNOWN_MODELS[self.name].window
+        if self.source is not None:
+            return _model(self.source).window
+        return _ENDPOINT_WINDOW if self.remote else _FUNCTION_WINDOW
+
+    def calibration(self) -> Calibration:
+        kept = None if self.source is None else _model(self.source).probes
+        return Calibration.of(self.encode(probes()) if kept is None else unit_vectors(kept))
 
     def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         if isinstance(texts, str):
@@ -126,18 +142,17 @@ def _call(function: Callable[[list[str]], ArrayLike], texts: list[str], query: b
         ) from error
 
 
-def _window(source: str | Path) -> int:
-    from tactful.embedding.model_files import shared_model
-
-    return shared_model(source).window
-
-
-def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
+def _model(source: str | Path) -> "Bert":
     from tactful.embedding.model_files import shared_model
 
     bert = shared_model(source)
     if bert.classifier:
         raise Unavailable(f"{source} is a classifier. Choose an embedding model.", code="model_unavailable")
+    return bert
+
+
+def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
+    bert = _model(source)
     prefix = bert.query_prefix if query else bert.passage_prefix
     return bert.run([(prefix + text,) for text in texts])
 

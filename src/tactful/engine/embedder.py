@@ -3,10 +3,12 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate, pairwise
 
 from tactful import units
 from tactful.access.model import SECRET
+from tactful.embedding.calibration import Calibration
 from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder, model_source
 from tactful.errors import Conflict, InvalidInput, Unavailable
 from tactful.index.arrays import Array
@@ -46,6 +48,7 @@ class Embedder:
         local = isinstance(spec, str | os.PathLike) and not self.encoder.remote
         self.source = str(model_source(spec)) if local else None
         self.dimension: int | None = None
+        self._calibration: Calibration | None = None
         self.failure: str | None = None
         """Why the last attempt failed, if it did."""
         if settings.embedder and not replacing:
@@ -87,6 +90,14 @@ class Embedder:
         except Unavailable:
             return None
         return vector
+
+    def calibration(self) -> Calibration:
+        """The scale of this embedder's cosines. The first call may run it, so make that before a read."""
+        if self._calibration is None and self.failure is None:
+            # Without it more counts as relevant, which is no reason to fail a read.
+            with suppress(Unavailable):
+                self._calibration = self.encoder.calibration()
+        return self._calibration or Calibration()
 
     def embed(self, rows: Sequence[Row]) -> None:
         """Give rows their vectors. Their sensitivity must be settled if the embedder is remote."""
