@@ -35,6 +35,7 @@ def call(method: Callable[Concatenate[V, P], R]) -> Callable[Concatenate[V, P], 
 
     @wraps(method)
     def logged(self: V, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        self._engine.background.start()  # In a forked child, the first call does.
         try:
             with self._engine.timings.measure(method.__name__):
                 return _despite_deadlocks(lambda: validated(self, *args, **kwargs))

@@ -11,6 +11,7 @@ import pydantic
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from tactful import forks
 from tactful.errors import InvalidInput
 from tactful.records import Kind, Scene, Scope, Sensitivity
 
@@ -249,7 +250,8 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
-            return validated()(*args, **kwargs)
+            with forks.working():
+                return validated()(*args, **kwargs)
         except pydantic.ValidationError as error:
             raise invalid(error, positional) from None
 

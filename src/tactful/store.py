@@ -46,6 +46,8 @@ from tactful.view import View
 
 Location = str | os.PathLike[str]
 
+_PATIENCE_AT_CLOSE = 2.0
+"""Closing writes only bookkeeping, which is not worth a long wait for another writer."""
 _UNCHANGED: Any = rooms.Unchanged.UNCHANGED
 
 
@@ -101,6 +103,7 @@ class Store:
 
     def close(self) -> None:
         atexit.unregister(self.close)
+        self._engine.space.database.patience = _PATIENCE_AT_CLOSE
         self._dreamer.stop()
         chores.close(self._engine)
 
@@ -232,7 +235,7 @@ class Store:
 
         person = _person(person)
         if isinstance(to, str | os.PathLike):
-            with files.whole_or_absent(to, overwrite=overwrite) as draft, draft.open("wb") as file:
+            with files.whole_or_absent(to, overwrite=overwrite) as file:
                 return export.export(self._engine, file, person)
         try:
             return export.export(self._engine, _binary(to), person)
@@ -257,7 +260,7 @@ class Store:
 
     def backup(self, to: Location, *, overwrite: bool = False) -> Path:
         """Copy every space of the database, as it is stored, into a SQLite store. Writers do not wait."""
-        audit_log.write_down_reads(self._engine)
+        self._engine.background.attempt("record reads", lambda: audit_log.write_down_reads(self._engine))
         return files.back_up(self._engine.space.database, to, overwrite=overwrite)
 
     @checked

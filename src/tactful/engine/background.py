@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tactful import forks
 from tactful.errors import Error
 
 log = logging.getLogger("tactful")
@@ -32,14 +33,24 @@ class Background:
         self.failures: dict[str, str] = {}
         """Why each chore that is failing last failed."""
         self._chores: list[_Chore] = []
-        self._thread = threading.Thread(target=self._run, name="tactful", daemon=True) if enabled else None
+        self._enabled = enabled
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
 
     def every(self, seconds: float, name: str, work: Callable[[], object]) -> None:
         self._chores.append(_Chore(name, work, seconds, time.monotonic() + seconds))
 
     def start(self) -> None:
-        if self._thread:
+        """Start the thread, unless it runs already."""
+        if self._enabled and self._thread is None and self._starting.acquire(blocking=False):
+            self._thread = threading.Thread(target=self._run, name="tactful", daemon=True)
             self._thread.start()
+
+    def reset(self) -> None:
+        """After a fork, which no thread survives. A child that never calls the store starts none."""
+        self._thread, self._starting = None, threading.Lock()
+        if not self.stopping.is_set():
+            self.stopping = threading.Event()
 
     def stop(self) -> None:
         self.stopping.set()
@@ -49,14 +60,16 @@ class Background:
     def give_way(self, worked: float) -> None:
         """Rest after a stretch of work, and for longer while callers need the interpreter and the locks."""
         deadline = time.monotonic() + min(worked * _MOST_REST, _LONGEST_REST)
-        self.stopping.wait(min(worked, _TICK))
-        while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_TICK / 10):
-            pass
+        with forks.resting():
+            self.stopping.wait(min(worked, _TICK))
+            while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_TICK / 10):
+                pass
 
     def attempt(self, name: str, work: Callable[[], object]) -> None:
         """Do a chore. If it fails, that is logged and kept for `health`, and the chore comes round again."""
         try:
-            work()
+            with forks.working():
+                work()
         except Exception as error:
             # Only our own messages are sure to hold no stored text.
             reason = str(error) if isinstance(error, Error) else type(error).__name__

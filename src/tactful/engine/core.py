@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from datetime import datetime
 
+from tactful import forks
 from tactful.engine.background import Background
 from tactful.engine.embedder import Embedder
 from tactful.engine.journal import Journal
@@ -31,6 +32,14 @@ class Engine:
         self.queues: dict[str, Callable[[Tx], int]] = {}
         """For `metrics`: how to count each kind of waiting work."""
         self.scrub_blocked = False
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        """The child starts with an empty cache, and leaves it to the parent to log the parent's reads."""
+        self.index = Index(self.settings)
+        self.journal.reset()
+        self.timings.reset()
+        self.background.reset()
 
     def now(self) -> datetime:
         return datetime.now().astimezone(self.settings.timezone)

@@ -30,7 +30,7 @@ class Metrics:
 @dataclass(frozen=True, slots=True)
 class Health:
     status: Literal["ok", "degraded", "down"]
-    """A `degraded` store reads and writes, but has `problems`."""
+    """A `degraded` store can be read, but has `problems`."""
     problems: list[str]
     database: str
     """`sqlite` or `postgresql`."""
@@ -64,6 +64,10 @@ def health(engine: Engine) -> Health:
     except Error as error:
         return Health("down", [str(error)], kind)
     problems = [f"Could not {chore}: {why}" for chore, why in dict(engine.background.failures).items()]
+    if failure := engine.space.disk_failure:
+        problems.append(f"The last write failed. {failure}")
+    elif engine.space.database.is_full():
+        problems.append("The store's disk is full, so writes fail. Reads, exports and backups still work.")
     if failure := engine.embedder.failure:
         problems.append(f"{failure} Until it works, new text is found by keyword only.")
     try:

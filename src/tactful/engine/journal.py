@@ -39,16 +39,19 @@ class Journal:
     """Reads are held here and written in batches, so that none of them waits for the disk."""
 
     def __init__(self) -> None:
+        self.write_down: Callable[[], object] = lambda: None
+        """What a reader calls once too much has waited too long, as when no background thread runs."""
+        self._listeners: list[tuple[str, Listener]] = []
+        self.reset()
+
+    def reset(self) -> None:
         self.uses: Uses = {}
         self.dropped = 0
         """Events lost because they could not be written for too long."""
-        self.write_down: Callable[[], object] = lambda: None
-        """What a reader calls once too much has waited too long, as when no background thread runs."""
         self._events: deque[Event] = deque()
         self._weight = 0
         self._unreported = 0
         self._since = self._retry_at = 0.0
-        self._listeners: list[tuple[str, Listener]] = []
         self._lock = threading.Lock()
 
     @property

@@ -35,6 +35,9 @@ class _Series:
 
 class Timings:
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._series: dict[str, _Series] = {}
         self._lock = threading.Lock()
         self._running = 0

@@ -14,6 +14,7 @@ import httpx2
 import pydantic
 from pydantic_core import PydanticSerializationError, to_json
 
+from tactful import forks
 from tactful.access.model import Limits
 from tactful.errors import Conflict, Error, Forbidden, InvalidInput, NotFound, Unavailable
 from tactful.http.bearer import Bearer
@@ -56,10 +57,20 @@ class _Line:
             or self.url.userinfo
         ):
             raise InvalidInput("url: give the server's address, such as http://127.0.0.1:8377.")
-        self.client = httpx2.Client(
+        self._token, self._timeout = token, timeout
+        self.client = self._connect()
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        """On a connection shared with the parent, each could read the other's answer."""
+        if not self.client.is_closed:
+            self.client = self._connect()
+
+    def _connect(self) -> httpx2.Client:
+        return httpx2.Client(
             base_url=self.url,
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
+            headers={"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"},
+            timeout=httpx2.Timeout(self._timeout, connect=min(self._timeout, 10)),
             # A proxy from the environment would see the token, and could not reach this machine anyway.
             trust_env=self.url.host not in _LOOPBACK,
         )

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 from tactful.errors import InvalidInput, Unavailable
 
+PATIENCE_SECONDS = 60.0
+
 Values = Sequence[Any]
 Record = tuple[Any, ...]
 
@@ -47,6 +49,8 @@ class Database(Protocol):
     """An SQL integer that changes when the data may have gone back in time."""
     types: dict[str, str]
     """How this database spells the schema's placeholders."""
+    patience: float
+    """How many seconds a transaction waits for other writers."""
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction on one snapshot."""
@@ -70,6 +74,9 @@ class Database(Protocol):
 
     def risks(self) -> list[str]:
         """What in its set-up endangers the data, each with the remedy."""
+
+    def is_full(self) -> bool:
+        """Whether its disk is known to have no room for a write."""
 
     def usage(self) -> Usage: ...
 

@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg and its pool. It needs no extension."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,12 +12,14 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
-from psycopg.types.numeric import Int8BinaryDumper
+from psycopg.sql import quote
 from psycopg_pool import PoolClosed, PoolTimeout
 
+from tactful import forks
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
-from tactful.storage.database import Connection, Record, Usage, Values
-from tactful.storage.postgres_pool import WAIT_SECONDS, Session, Sessions
+from tactful.storage import postgres_pool
+from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values
+from tactful.storage.postgres_pool import Lease, Session
 
 # A peer that vanishes without closing its socket is noticed within a minute.
 _DEFAULTS = {
@@ -26,16 +29,16 @@ _DEFAULTS = {
     "keepalives_interval": 10,
     "keepalives_count": 3,
 }
-_SESSION = (
-    f"SET lock_timeout = '{WAIT_SECONDS}s'; SET jit = off; SET cursor_tuple_fraction = 1;"
-    # Every statement has an index. A plan made for an empty table or a small tenant must not be kept.
-    " SET enable_seqscan = off; SET plan_cache_mode = force_custom_plan"
-)
+# Every statement has an index. A plan made for an empty table or a small tenant must not be kept.
+_SETTINGS = {
+    "jit": "off",
+    "cursor_tuple_fraction": "1",
+    "enable_seqscan": "off",
+    "plan_cache_mode": "force_custom_plan",
+}
 # Two snapshots read the same only if no transaction ended between them, on one run of one server.
-_BEGIN_READ = (
-    b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-    b" SELECT concat(pg_current_snapshot(), pg_postmaster_start_time())"
-)
+_SNAPSHOT = "concat(pg_current_snapshot(), pg_postmaster_start_time())"
+_OPTION = re.compile(r"\s*(?:-c\s*|--)([\w.-]+)=((?:\\.|[^\s\\])*)\s*")
 
 
 class Postgres:
@@ -49,18 +52,24 @@ class Postgres:
         self.types = {"BYTES": "BYTEA", "CLUSTERED": ""}
         given = _parse(url)
         self.name = _public_name(given)
+        self.patience = PATIENCE_SECONDS
+        # Set for each transaction alone: a pooler refuses `options`, and would pass a session's on to others.
+        settings = _SETTINGS | _settings_in(given.get("options", os.environ.get("PGOPTIONS", "")))
+        self._set_locally = ", ".join(_set_config(name, value) for name, value in settings.items())
         options: dict[str, Any] = {
             **_DEFAULTS,
             **given,
+            "options": "",
             "client_encoding": "utf8",
             "autocommit": True,
-            "prepare_threshold": 1,
+            "prepare_threshold": None,
             "cursor_factory": psycopg.RawCursor,
         }
         # The pool would keep the reason for a failure to itself.
         with self._translating(), psycopg.connect(**options) as session:
             self._distributed = self._inspect(session)
-        self._sessions = Sessions(options, _configure)
+        self._pool = postgres_pool.shared(options)
+        self._closed = False
 
     def _inspect(self, session: Session) -> bool:
         """Refuse a server that cannot hold a store, and say whether it runs Citus."""
@@ -79,25 +88,31 @@ class Postgres:
             # The original may quote a row.
             raise _translate(error, self.name) from None
 
+    def _begin(self, isolation: str, selected: str) -> tuple[Lease, Any]:
+        if self._closed:
+            raise PoolClosed
+        wait = f"set_config('lock_timeout', '{self.patience}s', true)"
+        sql = f"BEGIN ISOLATION LEVEL {isolation}; SELECT {selected}, {wait}, {self._set_locally}"
+        return self._pool.begin(sql, self.patience)
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._translating():
-            session, snapshot = self._sessions.begin(_BEGIN_READ)
-            try:
+        with forks.working(transaction=True), self._translating():
+            lease, snapshot = self._begin("REPEATABLE READ READ ONLY", _SNAPSHOT)
+            with lease as session:
                 # Citus commits on its workers, which the coordinator's snapshot does not show.
                 yield _Transaction(session, object() if self._distributed else snapshot)
-            finally:
-                self._sessions.end_read(session)
+                # A rollback would drop the prepared statements. A read that is over has nothing to lose.
+                with suppress(psycopg.OperationalError):
+                    session.commit()
 
     @contextmanager
     def write(self, *, quiet: bool = False) -> Iterator[Connection]:
-        with self._translating():
-            session, _ = self._sessions.begin(b"BEGIN ISOLATION LEVEL READ COMMITTED")
-            try:
+        with forks.working(transaction=True), self._translating():
+            lease, _ = self._begin("READ COMMITTED", "NULL")
+            with lease as session:
                 yield _Transaction(session, object())
                 _commit(session)
-            finally:
-                self._sessions.release(session)
 
     def tables(self, connection: Connection) -> set[str]:
         sql = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
@@ -133,8 +148,13 @@ class Postgres:
         lost = "a crash can lose acknowledged writes"
         return [f"The server has {name} off, so {harm.get(name, lost)}. Turn it on." for (name,) in off]
 
+    def is_full(self) -> bool:
+        """The server does not tell, so only a failed write shows it."""
+        return False
+
     def usage(self) -> Usage:
-        connections, in_use = self._sessions.count()
+        with forks.working(), self._translating():
+            connections, in_use = self._pool.count()
         with self.read() as connection:
             ((size,),) = connection.run(
                 "SELECT coalesce(sum(pg_total_relation_size(c.oid)), 0)::bigint FROM pg_class c"
@@ -144,7 +164,9 @@ class Postgres:
         return Usage(size, connections, in_use)
 
     def close(self) -> None:
-        self._sessions.close()
+        if not self._closed:
+            self._closed = True
+            self._pool.close()
 
 
 class _Transaction:
@@ -182,14 +204,24 @@ class _Transaction:
         return self._mark
 
 
-def _configure(session: Session) -> None:
-    # One type for every integer, or each statement is prepared once for each mix of sizes.
-    session.adapters.register_dumper(int, Int8BinaryDumper)
-    session.execute(_SESSION, prepare=False)
+def _settings_in(options: str) -> dict[str, str]:
+    """The settings in libpq's `options`, where a backslash escapes a space."""
+    if _OPTION.sub("", options).strip():
+        raise InvalidInput(
+            "A PostgreSQL URL's `options` may only hold settings, as in ?options=-csearch_path%3Dmemory.",
+            code="invalid_setting",
+        )
+    return {
+        name.replace("-", "_"): re.sub(r"\\(.)", r"\1", value) for name, value in _OPTION.findall(options)
+    }
+
+
+def _set_config(name: str, value: str) -> str:
+    return f"set_config({quote(name)}, {quote(value)}, true)"
 
 
 def _commit(session: Session) -> None:
-    if session.pgconn.transaction_status != TransactionStatus.INTRANS:
+    if session.info.transaction_status != TransactionStatus.INTRANS:
         raise Unavailable("A statement failed, so nothing was written.")
     try:
         session.commit()
@@ -216,8 +248,7 @@ def _bound(values: Values) -> list[Any]:
 @lru_cache(maxsize=512)
 def _dialect(sql: str) -> str:
     numbers = count(1)
-    sql = sql.replace("NOT IN [?]", "<> ALL(?)").replace("IN [?]", "= ANY(?)")
-    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql.replace("IN [?]", "= ANY(?)"))
 
 
 def _parse(url: str) -> dict[str, Any]:

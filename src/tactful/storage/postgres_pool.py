@@ -1,56 +1,72 @@
-"""Live connections to PostgreSQL, with as little as possible spent on beginning and ending a read."""
+"""One pool of connections for each PostgreSQL database and user, whatever the number of open stores."""
 
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import psycopg
-from psycopg.pq import ExecStatus, TransactionStatus
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg.pq import TransactionStatus
+from psycopg.types.numeric import Int8BinaryDumper
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
+from tactful import forks
 from tactful.storage.database import Record
 
 Session = psycopg.Connection[Record]
 
-WAIT_SECONDS = 60
 _MAX_CONNECTIONS = 10
 _PATIENCE_SECONDS = 0.5
 
+_pools: dict[frozenset[tuple[str, Any]], "Pool"] = {}
+_lock = threading.Lock()
 
-class Sessions:
-    def __init__(self, options: dict[str, Any], configure: Callable[[Session], None]) -> None:
+
+def shared(options: dict[str, Any]) -> "Pool":
+    """The process's pool for these connection parameters. Each caller closes it once."""
+    key = frozenset(options.items())
+    with forks.working(), _lock:
+        pool = _pools[key] = _pools.get(key) or Pool(options)
+        pool.users += 1
+    return pool
+
+
+class Pool:
+    """Its connections keep no settings between transactions, so stores in any schema can share them."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
-        self._pool: ConnectionPool[Session] = ConnectionPool(
-            kwargs=options,
-            min_size=1,
-            max_size=_MAX_CONNECTIONS,
-            configure=configure,
-            name="tactful",
-            num_workers=1,
-            # Its own retries back off for minutes. Each call asks anew, so recovery is prompt.
-            reconnect_timeout=0,
-            open=True,
-        )
-        self._parked: Session | None = None
-        """The last read's connection, with the answer to its COMMIT unread. The pool would discard it."""
-        self._parking = threading.Lock()
+        self.users = 0
+        self._pool: ConnectionPool[Session] | None = None
+        forks.watch(self)
 
-    def _unpark(self) -> Session | None:
-        with self._parking:
-            session, self._parked = self._parked, None
-        return session
+    def _opened(self) -> ConnectionPool[Session]:
+        with _lock:
+            if not self.users:
+                raise PoolClosed
+            if self._pool is None:
+                self._pool = ConnectionPool(
+                    kwargs=self._options,
+                    min_size=1,
+                    max_size=_MAX_CONNECTIONS,
+                    configure=_configure,
+                    name="tactful",
+                    num_workers=1,
+                    # Its own retries back off for minutes. Each call asks anew, so recovery is prompt.
+                    reconnect_timeout=0,
+                    open=True,
+                )
+            return self._pool
 
-    def begin(self, sql: bytes) -> tuple[Session, bytes | None]:
-        """A connection on which `sql` has run, and the value that it selected, if any.
+    def begin(self, sql: str, patience: float) -> tuple["Lease", Any]:
+        """A connection on which `sql` has run, and the first value that its last statement selected.
 
         Connections that died while idle have lost nothing, so they are skipped.
         """
-        deadline = time.monotonic() + WAIT_SECONDS
+        pool, deadline = self._opened(), time.monotonic() + patience
         while True:
             try:
-                session = self._unpark() or self._pool.getconn(_PATIENCE_SECONDS)
+                session = pool.getconn(_PATIENCE_SECONDS)
             except PoolTimeout:
                 if time.monotonic() > deadline:
                     raise
@@ -58,46 +74,61 @@ class Sessions:
                     psycopg.connect(**self._options).close()  # Raises the reason, if the server is down.
                 continue
             try:
-                return session, _run(session, sql)
+                return Lease(pool, session), session.execute(sql, prepare=False).set_result(-1).fetchall()[0][
+                    0
+                ]
             except BaseException as error:
+                lost = session.broken
                 session.close()
-                self._pool.putconn(session)
-                if not isinstance(error, psycopg.OperationalError) or time.monotonic() > deadline:
+                pool.putconn(session)
+                if not (lost and isinstance(error, psycopg.Error)) or time.monotonic() > deadline:
                     raise
-
-    def end_read(self, session: Session) -> None:
-        """A read has nothing to lose, so nobody need wait to hear that it ended."""
-        with self._parking, suppress(psycopg.OperationalError):
-            sound = session.pgconn.transaction_status == TransactionStatus.INTRANS
-            if sound and self._parked is None and not self._pool.closed:
-                session.pgconn.send_query(b"COMMIT")
-                self._parked = session
-                return
-        self.release(session)
-
-    def release(self, session: Session) -> None:
-        try:
-            if not session.closed and session.pgconn.transaction_status != TransactionStatus.IDLE:
-                with suppress(psycopg.OperationalError):
-                    _run(session, b"ROLLBACK")
-        finally:
-            self._pool.putconn(session)
 
     def count(self) -> tuple[int, int]:
         """How many connections are open, and how many of them are in use."""
-        stats = self._pool.get_stats()
-        return stats["pool_size"], stats["pool_size"] - stats["pool_available"] - (self._parked is not None)
+        stats = self._opened().get_stats()
+        return stats["pool_size"], stats["pool_size"] - stats["pool_available"]
 
     def close(self) -> None:
-        self._pool.close()
-        if session := self._unpark():
-            session.close()
+        with forks.working():
+            with _lock:
+                self.users -= 1
+                if self.users:
+                    return
+                del _pools[frozenset(self._options.items())]
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()
+
+    def before_fork(self) -> None:
+        """Parent and child each connect again when they next need to."""
+        self._disconnect()
 
 
-def _run(session: Session, sql: bytes) -> bytes | None:
-    """Straight through libpq, which first skips any unread answer, and costs a fraction of a cursor."""
-    result = session.pgconn.exec_(sql)
-    if result.status not in (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK):
-        failure = psycopg.OperationalError if session.broken else psycopg.DatabaseError
-        raise failure(result.get_error_message())
-    return result.get_value(0, 0) if result.ntuples else None
+class Lease:
+    """A connection that is out of the pool until the `with` block ends."""
+
+    def __init__(self, pool: ConnectionPool[Session], session: Session) -> None:
+        self._pool, self._session = pool, session
+
+    def __enter__(self) -> Session:
+        return self._session
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._session.info.transaction_status != TransactionStatus.IDLE:
+                with suppress(psycopg.OperationalError):
+                    self._session.rollback()
+        finally:
+            self._pool.putconn(self._session)
+
+
+def _configure(session: Session) -> None:
+    # One type for every integer, or each statement is prepared once for each mix of sizes.
+    session.adapters.register_dumper(int, Int8BinaryDumper)
+    # A pooler announces a process id of its own, and may give each transaction to another server process.
+    if session.execute("SELECT pg_backend_pid()").fetchall() == [(session.info.backend_pid,)]:
+        session.prepare_threshold = 1

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tactful.errors import NotFound
+from tactful.errors import NotFound, Unavailable
 from tactful.storage import migrations, tables, vault
 from tactful.storage.database import Connection, Database, connect, is_file
 from tactful.storage.keys import Key
@@ -42,6 +42,8 @@ class Space:
             stored = self._encrypt_if_empty()
         self._vault = vault.unlock(stored, key, name)
         self._seen: tuple[object, Vault, State] | None = None
+        self.disk_failure: str | None = None
+        """Why the disk refused the last write, if it did."""
 
     @classmethod
     def open(cls, location: str, name: str, key: Key | None = None) -> "Space":
@@ -100,9 +102,15 @@ class Space:
     @contextmanager
     def write(self, *, alone: bool = False, quiet: bool = False) -> Iterator[Tx]:
         """A write. With `alone`, no other write runs in the space: needed to change its `State` or vault."""
-        with self.database.write(quiet=quiet) as db:
-            self.database.lock_space(db, self.id, alone=alone)
-            yield Tx(db, self.id, *self._load(db))
+        try:
+            with self.database.write(quiet=quiet) as db:
+                self.database.lock_space(db, self.id, alone=alone)
+                yield Tx(db, self.id, *self._load(db))
+        except Unavailable as error:
+            if error.code in ("disk_full", "disk_error"):
+                self.disk_failure = str(error)
+            raise
+        self.disk_failure = None
 
 
 def require(location: str, name: str | None = None) -> None:

@@ -2,20 +2,26 @@
 
 import json
 import os
+import shutil
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 import apsw
 
+from tactful import forks
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
-from tactful.storage.database import Connection, Record, Usage, Values
+from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values
 
-_WAIT_SECONDS = 60
+_POLL_SECONDS = 0.002
+_LEAST_FREE_BYTES = 2**18
+_NO_ROOM_FOR_INDEX = (apsw.SQLITE_IOERR_SHMOPEN, apsw.SQLITE_IOERR_SHMSIZE)
+
+_inherited: set[str] = set()
+"""The files that had a transaction open when this process was forked."""
 
 
 class SQLite:
@@ -31,15 +37,27 @@ class SQLite:
         self._closed = False
         # Threads queue here rather than poll SQLite's lock. In memory there is one connection to share.
         self._writing = threading.Lock()
-        with self._connection() as connection:
+        self.patience = PATIENCE_SECONDS
+        forks.watch(self)
+        with forks.working(transaction=True), self._connection() as connection:
             self._prepare(connection)
+
+    def before_fork(self) -> None:
+        """A child would believe that it holds the parent's locks on an open file, and lose writes."""
+        if not self._in_memory:
+            self._disconnect()
+
+    def after_fork(self) -> None:
+        self._writing = threading.Lock()
+        if self._busy and not self._in_memory:
+            _inherited.add(self.name)
 
     def _prepare(self, connection: apsw.Connection) -> None:
         tables = self.tables(_Transaction(connection))
         if tables and "tactful" not in tables:
             raise InvalidInput(f"{self.name} is some other program's database.", code="not_a_store")
         connection.pragma("page_size", 4096)
-        deadline = time.monotonic() + _WAIT_SECONDS
+        deadline = time.monotonic() + self.patience
         while True:
             try:
                 connection.pragma("journal_mode", "WAL")
@@ -53,11 +71,11 @@ class SQLite:
     def _connection(self) -> Iterator[apsw.Connection]:
         if self._closed:
             raise Unavailable("The store is closed. Open it again.", code="closed")
+        if self.name in _inherited:
+            message = f"This process was forked inside a transaction on {self.name}. Start it another way."
+            raise Unavailable(message, code="forked_in_transaction")
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
+            connection, exclusive = self._take()
             self._busy.add(connection)
             try:
                 yield connection
@@ -65,20 +83,36 @@ class SQLite:
                 self._busy.discard(connection)
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
-                if self._closed:
+                if self._closed or exclusive:
                     connection.close()
                 else:
                     self._idle.append(connection)
         except apsw.Error as error:
             raise _translate(error, self.name) from error
 
-    def _connect(self) -> apsw.Connection:
+    def _take(self) -> tuple[apsw.Connection, bool]:
+        """A connection, and whether it keeps all others out."""
+        with suppress(IndexError):
+            return self._idle.pop(), False
+        try:
+            return self._connect("NORMAL"), False
+        except apsw.IOError as error:
+            if getattr(error, "extendedresult", None) not in _NO_ROOM_FOR_INDEX:
+                raise
+        # The disk is too full for the WAL's shared index. Alone, a connection can read without one.
+        return self._connect("EXCLUSIVE"), True
+
+    def _connect(self, locking: str) -> apsw.Connection:
         connection = apsw.Connection(self.name, flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=200)
-        connection.set_busy_handler(_wait)
-        connection.execute(
-            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 16777216"
-        ).fetchall()
+        connection.set_busy_handler(self._wait)
+        try:
+            connection.execute(
+                f"PRAGMA locking_mode = {locking}; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 16777216"
+            ).fetchall()
+        except BaseException:
+            connection.close()
+            raise
         return connection
 
     def _exclusive_if_in_memory(self) -> AbstractContextManager[object]:
@@ -86,13 +120,17 @@ class SQLite:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._exclusive_if_in_memory(), self._connection() as connection:
+        with (
+            forks.working(transaction=True),
+            self._exclusive_if_in_memory(),
+            self._connection() as connection,
+        ):
             connection.execute("BEGIN")
             yield _Transaction(connection)
 
     @contextmanager
     def write(self, *, quiet: bool = False) -> Iterator[Connection]:
-        with self._writing, self._connection() as connection:
+        with forks.working(transaction=True), self._writing, self._connection() as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield _Transaction(connection)
             if not quiet:
@@ -112,14 +150,35 @@ class SQLite:
         """`secure_delete` has zeroed the pages. Their older versions last until the WAL is emptied."""
         if self._in_memory:
             return True
-        with self._connection() as connection:
+        with forks.working(transaction=True), self._connection() as connection:
             if (deleted_at := connection.execute("SELECT unscrubbed FROM tactful").get) is None:
                 return True
             with self._writing:
-                if not _empty_wal(connection, time.monotonic() + patience):
+                if not self._empty_wal(connection, time.monotonic() + patience):
                     return False
                 connection.execute("UPDATE tactful SET unscrubbed = NULL WHERE unscrubbed = ?", [deleted_at])
         return True
+
+    def _wait(self, tries: int) -> bool:
+        """Poll briskly: with SQLite's own growing sleeps, a busy writer starves the ones that wait."""
+        time.sleep(_POLL_SECONDS)
+        return tries * _POLL_SECONDS < self.patience
+
+    def _empty_wal(self, connection: apsw.Connection, deadline: float) -> bool:
+        def wait(tries: int) -> bool:
+            return self._wait(tries) and time.monotonic() < deadline
+
+        connection.set_busy_handler(wait)
+        try:
+            while True:
+                try:
+                    connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                    return True
+                except apsw.BusyError:  # Also raised at once while another checkpoint runs.
+                    if not wait(0):
+                        return False
+        finally:
+            connection.set_busy_handler(self._wait)
 
     def problems(self) -> list[str]:
         with self.read() as connection:
@@ -129,6 +188,11 @@ class SQLite:
         if self._in_memory or os.name != "posix" or not Path(self.name).stat().st_mode & 0o007:
             return []
         return [f"Every user of this machine can open {self.name}. Run: chmod 600 {self.name}*"]
+
+    def is_full(self) -> bool:
+        with suppress(OSError):  # It has been moved or deleted, which a write will report.
+            return not self._in_memory and shutil.disk_usage(self.name).free < _LEAST_FREE_BYTES
+        return False
 
     def usage(self) -> Usage:
         in_use = len(self._busy)
@@ -142,6 +206,10 @@ class SQLite:
 
     def close(self) -> None:
         self._closed = True
+        with forks.working(transaction=True):
+            self._disconnect()
+
+    def _disconnect(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
@@ -172,34 +240,8 @@ class _Transaction:
         return self._connection.execute("SELECT commits FROM tactful").get
 
 
-@lru_cache(maxsize=512)
 def _dialect(sql: str) -> str:
-    for locking in (" FOR UPDATE SKIP LOCKED", " FOR UPDATE", " FOR SHARE"):
-        sql = sql.replace(locking, "")
     return sql.replace("IN [?]", "IN (SELECT value FROM json_each(?))")
-
-
-def _wait(tries: int) -> bool:
-    """Poll briskly: with SQLite's own growing sleeps, a busy writer starves the ones that wait."""
-    time.sleep(0.002)
-    return tries < _WAIT_SECONDS / 0.002
-
-
-def _empty_wal(connection: apsw.Connection, deadline: float) -> bool:
-    def wait(tries: int) -> bool:
-        return _wait(tries) and time.monotonic() < deadline
-
-    connection.set_busy_handler(wait)
-    try:
-        while True:
-            try:
-                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-                return True
-            except apsw.BusyError:  # Also raised at once while another checkpoint runs.
-                if not wait(0):
-                    return False
-    finally:
-        connection.set_busy_handler(_wait)
 
 
 def _create_privately(location: str) -> str:
@@ -210,7 +252,7 @@ def _create_privately(location: str) -> str:
         if path.is_dir():
             raise InvalidInput(f"{path} is a folder. Name a file for the store.", code="not_a_store")
         # Closing a descriptor drops this process's locks on the file, so never open one that is in use.
-        with _CREATING:
+        with forks.working(), _CREATING:
             if not path.exists():
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except (OSError, ValueError, RuntimeError) as error:
@@ -233,7 +275,7 @@ def _translate(error: apsw.Error, path: str) -> Error:
         case apsw.CorruptError():
             return Unavailable(f"{path} is damaged ({error}). Restore a backup.", code="damaged")
         case apsw.BusyError():
-            return Unavailable(f"Another process has kept {path} locked for a minute.", code="timed_out")
+            return Unavailable(f"Another process has kept {path} locked for too long.", code="timed_out")
         case apsw.ConstraintError():
             return Conflict("Another write got there first. Try again.")
     return Unavailable(f"Cannot use {path}: {error}")

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from tactful import units
 from tactful.access.model import SENSITIVITIES, Accounts, Home
 from tactful.engine import audit_log
-from tactful.engine.change import changing
 from tactful.engine.core import Engine
+from tactful.engine.journal import event
 from tactful.errors import NotFound
 from tactful.storage import accounts, homes, memories, sealed, tables
 from tactful.storage.rows import Row
@@ -24,9 +24,9 @@ Line = dict[str, Any]
 
 def export(engine: Engine, file: IO[bytes], person: str | None) -> Moved:
     # All writing comes first, so that a restore at the other end of a pipe may hold the write lock.
-    audit_log.write_down_reads(engine)
-    with changing(engine, None) as change:
-        change.record("export", detail=person)
+    engine.journal.hold([event("export", None, detail=person)])
+    # A full disk is when an export is needed most. Its event then waits with the reads.
+    engine.background.attempt("record reads", lambda: audit_log.write_down_reads(engine))
     counts: Counter[str] = Counter()
     with engine.space.read() as (tx, _):
         theirs = None
