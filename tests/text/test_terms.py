@@ -37,6 +37,41 @@ def test_any_part_of_unspaced_text_is_among_its_terms(part):
     assert set() < set(terms(part)) <= set(terms("数据库部署在杭州机房，SSH密钥放在D盘"))
 
 
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Zürich", "zurich"),
+        ("Zu\u0308rich", "zürich"),
+        ("Łódź", "lodz"),
+        ("Tromsø", "tromso"),
+        ("İzmir'de", "izmir"),
+        ("Đà Nẵng", "da nang"),
+        ("Straße", "strasse"),
+        ("Αθήνα", "ΑΘΗΝΑ"),
+        ("ёлка", "елка"),
+        ("l’école", "ecole"),
+        ("Donau\u00addampfer", "donaudampfer"),
+        ("والكِتَاب", "كتاب"),
+        ("부산에서", "부산"),
+        ("집에", "집"),
+        ("Slack에서", "slack"),
+        ("DeadlockDetected", "deadlock"),
+        ("DeadlockDetected", "deadlockdetected"),
+        ("报错DeadlockDetected了", "deadlocks"),
+        ("parseHTTPHeader", "http header"),
+        ("max_retry_count", "retries"),
+        ("iphone15", "iPhone 15"),
+    ],
+)
+def test_a_word_is_found_by_its_plain_spelling_and_inside_another(text, query):
+    assert set() < set(terms(query)) <= set(terms(text))
+
+
+def test_a_thai_word_shares_terms_only_with_a_run_that_holds_it():
+    assert set(terms("ตลาด")) & set(terms("ไปตลาดนัด"))
+    assert not set(terms("ตลาด")) & set(terms("โรงแรม"))
+
+
 @pytest.mark.parametrize("text", ['"', "the of", "的", " ", "?!"])
 def test_stop_words_and_punctuation_give_no_terms(text):
     assert terms(text) == []
