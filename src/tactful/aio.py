@@ -57,6 +57,7 @@ class AsyncView:
     confirm_link = _awaitable(View.confirm_link)
     context = _awaitable(View.context)
     forget = _awaitable(View.forget)
+    forget_many = _awaitable(View.forget_many)
     get = _awaitable(View.get)
     get_many = _awaitable(View.get_many)
     graph = _awaitable(View.graph)

@@ -148,6 +148,8 @@ class Erasure:
     ids: list[str]
     pending: bool = False
     """Gone from every query, but a reader keeps old bytes in the files for now. It is retried."""
+    matched: bool = True
+    """False if the person, or every id, was unknown, so that there was nothing to delete."""
 
 
 @dataclass(frozen=True, slots=True)

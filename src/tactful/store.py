@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, InstanceOf
 from tactful import settings as configuration
 from tactful import units
 from tactful.access.model import UNLIMITED, Caller, Limits
-from tactful.engine import audit_log, erasure, health, identity, rooms, tokens, vectors
+from tactful.engine import audit_log, erasure, forgetting, health, identity, rooms, tokens, vectors
 from tactful.engine.audit_log import Action, Events
 from tactful.engine.core import Engine
 from tactful.engine.health import Health, Metrics
@@ -86,6 +86,8 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings)
         chores.schedule(self._engine)
+        erasure.schedule(self._engine)
+        forgetting.schedule(self._engine)
         self._dreamer = Dreamer(self._engine)
         self._dreamer.schedule()
         self._engine.queues["learning"] = self._dreamer.count_pending
@@ -131,14 +133,14 @@ class Store:
         return rooms.set_room(self._engine, id, members, access, name, complete)
 
     @checked
-    def join(self, room: Name, person: Name) -> None:
-        """Add a person to a room. Where the members are unknown, this only undoes a `leave`."""
-        rooms.join(self._engine, room, person)
+    def join(self, room: Name, person: Name) -> bool:
+        """Add a person to a room's list, or undo a `leave` where it has none. False if nothing changed."""
+        return rooms.join(self._engine, room, person)
 
     @checked
-    def leave(self, room: Name, person: Name) -> None:
-        """Take a person out of a room. They keep only what they own."""
-        rooms.leave(self._engine, room, person)
+    def leave(self, room: Name, person: Name) -> bool:
+        """Take a person out of a room, and say if they were in it. They keep only what they own."""
+        return rooms.leave(self._engine, room, person)
 
     @checked
     def room(self, id: Name) -> Room:
@@ -159,7 +161,7 @@ class Store:
         self, *, older_than: When | None = None, keep_important: Fraction | None = 0.7, dry_run: bool = False
     ) -> Erasure:
         """`view.cleanup`, for everyone in the space."""
-        return erasure.cleanup(self._engine, None, older_than, keep_important, dry_run)
+        return forgetting.cleanup(self._engine, None, older_than, keep_important, dry_run)
 
     @checked
     def dream(self, *, skip_unreadable: bool = False) -> Dream:
@@ -167,6 +169,7 @@ class Store:
 
         `skip_unreadable` moves the language model past any turn for which it gives no valid output.
         """
+        forgetting.drop_expired(self._engine, units.now())
         return self._dreamer.dream(skip_unreadable)
 
     def jobs(self) -> list[Job]:
@@ -179,9 +182,9 @@ class Store:
         return identity.link(self._engine, account, other)
 
     @checked
-    def unlink_account(self, account: Name) -> None:
-        """Make an account its own person again. It keeps what it wrote."""
-        identity.unlink(self._engine, None, account)
+    def unlink_account(self, account: Name) -> bool:
+        """Make an account its own person again, and say if it was linked. It keeps what it wrote."""
+        return identity.unlink(self._engine, None, account)
 
     @checked
     def accounts(self, account: Name) -> list[str]:
@@ -234,6 +237,7 @@ class Store:
         from tactful.transfer import export
 
         person = _person(person)
+        erasure.finish(self._engine)
         if isinstance(to, str | os.PathLike):
             with files.whole_or_absent(to, overwrite=overwrite) as file:
                 return export.export(self._engine, file, person)

@@ -17,7 +17,7 @@ from tactful.engine import (
     audit_log,
     documents,
     edits,
-    erasure,
+    forgetting,
     graph,
     hearers,
     identity,
@@ -160,20 +160,28 @@ class View:
 
     @call
     def revoke(self, id: Id, person: Name) -> Memory:
-        """Take back a grant."""
+        """Take back a grant. A repeat is harmless, but a person who never had one is `NotFound`."""
         return edits.set_grant(self._engine, self._caller, id, person, None)
 
     @call
-    def forget(self, id: Id) -> Erasure:
-        """Delete a memory, its earlier wordings and all that was learned from it."""
-        return erasure.forget(self._engine, self._caller, id)
+    def forget(self, id: Id, *, sources: bool = False, dry_run: bool = False) -> Erasure:
+        """Delete a memory, its earlier wordings, the replies to it and all that was learned from it.
+
+        With `sources`, what it was learned from goes too. The result names what went and was visible here.
+        """
+        return forgetting.forget(self._engine, self._caller, id, sources=sources, dry_run=dry_run)
+
+    @call
+    def forget_many(self, ids: Ids, *, sources: bool = False, dry_run: bool = False) -> Erasure:
+        """`forget`, for all of these or none. Ids that are missing or hidden are passed over."""
+        return forgetting.forget_many(self._engine, self._caller, ids, sources=sources, dry_run=dry_run)
 
     @call
     def cleanup(
         self, *, older_than: When | None = None, keep_important: Fraction | None = 0.7, dry_run: bool = False
     ) -> Erasure:
         """Delete your expired memories, and those before `older_than` that are below `keep_important`."""
-        return erasure.cleanup(self._engine, self._caller, older_than, keep_important, dry_run)
+        return forgetting.cleanup(self._engine, self._caller, older_than, keep_important, dry_run)
 
     @call
     def recall(
@@ -441,10 +449,10 @@ class View:
         return identity.confirm(self._engine, self._caller, code)
 
     @call
-    def unlink_account(self) -> None:
-        """Make this account its own person again. It keeps what it wrote."""
+    def unlink_account(self) -> bool:
+        """Make this account its own person again, and say if it was linked. It keeps what it wrote."""
         identity.require_whole_person(self._engine, self._caller)
-        identity.unlink(self._engine, self._caller, self.person)
+        return identity.unlink(self._engine, self._caller, self.person)
 
     @call
     def accounts(self) -> builtins.list[str]:

@@ -80,6 +80,10 @@ class Home:
     """It has a member list, though not a complete one."""
     name: str | None = None
     """What people call the room."""
+    latest: int = 0
+    """When its last memory was written. The next is later, even if the machine's clock has stepped back."""
+    erasing: dict[str, int] = field(default_factory=dict)
+    """For each account whose erasure is under way, the stamp before which nothing of theirs counts."""
     memberships: dict[str, Membership] = field(default_factory=dict)
     labels: dict[int, Label] = field(default_factory=dict)
 

@@ -10,6 +10,7 @@ from typing import Literal
 from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home, Label, Membership
 from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
 from tactful.errors import Forbidden
+from tactful.units import FOREVER
 
 Extent = Literal["here", "harmless", "wide", "own"]
 """A `reach`, once `auto` has been settled: to `harmless` if the asker asks to be remembered."""
@@ -101,7 +102,15 @@ def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict
                     break
         return spans
 
+    if home.erasing:
+        return {id: intersection(window(label), _unerased(home, label)) for id, label in labels.items()}
     return {id: window(label) for id, label in labels.items()}
+
+
+def _unerased(home: Home, label: Label) -> Spans:
+    """While a person is being erased, what nobody owns waits too: it may answer them, or tell of them."""
+    mark = max(home.erasing.values()) if label.owner is None else home.erasing.get(label.owner, 0)
+    return ((mark, FOREVER),)
 
 
 def _may_keep(audience: Audience, label: Label) -> bool:

@@ -1,17 +1,23 @@
 """One write transaction, with the bookkeeping that keeps caches and learned memories right."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
+from tactful import units
 from tactful.access.model import Caller, Home, Label
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.facts import corrections
 from tactful.records import Event
-from tactful.storage import audit, homes, memories, tails
+from tactful.storage import audit, homes, memories, tails, threads
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
+
+STEP = 250
+"""How many rows one write of a long deletion takes."""
+_BETWEEN_STEPS = 0.01
 
 
 class Change:
@@ -21,9 +27,13 @@ class Change:
         self.engine, self.tx, self.caller = engine, tx, caller
         self.homes: dict[int, Home] = {}
         self.events: list[Event] = []
-        self.deleted: list[int] = []
+        self.removed: dict[int, Row] = {}
         self._opening_clocks: dict[int, int] = {}
         self._labels: dict[Label, int] = {}
+
+    @property
+    def deleted(self) -> list[int]:
+        return list(self.removed)
 
     def lock(self, wanted: Mapping[int, str | None]) -> None:
         """Lock homes, given by id with their rooms. Name all in one call: the order prevents deadlock."""
@@ -69,7 +79,11 @@ class Change:
     def stamp(self, row: Row) -> None:
         """Give a new row its place in commit order. A learned row keeps the stamp of its last source."""
         row.changed = row.revised = self.tick(row.label.home)
-        row.stamp = row.stamp or row.changed
+        if not row.stamp:
+            home, undated = self.homes[row.label.home], row.at == row.written
+            row.stamp = row.changed
+            row.written = home.latest = units.not_before(row.written, home.latest)
+            row.at = row.written if undated else row.at
 
     def add(self, rows: Sequence[Row]) -> None:
         """Store new, analysed rows."""
@@ -109,10 +123,13 @@ class Change:
 
     def remove(self, rows: Sequence[Row]) -> None:
         """Delete rows, their earlier wordings and all that was learned from them."""
+        if not (rows := list({row.id: row for row in rows if row.id not in self.removed}.values())):
+            return
         memories.delete(self.tx, rows)
         self.leave_tombstones(rows)
-        self.deleted += [row.id for row in rows]
+        self.removed.update((row.id, row) for row in rows)
         self.withdraw(rows, "removed")
+        memories.release_sources(self.tx, [row.id for row in rows])
 
     def leave_tombstones(self, rows: Iterable[Row]) -> None:
         memories.add_tombstones(
@@ -123,7 +140,7 @@ class Change:
         """Raise turns of one home, and the replies to them, to at least this sensitivity."""
         if not (turns := list(rows)):
             return
-        found = {row.id: row for row in (*turns, *memories.replies_to(self.tx, turns))}
+        found = {row.id: row for row in (*turns, *threads.replies_to(self.tx, turns))}
         low = [row for row in found.values() if row.label.sensitivity < sensitivity]
         for row in low:
             row.label = row.label._replace(sensitivity=sensitivity)
@@ -137,6 +154,16 @@ class Change:
                 homes.save(self.tx, home)
         if self.events:
             audit.add(self.tx, self.events)
+
+
+def in_steps(engine: Engine, ids: list[int]) -> Iterator[list[int]]:
+    """Ids for one short write after another, with time between for other writers. Closing ends it."""
+    for start in range(0, len(ids), STEP):
+        if start:
+            time.sleep(_BETWEEN_STEPS)
+        if engine.background.stopping.is_set():
+            return
+        yield ids[start : start + STEP]
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from pydantic_core import to_json
 
 from tactful import units
 from tactful.access import rights, rule
-from tactful.access.model import NORMAL, PRIVATE, SECRET, SENSITIVITIES, Caller, Home
+from tactful.access.model import NORMAL, PRIVATE, SECRET, SENSITIVITIES, Caller, Home, Label
 from tactful.engine.change import Change
+from tactful.engine.core import Engine
 from tactful.errors import Conflict
 from tactful.records import Receipt, Sensitivity
 from tactful.storage import accounts, homes, requests
@@ -24,10 +25,18 @@ _DEFAULTS = {"scene": "chat", "role": "user", "confidence": 1.0, "valence": 0.0,
 _holds_credential = lru_cache(maxsize=1)(has_credential)
 
 
-def details(at: datetime, **values: Any) -> Details:
-    """Details without what is absent or has its default."""
-    values["zone"] = int((at.utcoffset() or timedelta()).total_seconds())
-    return pruned(values)
+def new_row(engine: Engine, label: Label, text: str, at: datetime | None, **details: Any) -> Row:
+    """A row of this moment, unless it is dated. Its details leave out what is absent or has its default."""
+    written = units.write_time()
+    row = Row(id=units.new_id(), label=label, text=text, details={}, at=written, written=written)
+    if at is not None:
+        row.at, row.details["zone"] = units.micros(at), _offset(at)
+    row.details = pruned(details | {"zone": _offset(row.local_time(engine.settings.timezone))})
+    return row
+
+
+def _offset(moment: datetime) -> int:
+    return int((moment.utcoffset() or timedelta()).total_seconds())
 
 
 def pruned(values: Mapping[str, Any]) -> Details:

@@ -1,6 +1,6 @@
 """Changing and sharing one memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,15 +8,15 @@ from tactful import units
 from tactful.access import rights
 from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Label
 from tactful.access.rule import Audience
-from tactful.engine import drafts, notes, vectors
+from tactful.engine import copies, discretion, drafts, notes, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reader import as_now_seen, extent, fresh_audience, not_found, reading, visible_now
-from tactful.errors import Conflict, Forbidden, InvalidInput
+from tactful.errors import Conflict, Forbidden, InvalidInput, NotFound
 from tactful.facts import corrections
 from tactful.inputs import Edits, NoteScope
 from tactful.records import Level, Memory
-from tactful.storage import accounts, homes, memories, tails
+from tactful.storage import accounts, homes, memories, tails, threads
 from tactful.storage.rows import DOCUMENT, Row
 from tactful.storage.scans import Depth
 from tactful.text.analysis import keywords
@@ -42,12 +42,11 @@ def holding(
         yield change, audience, visible[0]
 
 
-def peek(engine: Engine, caller: Caller, id: str) -> tuple[Row, list[int]]:
-    """A visible memory, and the ids of the repeats that it stands for."""
+def repeats_of(engine: Engine, caller: Caller, ids: list[int]) -> dict[int, list[int]]:
+    """For each of these memories that stands for repeats in this view, their ids."""
     with reading(engine, caller, extent(engine, caller, None), None) as reader:
-        row = reader.row(id)
-        agreeing = reader.snapshot(Depth.STANDING).claims.confirmed.get(row.id, [])
-        return row, [claim.id for claim in agreeing[1:]]
+        confirmed = reader.snapshot(Depth.STANDING).claims.confirmed
+        return {id: [claim.id for claim in confirmed[id][1:]] for id in ids if id in confirmed}
 
 
 def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_version: int | None) -> Memory:
@@ -56,7 +55,9 @@ def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_versi
     if "ttl" in edits and "expires_at" in edits:
         raise InvalidInput("Give ttl or expires_at, not both.")
     while True:
-        preview, repeats = peek(engine, caller, id)
+        with reading(engine, caller, extent(engine, caller, None), None) as reader:
+            preview = reader.row(id)
+        repeats = repeats_of(engine, caller, [preview.id]).get(preview.id, [])
         _set_fields(preview, edits)
         # A remote embedder's answer depends on the sensitivity too.
         if {"text", "title"} & edits.keys() or ("sensitivity" in edits and engine.embedder.encoder.remote):
@@ -69,15 +70,25 @@ def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_versi
                 )
             if row.version != preview.version:
                 continue  # Edited meanwhile, so the vector is of the wrong words.
-            row.analysis, row.vector = preview.analysis, preview.vector
-            _apply(change, audience, row, edits)
+            # A published note stands by itself, or everyone would be shown its twins.
+            marks = [] if edits.get("scope") == "global" else copies.merges(change.tx, row)
+            edited = [row, *copies.twins(change.tx, row, marks)]
+            for one in edited:
+                one.analysis, one.vector = preview.analysis, preview.vector
+                if one is not row and one.analysis and "text" not in edits:
+                    one.text = (
+                        row.text
+                    )  # It may differ in case or spacing, and the analysis is of these words.
+                _apply(change, audience, one, edits)
+            if marks:
+                copies.merge_again(change, marks, edited)
             if "text" in edits and "sources" in row.details:
                 corrections.drop_repeats(change, audience, repeats)
-            change.record("update", [row.id], ",".join(sorted(edits)))
+            change.record("update", [one.id for one in edited], ",".join(sorted(edits)))
         break
     if {"text", "title"} & edits.keys() and change.deleted:
         engine.scrub()
-    vectors.finish(engine, [row])
+    vectors.finish(engine, edited)
     return as_now_seen(engine, caller, [row])[0]
 
 
@@ -113,7 +124,11 @@ def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
     row.version, row.updated, row.details["editor"] = row.version + 1, units.now(), audience.caller.person
     hushed = _set_sensitivity(row, edits)
     if before.kind == "turn":
+        if "text" in edits and discretion.gives_a_credential(change.tx, before.home, row):
+            row.label, row.details["withheld"] = row.label._replace(sensitivity=SECRET), True
         _spread(change, row, before, hushed, PRIVATE if edits.get("scope") == "private" else 0)
+        if "text" in edits:
+            discretion.hide_answers(change, row)
     row.label = row.label._replace(kind=edits.get("kind", before.kind))
     if was_standing and not row.standing:
         change.leave_tombstones([row])  # For caches that hold only standing rows.
@@ -165,15 +180,16 @@ def _set_sensitivity(row: Row, edits: Edits) -> bool:
 def _spread(change: Change, turn: Row, before: Label, hushed: bool, at_least: int) -> None:
     """Carry a turn's new sensitivity to its replies, and a request for discretion to its neighbours."""
     tx, home = change.tx, change.homes[before.home]
-    hushed = hushed and turn.details.get("role") != "assistant"
+    hushed = hushed and not turn.by_assistant
     turn.label = turn.label._replace(sensitivity=max(turn.label.sensitivity, at_least if before.room else 0))
     tails.follow(tx, home.id, turn, hushed=hushed)
     if turn.label.sensitivity > before.sensitivity:
-        change.raise_to(memories.replies_to(tx, [turn]), turn.label.sensitivity)
+        change.raise_to(threads.replies_to(tx, [turn]), turn.label.sensitivity)
     if hushed:
         homes.load_labels(tx, {home.id: home})
         theirs = [id for id, one in home.labels.items() if (one.kind, one.owner) == ("turn", before.owner)]
         change.raise_to(memories.neighbours(tx, turn, theirs), PRIVATE)
+        discretion.cover_runs(change, [turn])
 
 
 def _set_scope(change: Change, audience: Audience, row: Row, scope: NoteScope) -> None:
@@ -189,6 +205,8 @@ def _set_scope(change: Change, audience: Audience, row: Row, scope: NoteScope) -
         assert label.owner is not None
         if "sources" in row.details:
             raise InvalidInput("scope: a learned memory stays with its sources. Make those private instead.")
+        if replies := threads.replies_to(change.tx, [row]):
+            row.details["replies"] = [reply.id for reply in replies]
         change.leave_tombstones([row])
         home = change.lock_home(label.owner, None)
         level = max(label.sensitivity, PRIVATE)
@@ -213,8 +231,19 @@ def set_grant(engine: Engine, caller: Caller, id: str, person: str, level: Level
                 message = f"A memory may have {settings.max_grants} grants (`max_grants`). Revoke one first."
                 raise InvalidInput(message, code="grant_limit")
             grants[person] = level
+        elif not _note_revocation(change, row, theirs, had=len(grants) < len(row.label.grants)):
+            message = f"This memory was never shared with {person!r}. Ids are compared exactly."
+            raise NotFound(message, code="grant_not_found")
         row.label = row.label._replace(grants=tuple(sorted(grants.items())))
         change.save([row])
         corrections.unmerge(change, row)
         change.record("share" if level else "revoke", [row.id], f"{person} {level}" if level else person)
     return as_now_seen(engine, caller, [row])[0]
+
+
+def _note_revocation(change: Change, row: Row, accounts: Iterable[str], *, had: bool) -> bool:
+    """Whether they have or once had a grant, which tells a repeated call from a mistyped name."""
+    marks = {f"{change.tx.vault.digest('revoked', row.id, account):x}" for account in accounts}
+    if had:
+        row.details["revoked"] = sorted(marks.union(row.details.get("revoked", ())))
+    return not marks.isdisjoint(row.details.get("revoked", ()))

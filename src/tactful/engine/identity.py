@@ -54,10 +54,14 @@ def _link(change: Change, account: str, other: str) -> None:
     change.record("account", detail=f"link {account} {other}")
 
 
-def unlink(engine: Engine, caller: Caller | None, account: str) -> None:
+def unlink(engine: Engine, caller: Caller | None, account: str) -> bool:
     with changing(engine, caller, alone=True) as change:
+        if not accounts.same_person(change.tx, [account]):
+            accounts.drop_code(change.tx, account)
+            return False
         accounts.unlink(change.tx, account)
         change.record("account", detail=f"unlink {account}")
+    return True
 
 
 def require_whole_person(engine: Engine, caller: Caller, *, writing: bool = True) -> None:

@@ -54,9 +54,12 @@ def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None)
     room = None if scope == "private" else caller.room
     label = Label(0, room, kind, caller.person, 0, note.get("agent"), is_global=scope == "global")
     rights.require_cover(caller, label)
-    at, text = note.get("at") or engine.now(), note["text"]
-    details = drafts.details(
-        at,
+    text = note["text"]
+    row = drafts.new_row(
+        engine,
+        label,
+        text,
+        note.get("at"),
         **{
             name: note.get(name)
             for name in ("title", "key", "metadata", "confidence", "valence", "session", "scene")
@@ -66,15 +69,12 @@ def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None)
         keywords=note.get("keywords"),
         origin=origin,
     )
-    row = Row(
-        id=units.new_id(), label=label, text=text, details=details, at=units.micros(at), written=units.now()
-    )
     row.expires = drafts.expiry(note.get("ttl") or engine.settings.default_ttl)
     if (importance := note.get("importance")) is not None:
         row.importance = importance
     row.label = label._replace(sensitivity=drafts.cued(row)[0])
-    if "keywords" not in details and (found := keywords(text)):
-        details["keywords"] = found
+    if "keywords" not in row.details and (found := keywords(text)):
+        row.details["keywords"] = found
     return row
 
 
@@ -98,9 +98,13 @@ def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[
     if found := memories.with_digests(change.tx, {row.digest for row in rows if row.digest}):
         for row in visible_now(change.tx, fresh_audience(change.engine, change.tx, caller), found):
             alike.setdefault(row.digest, []).append(row)
-    kept, new, renewed = [], [], {}
+    kept, new = [], []
+    renewed: dict[int, Row] = {}
     for note, row in zip(notes, rows, strict=True):
-        twin = _twin(row, alike.setdefault(row.digest, []), dated=note.get("at") is not None)
+        others, dated = alike.setdefault(row.digest, []), note.get("at") is not None
+        if "key" in row.details and not dated:
+            renewed.update((other.id, other) for other in _put_before(row, others))
+        twin = _twin(row, others, dated=dated)
         if twin is None:
             alike[row.digest].append(row)
             new.append(row)
@@ -118,6 +122,14 @@ def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[
 def is_undated(row: Row) -> bool:
     """Notes that were given dates may tell of different events in the same words."""
     return abs(row.written - row.at) < _A_MINUTE
+
+
+def _put_before(row: Row, earlier: list[Row]) -> list[Row]:
+    """Date back the stored values of a key that a clock far ahead had put after this one."""
+    ahead = [one for one in earlier if one.changed and one.at == one.written > row.at + units.SLIP]
+    for back, one in enumerate(sorted(ahead, key=lambda one: -one.at), 1):
+        one.at = one.written = row.at - back
+    return ahead
 
 
 def _twin(row: Row, alike: list[Row], *, dated: bool) -> Row | None:

@@ -10,7 +10,7 @@ from typing import Any
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import NORMAL, PRIVATE, SECRET, Caller, Home, Label, Membership
-from tactful.engine import drafts, vectors
+from tactful.engine import discretion, drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput
@@ -18,14 +18,11 @@ from tactful.inputs import MAX_TEXT_BYTES, Message, bounded
 from tactful.records import Receipt, Role, Scene, Sensitivity
 from tactful.storage import homes, memories, tails
 from tactful.storage.rows import Row
-from tactful.storage.tails import ANY, Tail
-from tactful.text.blocks import strip_blocks
-from tactful.text.credentials import calls_for_credential, is_bare_value
+from tactful.storage.tails import ANY, ASKED, Tail
+from tactful.text.blocks import strip_blocks, strip_reasoning
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_PARTS = ("tool_result", "tool_use")
-# A credential may follow the question for it by this many turns of its session, among this many of its home.
-_ANSWERED_WITHIN, _NEARBY = 3, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,11 +107,12 @@ def _text(message: Message, nth: int) -> str:
         # Parts past the limit are not joined, since one string many times over costs its sender nothing.
         sizes = accumulate(map(len, parts), initial=0)  # type: ignore[arg-type]
         kept = [part for part, before in zip(parts, sizes, strict=False) if before <= MAX_TEXT_BYTES]
-        return strip_blocks(bounded("\n".join(kept)))  # type: ignore[arg-type]
+        text = strip_blocks(bounded("\n".join(kept)))  # type: ignore[arg-type]
     except TypeError:
         raise InvalidInput(f"messages.{nth}.content: a text part needs a string in `text`.") from None
     except ValueError as error:
         raise InvalidInput(f"messages.{nth}.content: {error}.") from None
+    return strip_reasoning(text) if message["role"] == "assistant" else text
 
 
 def _is_tool_traffic(message: Message) -> bool:
@@ -130,9 +128,13 @@ def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
     owner = caller.person if caller.room is None else speaker if by_person else None
     if owner not in (None, caller.person) and not caller.limits.host:
         raise Forbidden("Only the host may store other people's turns.", code="host_only")
-    at = turn.at or engine.now()
-    details = drafts.details(
-        at,
+    label = Label(0, caller.room, "turn", owner, 0, turn.agent)
+    rights.require_cover(caller, label)
+    row = drafts.new_row(
+        engine,
+        label,
+        turn.text,
+        turn.at,
         speaker=None if speaker == owner else speaker,
         display_name=turn.display_name,
         role=turn.role,
@@ -140,16 +142,6 @@ def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
         scene=turn.scene,
         metadata=turn.metadata,
         origin=turn.origin,
-    )
-    label = Label(0, caller.room, "turn", owner, 0, turn.agent)
-    rights.require_cover(caller, label)
-    row = Row(
-        id=units.new_id(),
-        label=label,
-        text=turn.text,
-        details=details,
-        at=units.micros(at),
-        written=units.now(),
     )
     row.expires = drafts.expiry(engine.settings.default_ttl)
     level, hushed = drafts.cued(row)
@@ -176,7 +168,7 @@ class _Threads:
         return self.tails.get(self._ids.get((person, session), -1))
 
     def add(self, row: Row, person: str, session: str | None, hushed: bool) -> None:
-        tail = Tail(row.id, person, row.stamp, row.label.sensitivity, int(hushed), 0, row.stamp, 0)
+        tail = Tail(row.id, person, row.stamp, row.label.sensitivity, ASKED * hushed, 0, row.stamp, 0)
         if (last := self.latest(ANY, session)) and not last.answered:
             tail.since, tail.earlier = last.since, max(last.earlier, last.sensitivity)
         for name in self._names(person, session):
@@ -196,27 +188,32 @@ def store(
     threads = _Threads(change, home, caller.person, prepared, apart)
     spoke: dict[str, int] = {}
     before_a_hush: set[int] = set()
+    in_a_run: dict[int, Row] = {}
     for nth, one in enumerate(prepared):
         row, session = one.row, one.turn.session
-        is_credential = is_bare_value(row.text) and _was_asked_for(change, threads, home, prepared, nth)
-        floor = SECRET if is_credential else NORMAL
+        unstored = (prepared[earlier].row for earlier in reversed(range(nth)))
+        floor = SECRET if discretion.gives_a_credential(change.tx, home.id, row, unstored) else NORMAL
         if one.turn.role == "assistant":
             _answer(threads, home, one, floor)
             change.stamp(row)
             continue
         person = row.label.owner or caller.person
-        previous = [tail for tail in (threads.latest(person, session), threads.latest(person, ANY)) if tail]
-        drafts.settle(row, home, one.turn.sensitivity, floor, *(PRIVATE for tail in previous if tail.hushed))
+        own = threads.latest(person, session)
+        previous = [tail for tail in (own, threads.latest(person, ANY)) if tail]
+        # However far away, and in whatever session, the turn on each side of a request is private.
+        floors = (PRIVATE for tail in previous if tail.hushed == ASKED)
+        drafts.settle(row, home, one.turn.sensitivity, floor, *floors)
         change.stamp(row)
         if one.hushed:
             before_a_hush.update(tail.memory for tail in previous)
+        if own and own.hushed:
+            in_a_run[own.memory] = row
         threads.add(row, person, session, one.hushed)
         spoke[person] = row.stamp
     change.add([one.row for one in prepared])
     tails.save(change.tx, home.id, threads.tails)
-    if before_a_hush:
-        earlier = memories.fetch(change.tx, before_a_hush).values()
-        change.raise_to((row for row in earlier if row.label.home == home.id), PRIVATE)
+    if (requests := [one.row for one in prepared if one.hushed]) or in_a_run:
+        _hush(change, home, requests, before_a_hush, in_a_run)
     if home.room is not None and spoke:
         homes.load_memberships(change.tx, {home.id: home}, people=spoke)
         home.memberships.update(
@@ -226,18 +223,18 @@ def store(
     change.record("write", [one.row.id for one in prepared])
 
 
-def _was_asked_for(
-    change: Change, threads: _Threads, home: Home, prepared: Sequence[Draft], nth: int
-) -> bool:
-    """Whether one of the last few turns of its session named a credential and left out the value."""
-    session = prepared[nth].turn.session
-    before = [one.row for one in prepared[max(nth - _NEARBY, 0) : nth]]
-    if nth < _NEARBY:
-        last = threads.latest(ANY, session)
-        since = (last.stamp if last else home.clock) - _NEARBY
-        before[:0] = memories.stamped_since(change.tx, home.id, since, 4 * _NEARBY)
-    turns = [row for row in before if row.label.kind == "turn" and row.details.get("session") == session]
-    return any(calls_for_credential(row.text) for row in turns[-_ANSWERED_WITHIN:])
+def _hush(
+    change: Change, home: Home, requests: list[Row], before: set[int], in_a_run: dict[int, Row]
+) -> None:
+    """`in_a_run` has, by the id of each turn that a request covers, the new turn that follows it."""
+    found = memories.fetch(change.tx, [*before, *in_a_run, *(row.id for row in in_a_run.values())])
+    here = {id: row for id, row in found.items() if row.label.home == home.id}
+    # Where the last turn of a run has since gone, the run goes on from the new one.
+    resumed = [here[row.id] for id, row in in_a_run.items() if id not in here]
+    change.raise_to([*resumed, *(here[id] for id in before & here.keys())], PRIVATE)
+    for row in resumed:
+        tails.keep_hushed(change.tx, row)
+    discretion.cover_runs(change, requests, [here.get(id, row) for id, row in in_a_run.items()])
 
 
 def _answer(threads: _Threads, home: Home, reply: Draft, floor: int) -> None:

@@ -11,7 +11,7 @@ from tactful.storage.database import Record
 from tactful.storage.spaces import Tx
 
 _NAME = "(SELECT name FROM room_names n WHERE n.space = homes.space AND n.home = homes.id)"
-_COLUMNS = f"id, room, access, members_known, public, clock, version, partial, {_NAME}"
+_COLUMNS = f"id, room, access, members_known, public, clock, version, partial, erasing, latest, {_NAME}"
 
 
 def room_id(tx: Tx, room: str) -> int:
@@ -32,9 +32,12 @@ def _stored(label: Label) -> tuple[object, ...]:
 
 
 def _home(tx: Tx, record: Record) -> Home:
-    id, room, access, known, public, clock, version, partial, sealed = record
+    id, room, access, known, public, clock, version, partial, erasing, latest, sealed = record
     name = sealed and tx.vault.unseal(sealed, "name", id).decode()
-    return Home(id, room, access, bool(known), bool(public), clock, version, bool(partial), name)
+    home = Home(id, room, access, bool(known), bool(public), clock, version, bool(partial), name, latest)
+    if erasing:
+        home.erasing = from_json(erasing)
+    return home
 
 
 def fetch(tx: Tx, ids: Iterable[int]) -> list[Home]:
@@ -45,6 +48,16 @@ def fetch(tx: Tx, ids: Iterable[int]) -> list[Home]:
 
 def every(tx: Tx) -> list[Home]:
     return [_home(tx, r) for r in tx.db.run(f"SELECT {_COLUMNS} FROM homes WHERE space = ?", [tx.space])]
+
+
+def being_erased(tx: Tx) -> list[Home]:
+    sql = "SELECT id FROM homes WHERE space = ? AND erasing IS NOT NULL"
+    ids = [id for (id,) in tx.db.run(sql, [tx.space])]
+    return fetch(tx, ids) if ids else []
+
+
+def last_write(tx: Tx) -> int:
+    return tx.db.run("SELECT max(latest) FROM homes WHERE space = ?", [tx.space])[0][0] or 0
 
 
 def tied_to(tx: Tx, accounts: Collection[str]) -> list[int]:
@@ -69,7 +82,8 @@ def clocks_in_reach(tx: Tx, accounts: Collection[str], also: int) -> dict[int, i
 def lock(tx: Tx, id: int, room: str | None) -> Home:
     """The home, made if need be, and locked until the transaction ends."""
     (record,) = tx.db.run(
-        "INSERT INTO homes VALUES (?, ?, ?, 'closed', 0, 0, 0, 0, 0)"
+        "INSERT INTO homes (space, id, room, access, members_known, public, clock, version)"
+        " VALUES (?, ?, ?, 'closed', 0, 0, 0, 0)"
         f" ON CONFLICT (space, id) DO UPDATE SET clock = homes.clock RETURNING {_COLUMNS}",
         [tx.space, id, room],
     )
@@ -79,10 +93,11 @@ def lock(tx: Tx, id: int, room: str | None) -> Home:
 def save(tx: Tx, home: Home) -> None:
     """All but its name, its memberships and its labels."""
     flags = map(int, (home.members_known, home.partial, home.public))
+    erasing = json.dumps(home.erasing) if home.erasing else None
     tx.db.run(
-        "UPDATE homes SET members_known = ?, partial = ?, public = ?, access = ?, clock = ?, version = ?"
-        " WHERE space = ? AND id = ?",
-        [*flags, home.access, home.clock, home.version, tx.space, home.id],
+        "UPDATE homes SET members_known = ?, partial = ?, public = ?, access = ?, clock = ?, version = ?,"
+        " latest = ?, erasing = ? WHERE space = ? AND id = ?",
+        [*flags, home.access, home.clock, home.version, home.latest, erasing, tx.space, home.id],
     )
 
 
@@ -143,14 +158,16 @@ def add_labels(tx: Tx, home: Home, labels: Mapping[Label, int]) -> None:
     )
 
 
-def drop_person(tx: Tx, home: Home, person: str, labels: Iterable[int]) -> None:
-    """Forget the labels that name a person, and their tie, unless the member list still needs it."""
-    tx.db.run(
-        "DELETE FROM labels WHERE space = ? AND home = ? AND id IN [?]", [tx.space, home.id, list(labels)]
-    )
-    where, values = "WHERE space = ? AND home = ? AND person = ?", [tx.space, home.id, person]
+def forget_speech(tx: Tx, home: Home, people: Iterable[str]) -> None:
+    where, values = "WHERE space = ? AND home = ? AND person IN [?]", [tx.space, home.id, list(people)]
     tx.db.run(f"DELETE FROM tails {where}", values)
-    if home.memberships[person].is_member:
-        tx.db.run(f"UPDATE ties SET spoke = 0 {where}", values)
-    else:
-        tx.db.run(f"DELETE FROM ties {where}", values)
+    tx.db.run(f"UPDATE ties SET spoke = 0 {where}", values)
+
+
+def drop_labels(tx: Tx, home: Home, ids: list[int]) -> None:
+    tx.db.run("DELETE FROM labels WHERE space = ? AND home = ? AND id IN [?]", [tx.space, home.id, ids])
+
+
+def drop_ties(tx: Tx, home: Home, people: Iterable[str]) -> None:
+    sql = "DELETE FROM ties WHERE space = ? AND home = ? AND person IN [?]"
+    tx.db.run(sql, [tx.space, home.id, list(people)])

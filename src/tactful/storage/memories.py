@@ -1,7 +1,7 @@
 """Writing and fetching memories."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
@@ -10,10 +10,11 @@ from tactful.storage.database import Record, Values
 from tactful.storage.homes import parse_label
 from tactful.storage.rows import Row, StoredLink
 from tactful.storage.spaces import Tx
+from tactful.units import FOREVER
 
 _PLAIN = "stamp, changed, revised, answers, version, at, written, updated, expires, importance, uses, used"
-_MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, details, links, text"
-_INSERT = f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector) VALUES ({', '.join('?' * 24)})"
+_MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, thread, details, links, text"
+_INSERT = f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector) VALUES ({', '.join('?' * 25)})"
 _UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE space = ? AND id = ?"
 # Unlike a join, a subquery is always a look-up by key, whatever the planner believes of the tables.
 _LABEL = "(SELECT body FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label)"
@@ -25,12 +26,25 @@ _SELECT = (
 LabelIds = Callable[[Label], int]
 
 
+class Stale(NamedTuple):
+    """What has expired by `now`, or happened before `before` and neither is nor taught anything important."""
+
+    now: int
+    before: int | None
+    important: float
+
+
+def thread(tx: Tx, session: str | None) -> int:
+    return tx.vault.digest("session", session)
+
+
 def _values(tx: Tx, row: Row, label_id: LabelIds) -> tuple[Any, ...]:
     seal, id = tx.vault.seal, row.id
     return (
         *(row.label.home, label_id(row.label), int(row.standing), row.stamp, row.changed, row.revised),
         *(row.answers, row.version, row.at, row.written, row.updated, row.expires, row.importance),
         *(row.uses, row.used, int(row.archived), row.digest),
+        thread(tx, row.details.get("session")) if row.label.kind == "turn" else 0,
         seal(to_json(row.details), "details", id),
         seal(to_json(row.links), "links", id) if row.links else None,
         seal(row.text.encode(), "text", id),
@@ -96,6 +110,11 @@ def delete(tx: Tx, rows: Sequence[Row]) -> None:
     )
 
 
+def release_sources(tx: Tx, ids: list[int]) -> None:
+    """For deleted rows, once what was learned from them has gone or stands by itself."""
+    tx.db.run("DELETE FROM sources WHERE space = ? AND source IN [?]", [tx.space, ids])
+
+
 def add_tombstones(tx: Tx, entries: Iterable[tuple[int, int, int]]) -> None:
     """Each entry is (home, changed, id)."""
     tx.db.run_many("INSERT INTO tombstones VALUES (?, ?, ?, ?)", [(tx.space, *entry) for entry in entries])
@@ -151,21 +170,6 @@ def learned_from(tx: Tx, sources: Iterable[int]) -> list[Row]:
     return select(tx, condition, [tx.space, list(sources)])
 
 
-def replies_to(tx: Tx, turns: Sequence[Row]) -> list[Row]:
-    """The replies to turns of one home. Each answers its session's turns from `answers` up to itself."""
-
-    def answers(reply: Row, turn: Row) -> bool:
-        sessions = {row.details.get("session") for row in (reply, turn)}
-        spanned = (reply.answers or 0) < turn.stamp < reply.stamp
-        is_human = turn.details.get("role") != "assistant"
-        return reply.answers == turn.stamp or (spanned and is_human and len(sessions - {None}) < 2)
-
-    stamps = [turn.stamp for turn in turns]
-    values = [turns[0].label.home, min(stamps), max(stamps)]
-    later = select(tx, "m.home = ? AND m.changed > ? AND answers <= ?", values)
-    return [reply for reply in later if any(answers(reply, turn) for turn in turns)]
-
-
 def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:
     """The rows just before and just after this one, among those of its home with one of `labels`."""
     among = "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] AND"
@@ -175,30 +179,41 @@ def neighbours(tx: Tx, row: Row, labels: list[int]) -> list[Row]:
     return before + select(tx, after, [*values, row.stamp])
 
 
-def stamped_since(tx: Tx, home: int, stamp: int, most: int) -> list[Row]:
-    """A home's first rows from this stamp on, in order."""
-    later = "SELECT id FROM memories WHERE space = ? AND home = ? AND changed >= ? AND stamp >= ?"
-    condition = f"m.id IN ({later} ORDER BY stamp LIMIT ?) ORDER BY stamp"
-    return select(tx, condition, [tx.space, home, stamp, stamp, most])
+def ids_with_labels(tx: Tx, home: int, labels: Iterable[int], *, before: int = FOREVER) -> list[int]:
+    sql = (
+        "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] AND stamp < ? ORDER BY written"
+    )
+    return [id for (id,) in tx.db.run(sql, [tx.space, home, list(labels), before])]
 
 
-def ids_with_labels(tx: Tx, home: int, labels: Iterable[int]) -> list[int]:
-    sql = "SELECT id FROM memories WHERE space = ? AND home = ? AND label IN [?] ORDER BY written"
-    return [id for (id,) in tx.db.run(sql, [tx.space, home, list(labels)])]
+def labels_in_use(tx: Tx, home: int, labels: list[int], *, since: int) -> set[int]:
+    sql = "SELECT label FROM memories WHERE space = ? AND home = ? AND changed >= ? AND label IN [?]"
+    return {label for (label,) in tx.db.run(sql, [tx.space, home, since, labels])}
 
 
-def stale_ids(
-    tx: Tx, home: int, labels: Iterable[int], now: int, before: int | None, keep: float
-) -> list[int]:
-    """What has expired, or happened before `before` and neither is nor taught anything important."""
+def stale_with_labels(tx: Tx, home: int, labels: list[int], stale: Stale) -> list[int]:
+    return _stale(tx, "home = ? AND label IN [?]", [home, labels], stale)
+
+
+def stale_among(tx: Tx, ids: list[int], stale: Stale) -> list[int]:
+    return _stale(tx, "id IN [?]", [ids], stale)
+
+
+def _stale(tx: Tx, condition: str, values: Values, stale: Stale) -> list[int]:
     records = tx.db.run(
-        "SELECT id FROM memories m WHERE space = ? AND home = ? AND label IN [?] AND (expires <= ?"
+        f"SELECT id FROM memories m WHERE space = ? AND {condition} AND (expires <= ?"
         " OR (at < ? AND importance < ? AND NOT EXISTS (SELECT 1 FROM sources s"
         " JOIN memories f ON f.space = s.space AND f.id = s.memory"
         " WHERE s.space = m.space AND s.source = m.id AND f.importance >= ?))) ORDER BY written",
-        [tx.space, home, list(labels), now, before, keep, keep],
+        [tx.space, *values, *stale, stale.important],
     )
     return [id for (id,) in records]
+
+
+def expired(tx: Tx, now: int) -> list[int]:
+    return [
+        id for (id,) in tx.db.run("SELECT id FROM memories WHERE space = ? AND expires <= ?", [tx.space, now])
+    ]
 
 
 def unembedded(tx: Tx, limit: int) -> list[Row]:

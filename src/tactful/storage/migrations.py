@@ -12,7 +12,15 @@ from tactful.storage.database import Connection, Database
 def _to_format_2(database: Database, db: Connection) -> None:
     """No step has a space's key, so none can read or write a sealed value."""
     db.run("ALTER TABLE homes ADD COLUMN partial INTEGER NOT NULL DEFAULT 0")
-    _create(database, db, "room_names")
+    db.run("ALTER TABLE homes ADD COLUMN latest BIGINT NOT NULL DEFAULT 0")
+    db.run("ALTER TABLE homes ADD COLUMN erasing TEXT")
+    db.run("ALTER TABLE memories ADD COLUMN thread BIGINT")
+    db.run(
+        "UPDATE homes SET latest = coalesce("
+        "(SELECT max(written) FROM memories m WHERE m.space = homes.space AND m.home = homes.id), 0)"
+    )
+    _create(database, db, "room_names", "homes_erasing")
+    _create(database, db, "memories_thread", "memories_answers", "memories_expires")
     for (space,) in db.run("SELECT space FROM spaces"):
         member_lists.mark_partial(db, space)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from pydantic_core import from_json, to_json
 
+from tactful import units
 from tactful.access.model import Caller
 from tactful.records import Receipt
 from tactful.storage.spaces import Tx
@@ -26,6 +27,12 @@ def find(tx: Tx, caller: Caller, request_id: str) -> tuple[int | None, Receipt] 
 def add(tx: Tx, caller: Caller, request_id: str, content: int, receipt: Receipt) -> None:
     values = [*_key(tx, caller, request_id), content, to_json(asdict(receipt)).decode()]
     tx.db.run("INSERT INTO requests VALUES (?, ?, ?, ?, ?)", values)
+
+
+def drop_content(tx: Tx, memory: int) -> None:
+    """Drop the hash of the write that stored a secret, since a short one could be guessed from it."""
+    sql = "UPDATE requests SET content = NULL WHERE space = ? AND receipt LIKE ?"
+    tx.db.run(sql, [tx.space, f"%{units.show_id(memory)}%"])
 
 
 def blank(tx: Tx, person: str) -> None:

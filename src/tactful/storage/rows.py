@@ -1,10 +1,12 @@
 """A memory as it is stored."""
 
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
+from tactful import units
 from tactful.access.model import Label
 from tactful.records import Kind, Role, Scene
 
@@ -49,6 +51,10 @@ class Details(TypedDict, total=False):
     worth: list[float]
     """Its importance as given, and as upkeep last left it."""
     editor: str
+    replies: list[int]
+    """The replies that a turn left behind when it was moved out of its room."""
+    revoked: list[str]
+    """Keyed hashes of the accounts whose grants were taken back."""
     withheld: bool
     """It is secret for some reason beyond a credential that masking would cover."""
 
@@ -90,6 +96,18 @@ class Row:
     @property
     def standing(self) -> bool:
         return "key" in self.details or self.label.kind in (*PROFILE_KINDS, "intention")
+
+    @property
+    def by_assistant(self) -> bool:
+        return self.details.get("role") == "assistant"
+
+    def local_time(self, store_zone: tzinfo | None) -> datetime:
+        """When it happened, on its speaker's calendar: in the store's zone, unless `at` named another.
+
+        Platforms give times in UTC wherever people are, so that names no zone. None is the machine's.
+        """
+        zone = self.details.get("zone", 0)
+        return units.moment(self.at, zone) if zone else units.moment(self.at).astimezone(store_zone)
 
     @property
     def speaker(self) -> str | None:

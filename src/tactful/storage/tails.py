@@ -9,6 +9,9 @@ from tactful.storage.spaces import Tx
 ANY = 0
 """In a thread's name, stands for any speaker or any session."""
 
+ASKED, IN_RUN = 1, 2
+"""A turn asked for discretion, or is in a run of turns that such a request covers."""
+
 
 @dataclass(slots=True)
 class Tail:
@@ -17,7 +20,7 @@ class Tail:
     stamp: int
     sensitivity: int
     hushed: int
-    """It asked for discretion, so its speaker's next turn is private too."""
+    """`ASKED`, `IN_RUN` or 0: whether its speaker's next turn is private too, or may be."""
     answered: int
     since: int
     """The stamp of the first turn of its session after the last reply. One reply answers them all."""
@@ -50,6 +53,11 @@ def load(tx: Tx, home: int, threads: Iterable[int]) -> dict[int, Tail]:
 def save(tx: Tx, home: int, tails: Mapping[int, Tail]) -> None:
     records = [(tx.space, home, id, *(getattr(one, name) for name in _COLUMNS)) for id, one in tails.items()]
     tx.db.run_many(_SAVE, records)
+
+
+def keep_hushed(tx: Tx, row: Row) -> None:
+    sql = "UPDATE tails SET hushed = ? WHERE space = ? AND home = ? AND memory = ? AND hushed = 0"
+    tx.db.run(sql, [IN_RUN, tx.space, row.label.home, row.id])
 
 
 def follow(tx: Tx, home: int, row: Row, *, hushed: bool = False) -> None:

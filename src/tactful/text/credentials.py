@@ -16,6 +16,7 @@ _LONGEST_LABEL = 60
 _LABEL = re.compile(
     r"(?:(?<![!-~])(?:[A-Za-z][a-z]*+ ){0,5}[A-Za-z_]*+|(?:[一-鿿]{0,8}(?i:wi-?fi))?[一-鿿]{1,12})[\s:=：]*$"
 )
+_SHORTEST_VALUE = 4
 _LONGEST_ANSWER = 160
 _QUESTION_TAIL = 200
 
@@ -37,6 +38,14 @@ def calls_for_credential(text: str) -> bool:
     return any(label.lastgroup != "vague" or label[0] == "token" for label in labels) and not has_credential(
         text
     )
+
+
+def values(secret: str) -> list[str]:
+    """The credentials in a text that is known to be secret, as they are written there."""
+    found = [secret[start:end] for start, end in _credentials(secret)]
+    if not found and is_bare_value(secret):
+        found = [word for word in re.findall(r"[!-~]+", secret) if _is_unwordly(fold(word))]
+    return [value for one in found if len(value := one.strip(".,;:!?\"'`")) >= _SHORTEST_VALUE]
 
 
 def mask(text: str) -> str:

@@ -10,6 +10,7 @@ _T = TypeVar("_T")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _FIELD = re.compile(r"(?<!\\)\(([a-z_]+):")
+_OPENING = 100
 _ONLY_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).ljust(256)
 
 
@@ -118,6 +119,11 @@ def asks_for_discretion(text: str) -> bool:
     if has_chinese(folded) and _BOOK.pattern["discretion_trigger_zh"].search(folded):
         sections.append("discretion_zh")
     return any(_BOOK.pattern[section].search(folded) for section in sections)
+
+
+def changes_the_subject(text: str) -> bool:
+    """Whether a turn opens by saying that it is about something else."""
+    return _BOOK.pattern["new_subject"].match(fold(text[:_OPENING])) is not None
 
 
 def asks_to_be_remembered(query: str) -> bool:

@@ -34,9 +34,12 @@ CREATE TABLE homes (
     clock BIGINT NOT NULL,
     version BIGINT NOT NULL,
     partial INTEGER NOT NULL DEFAULT 0, -- it has a list, though not a complete one
+    latest BIGINT NOT NULL DEFAULT 0,   -- the time of its last write
+    erasing TEXT,                       -- the accounts being erased, each with the stamp at which that began
     PRIMARY KEY (space, id)
 ) {CLUSTERED};
 CREATE INDEX homes_public ON homes (space, id) WHERE public = 1;
+CREATE INDEX homes_erasing ON homes (space, id) WHERE erasing IS NOT NULL;
 
 CREATE TABLE room_names (
     space INTEGER NOT NULL,
@@ -67,7 +70,7 @@ CREATE TABLE labels (
     PRIMARY KEY (space, home, id)
 ) {CLUSTERED};
 
--- `stamp`, `changed`, `revised` and `answers` are readings of the home's clock.
+-- `stamp`, `changed`, `revised` and `answers` are readings of the home's clock, which gives order only.
 CREATE TABLE memories (
     space INTEGER NOT NULL,
     id BIGINT NOT NULL,
@@ -92,12 +95,16 @@ CREATE TABLE memories (
     links {BYTES},                  -- sealed
     analysis {BYTES} NOT NULL,      -- sealed
     vector {BYTES},                 -- sealed; NULL until embedded, empty if it never may be
-    text {BYTES} NOT NULL           -- sealed
+    text {BYTES} NOT NULL,          -- sealed
+    thread BIGINT                   -- a keyed hash of a turn's session; 0 if no turn; NULL from format 1
 );
 CREATE UNIQUE INDEX memories_id ON memories (space, id);
 CREATE INDEX memories_changed ON memories (space, home, changed);
 CREATE INDEX memories_standing ON memories (space, home, changed) WHERE standing = 1;
 CREATE INDEX memories_digest ON memories (space, digest) WHERE digest IS NOT NULL;
+CREATE INDEX memories_thread ON memories (space, home, thread, stamp);
+CREATE INDEX memories_answers ON memories (space, home, answers, stamp, id) WHERE answers IS NOT NULL;
+CREATE INDEX memories_expires ON memories (space, expires) WHERE expires IS NOT NULL;
 CREATE INDEX memories_unembedded ON memories (space, home) WHERE vector IS NULL;
 
 CREATE TABLE tombstones (
