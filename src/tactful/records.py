@@ -21,6 +21,10 @@ Kind = Literal[
     "summary",
     "intention",
 ]
+Topic = Literal[
+    "name", "home", "work", "study", "family", "pets", "health", "diet", "money", "tastes", "style", "plans",
+    "other",
+]  # fmt: skip
 Sensitivity = Literal["normal", "private", "secret"]
 Scope = Literal["private", "room", "shared", "global"]
 Scene = Literal["chat", "working"]
@@ -77,6 +81,10 @@ class Memory:
     outdated: bool
     access_count: int = field(compare=False)
     last_accessed_at: datetime | None = field(compare=False)
+    topic: Topic | None = None
+    """What a learned fact or an entry of a profile is about."""
+    about: str | None = None
+    """Whom a learned fact tells of, as they were called, if that is not its speaker."""
 
 
 @dataclass(frozen=True, kw_only=True)
