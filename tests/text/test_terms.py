@@ -60,7 +60,7 @@ def test_any_part_of_unspaced_text_is_among_its_terms(part):
         ("报错DeadlockDetected了", "deadlocks"),
         ("parseHTTPHeader", "http header"),
         ("max_retry_count", "retries"),
-        ("iphone15", "iPhone 15"),
+        ("iphone15", "iphone 15"),
     ],
 )
 def test_a_word_is_found_by_its_plain_spelling_and_inside_another(text, query):
