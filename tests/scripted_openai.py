@@ -33,6 +33,8 @@ class Reply:
     raw: str | None = None  # the whole HTTP body, in place of a well-formed one
     finish_reason: str | None = "stop"  # None ends a stream in the middle
     pause: float = 0  # seconds after each piece of a stream
+    code: str | None = None  # the provider's name for an error
+    retry_after: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(reply.status, reply.raw)
         elif reply.status != 200:
             # Real servers quote the request in their errors too.
-            self._send(reply.status, {"error": {"message": f"Refused: {request.text}"}})
+            self._send(
+                reply.status,
+                {"error": {"message": f"Refused: {request.text}", "code": reply.code}},
+                reply.retry_after,
+            )
         elif not request.path.partition("?")[0].endswith(("/v1/embeddings", "/v1/chat/completions")):
             self._send(404, {"error": {"message": "No such path"}})
         elif not request.is_chat:
@@ -158,9 +164,11 @@ class _Handler(BaseHTTPRequestHandler):
         chunk = {"id": "1", "object": "chat.completion.chunk", "choices": [choice]}
         self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
-    def _send(self, status, body):
+    def _send(self, status, body, retry_after=None):
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import platformdirs
 import pydantic
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, SecretStr, model_validator
 
 from tactful.errors import InvalidInput
 from tactful.inputs import Count, Duration, Fraction, Name, NoteScope, invalid
@@ -37,6 +37,7 @@ class Settings(BaseModel):
     """A model name or folder, an endpoint's URL, or a function. By default, the model the store has."""
     embedder_model: str | None = None
     embedder_api_key: SecretStr | None = None
+    embedder_extra_body: dict[str, JsonValue] = {}
 
     key: SecretStr | Path | None = None
 
@@ -44,6 +45,8 @@ class Settings(BaseModel):
     llm_url: str | None = None
     llm_model: str | None = None
     llm_api_key: SecretStr | None = None
+    llm_extra_body: dict[str, JsonValue] = {}
+    """Further fields for each request, such as `{"enable_thinking": false}`."""
     llm_timeout: Annotated[float, Field(gt=0)] = 60
     promote_threshold: Fraction = 0.7
     promote_batch: Count = 50

@@ -13,7 +13,8 @@ from tokenizers import Tokenizer, Truncation
 
 from tactful.embedding.catalogue import KNOWN_MODELS
 from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder
-from tactful.embedding.model_files import REQUIRED_FILES, converted
+from tactful.embedding.hub import REQUIRED_FILES
+from tactful.embedding.model_files import converted
 from tactful.embedding.tokenization import Subwords
 from tactful.errors import InvalidInput, Unavailable
 

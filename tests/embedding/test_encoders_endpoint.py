@@ -76,3 +76,35 @@ def test_a_failure_is_unavailable_and_quotes_neither_text_nor_password(server, r
         load_encoder(server.url.replace("//", "//me:private@"), model="m").encode(["private", "tea"])
     assert caught.value.code == code
     assert "private" not in str(caught.value)
+
+
+@pytest.mark.parametrize("limit", [1, 10, 100])
+def test_a_limit_on_inputs_is_found_and_remembered(server, limit):
+    server.respond = lambda request: Reply(status=400 if len(request.texts) > limit else 200)
+    encoder, texts = load_encoder(f"{server.url}#m"), [f"note {n}" for n in range(3 * limit + 1)]
+    assert encoder.encode(texts).argmax(axis=1).tolist() == [hashed_vector(text).argmax() for text in texts]
+    server.requests.clear()
+    encoder.encode(texts)
+    assert max(len(request.texts) for request in server.requests) <= limit
+
+
+def test_one_filtered_text_costs_only_its_own_vector(server):
+    server.respond = lambda request: Reply(
+        status=400 if "rude" in request.text else 200, code="content_filter"
+    )
+    encoder = load_encoder(f"{server.url}#m")
+    assert encoder.encode(["tea", "rude", "cake"]).any(axis=1).tolist() == [True, False, True]
+    encoder.encode(list("abcdef"))
+    assert len(server.requests[-1].texts) == 6
+
+
+def test_retry_after_is_waited_for_and_no_request_is_sent_meanwhile(server):
+    encoder, waits = load_encoder(f"{server.url}#m"), []
+    server.script(Reply(status=429, retry_after="0.05"), Reply(), Reply(status=429, retry_after="40"))
+    assert encoder.encode(["tea"]).any()
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="rate limited"):
+            encoder.encode(["tea"])
+    assert len(server.requests) == 3
+    assert encoder.encode(["tea"], wait=lambda seconds: waits.append(seconds) or True).any()
+    assert waits == [pytest.approx(30, abs=10)]

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tactful.embedding.encoders import load_encoder
-from tactful.embedding.model_files import converted
+from tactful.embedding.model_files import adapted_model, converted
 from tactful.errors import Unavailable
 
 WORDS = ["?", "query", "passage", ":", "tea", "cake", "and", "no"]
@@ -203,3 +203,19 @@ print(load_encoder(sys.argv[1]).encode(["tea"]).tobytes().hex(), "onnx" in sys.m
 def test_a_damaged_conversion_is_made_again(folder, file, damage):
     damage(converted(folder) / file)
     assert_close(load_encoder(folder).encode(TEXTS), reference_vectors(folder, TEXTS))
+
+
+def test_an_adapter_makes_a_classifier_that_shares_the_models_tables(folder, tmp_path):
+    chance = np.random.default_rng(2)
+    a, b, head = (chance.normal(0, 0.3, shape) for shape in ((2, WIDTH), (WIDTH, 2), (WIDTH, WIDTH)))
+    np.savez(
+        adapter := tmp_path / "adapter.npz", weight=head, bias=np.ones(WIDTH), **{"1.up.a": a, "1.up.b": b}
+    )
+    logits = adapted_model(adapter, folder).run([(text,) for text in TEXTS])
+    assert not (converted(folder, adapter) / "words.npy").exists()
+    assert adapted_model(adapter, "nobody/has-this", download=False) is None
+    weights = load_file(folder / "model.safetensors")
+    weights["encoder.layer.1.intermediate.dense.weight"] += b @ a
+    save_file(weights, folder / "model.safetensors")
+    expected = reference_vectors(folder, TEXTS, lambda states: head @ states[0] + 1)
+    assert_close(logits / np.linalg.norm(logits, axis=1, keepdims=True), expected)

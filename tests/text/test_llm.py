@@ -1,9 +1,11 @@
+import json
 import traceback
 
 import pytest
 from pydantic import BaseModel
 from scripted_openai import Reply, ScriptedOpenAI
 
+from tactful import settings
 from tactful.errors import InvalidInput, Unavailable
 from tactful.llm import LLM
 
@@ -63,6 +65,8 @@ def test_an_option_that_the_server_refuses_is_dropped_and_stays_dropped(server, 
     [
         (Reply(delay=5), "llm_timeout"),
         (Reply(status=429), "llm_rate_limited"),
+        (Reply(status=400, code="content_filter"), "llm_filtered"),
+        (Reply({"facts": []}, finish_reason="content_filter"), "llm_filtered"),
         (Reply(status=500), "llm_unavailable"),
         (Reply(status=401), "llm_unavailable"),
         (Reply(f"I cannot discuss {PRIVATE}"), "llm_bad_output"),
@@ -90,6 +94,36 @@ def test_a_request_refused_in_every_form_is_unavailable(server):
         LLM(server.url, "m").json("s", "u", Facts)
 
 
+@pytest.mark.parametrize(("status", "code"), [(429, "insufficient_quota"), (402, "no_credit")])
+def test_an_empty_account_is_reported_with_the_providers_code(server, status, code):
+    server.script(Reply(status=status, code=code))
+    with pytest.raises(Unavailable, match=f"{code}.*balance") as caught:
+        LLM(server.url, "m").json("s", "u", Facts)
+    assert caught.value.code == "llm_unavailable"
+
+
+def test_extra_fields_go_with_each_request(server, monkeypatch):
+    monkeypatch.setenv("TACTFUL_LLM_EXTRA_BODY", '{"enable_thinking": false}')
+    list(LLM.of(settings.load({"llm_url": server.url, "llm_model": "m"})).stream("s", "u"))
+    assert server.requests[0].body["enable_thinking"] is False
+
+
+@pytest.mark.parametrize(
+    ("pieces", "shown"),
+    [
+        (["\n<th", "ink>see [2]</thi", "nk>", "\n\n", "Oslo", " [1]"], "Oslo [1]"),
+        (["<think></think> Oslo"], "Oslo"),
+        (["<think>never ends"], ""),
+        (["<", "b>Use <think>"], "<b>Use <think>"),
+        (["<"], "<"),
+    ],
+)
+def test_a_stream_leaves_out_reasoning(server, pieces, shown):
+    choices = [*({"delta": {"content": piece}} for piece in pieces), {"finish_reason": "stop"}]
+    server.script(Reply(raw="".join(f"data: {json.dumps({'choices': [one]})}\n\n" for one in choices)))
+    assert "".join(LLM(server.url, "m").stream("s", "u")) == shown
+
+
 def test_a_stopped_server_is_unavailable():
     with ScriptedOpenAI() as server:
         llm = LLM(server.url, "m")
@@ -107,6 +141,8 @@ def test_stream_yields_each_piece(server):
     ("reply", "code"),
     [
         (Reply("a b", pause=5), "llm_timeout"),
+        (Reply("<think> a b", finish_reason="length"), "llm_bad_output"),
+        (Reply("a b", finish_reason="content_filter"), "llm_filtered"),
         (Reply("a b", finish_reason=None), "llm_bad_output"),
         (Reply(raw="data: {broken\n\n"), "llm_bad_output"),
         (Reply(status=429), "llm_rate_limited"),

@@ -33,7 +33,8 @@ _STEPS: dict[str, Callable[[Any], Any]] = {
 
 
 class Bert:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, base: "Bert | None" = None) -> None:
+        """A model adapted from `base` shares its tokenizer and its embedding tables."""
         settings = json.loads((folder / "settings.json").read_bytes())
         self.classifier: bool = settings["classifier"]
         self.query_prefix: str = settings["query_prefix"]
@@ -41,14 +42,17 @@ class Bert:
         self._lower_case: bool = settings["lower_case"]
         self._pooling: list[str] = settings["pooling"]
         self._activations: list[str] = settings["activations"]
-        self._tables = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+        self._tables: dict[str, Any] = {
+            path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")
+        }
+        self.probes: Floats | None = self._tables.get("probes")
+        """Its output for the sentences of `calibration`."""
+        self._tables = (base._tables if base else {}) | self._tables
         self.window = len(self._tables["positions"])
-        self._subwords = Subwords(folder, self.window)
+        self._subwords: Subwords = base._subwords if base else Subwords(folder, self.window)
         self._graph = folder / "layers.onnx"
         # One for each process: a fork may copy a session while another thread holds its locks.
         self._sessions = {os.getpid(): _session(self._graph)}
-        self.probes: Floats | None = self._tables.get("probes")
-        """Its output for the sentences of `calibration`."""
 
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""

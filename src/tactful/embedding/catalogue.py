@@ -8,6 +8,8 @@ class KnownModel(NamedTuple):
     window: int
     fingerprint: str | None = None
     """Of its weights, so that a store begun with the hub name also opens with a copy in any folder."""
+    more_files: tuple[str, ...] = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
+    """What it is read from, besides the files that every model has."""
 
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
@@ -21,5 +23,5 @@ KNOWN_MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": KnownModel(
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 256, "f78f4f0a5de466b7"
     ),
-    DEFAULT_RERANKER: KnownModel("233902d25c440f23af6f7d6e94d2946bac0bee0a", 512),
+    DEFAULT_RERANKER: KnownModel("233902d25c440f23af6f7d6e94d2946bac0bee0a", 512, more_files=()),
 }

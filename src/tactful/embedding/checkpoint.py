@@ -1,7 +1,7 @@
 """Read a BERT-family model folder into one shape, whatever its family calls the parts."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,6 +104,28 @@ def read_checkpoint(folder: Path, name: str) -> Checkpoint:
         query_prefix=query_prefix,
         passage_prefix=passage_prefix,
     )
+
+
+def adapt(model: Checkpoint, adapter: Path) -> Checkpoint:
+    """The classifier that an .npz file makes of a model.
+
+    "3.up.b" @ "3.up.a" is added to the weight of `up` in layer 3. "weight" and "bias" are a linear head on
+    the first token's state.
+    """
+    with np.load(adapter) as arrays:
+
+        def shifted(name: str, affine: Affine) -> Affine:
+            if f"{name}.a" not in arrays:
+                return affine
+            a, b = (arrays[f"{name}.{side}"].astype(np.float32) for side in "ab")
+            return affine._replace(weight=affine.weight + b @ a)
+
+        layers = [
+            Layer(*(shifted(f"{n}.{part}", affine) for part, affine in layer._asdict().items()))
+            for n, layer in enumerate(model.layers)
+        ]
+        head = Affine(*(arrays[name].astype(np.float32) for name in Affine._fields))
+    return replace(model, layers=layers, pooling=["cls"], head=[(head, "identity")], classifier=True)
 
 
 def _family(config: dict[str, Any]) -> str:

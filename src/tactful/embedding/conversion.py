@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tactful.embedding.bert import Bert
 from tactful.embedding.calibration import probes
-from tactful.embedding.checkpoint import Checkpoint, Floats, read_checkpoint
+from tactful.embedding.checkpoint import Checkpoint, Floats, adapt, read_checkpoint
 from tactful.embedding.manifest import write_manifest
 from tactful.embedding.onnx_graph import Precision, build_graph
 from tactful.embedding.tokenization import convert_tokenizer
@@ -34,6 +34,17 @@ def convert(folder: Path, name: str, target: Path) -> None:
     }
     if model.distance_bias is not None:
         tables["distance_bias"] = model.distance_bias
+    _write(model, tables, target, None)
+
+
+def convert_adapted(folder: Path, name: str, target: Path, *, adapter: Path, base: Bert) -> None:
+    """Write only what differs from `base`, which is the model in `folder`."""
+    model = adapt(read_checkpoint(folder, name), adapter)
+    target.mkdir()
+    _write(model, {}, target, base)
+
+
+def _write(model: Checkpoint, tables: dict[str, ArrayLike], target: Path, base: Bert | None) -> None:
     for n, (dense, _) in enumerate(model.head):
         tables |= {f"weight{n}": dense.weight, f"bias{n}": dense.bias}
     for table, array in tables.items():
@@ -47,7 +58,7 @@ def convert(folder: Path, name: str, target: Path) -> None:
         "passage_prefix": model.passage_prefix,
     }
     (target / "settings.json").write_text(json.dumps(settings))
-    _write_layers(model, target)
+    _write_layers(model, target, base)
     if not model.classifier:
         np.save(target / "probes", Bert(target).run([(model.passage_prefix + text,) for text in probes()]))
     write_manifest(target)
@@ -57,12 +68,12 @@ def convert(folder: Path, name: str, target: Path) -> None:
             os.fsync(file.fileno())
 
 
-def _write_layers(model: Checkpoint, target: Path) -> None:
+def _write_layers(model: Checkpoint, target: Path, base: Bert | None) -> None:
     """Keep the fastest graph that stays close to the float one. Some models, like MPNet, suffer in int8."""
 
     def attempt(precision: Precision) -> Floats:
         (target / "layers.onnx").write_bytes(build_graph(model, precision))
-        return Bert(target).run(_SAMPLES)
+        return Bert(target, base).run(_SAMPLES)
 
     exact = attempt("float")
     precisions: list[Precision] = ["int8", "mixed", "float"]

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tactful.embedding.calibration import Calibration, probes, unit_vectors
 from tactful.embedding.catalogue import DEFAULT_MODEL, KNOWN_MODELS
+from tactful.embedding.endpoint import Endpoint
+from tactful.embedding.endpoint_embeddings import EndpointEmbeddings, Wait
+from tactful.embedding.hub import REQUIRED_FILES
 from tactful.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
@@ -37,8 +40,13 @@ class Encoder(Protocol):
     def calibration(self) -> Calibration:
         """The scale of its cosines. Any failure is `Unavailable`."""
 
-    def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
-        """One row a text, of length 1 or all zero. Thread-safe. Any failure is `Unavailable`."""
+    def encode(
+        self, texts: Sequence[str], *, query: bool = False, wait: Wait | None = None
+    ) -> NDArray[np.float32]:
+        """One row a text, of length 1 or all zero. Thread-safe. Any failure is `Unavailable`.
+
+        `wait` sits out an endpoint's rate limit. Without it, only a few seconds are waited.
+        """
 
 
 def load_encoder(
@@ -46,17 +54,16 @@ def load_encoder(
     *,
     model: str | None = None,
     api_key: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
 ) -> Encoder:
     """An encoder for a hub name, a folder, an endpoint's base URL or a function.
 
     An endpoint's model is `model`, or follows the URL after a "#". Nothing loads until the first use.
     """
     if isinstance(spec, str) and "://" in spec:
-        from tactful.embedding.endpoint import Endpoint
-
         url, _, fragment = spec.partition("#")
-        endpoint = Endpoint("embedder", url, model or fragment, api_key)
-        return _Encoder(endpoint.model, True, endpoint.embed)
+        endpoint = Endpoint("embedder", url, model or fragment, api_key, extra_body=extra_body)
+        return _Encoder(endpoint.model, True, EndpointEmbeddings(endpoint).embed)
     if model is not None:
         raise InvalidInput(
             "An embedding model name goes with an endpoint's URL. Give the URL too, or neither."
@@ -72,8 +79,6 @@ def load_encoder(
 
 def model_source(spec: object) -> str | Path:
     """A checked model folder as a path, or a hub name as a string."""
-    from tactful.embedding.model_files import REQUIRED_FILES
-
     if not isinstance(spec, str | os.PathLike) or not spec:
         raise InvalidInput(f"A model is a hub name, a folder, an http(s) URL or a function, not {spec!r}.")
     folder = Path(os.path.expanduser(spec))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
@@ -90,7 +95,7 @@ def model_source(spec: object) -> str | Path:
 class _Encoder:
     name: str
     remote: bool
-    embed: Callable[[list[str], bool], ArrayLike] = field(repr=False)
+    embed: Callable[[list[str], bool, Wait | None], ArrayLike] = field(repr=False)
     source: str | Path | None = None
     """The hub name or folder of a local model."""
     width: int = 0
@@ -106,13 +111,15 @@ class _Encoder:
         kept = None if self.source is None else _model(self.source).probes
         return Calibration.of(self.encode(probes()) if kept is None else unit_vectors(kept))
 
-    def encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+    def encode(
+        self, texts: Sequence[str], *, query: bool = False, wait: Wait | None = None
+    ) -> NDArray[np.float32]:
         if isinstance(texts, str):
             raise InvalidInput("encode() takes a list of texts. Put the one text in a list.")
         if len(texts) == 0:
             return np.zeros((0, self.width), np.float32)
         try:
-            vectors = np.asarray(self.embed(list(texts), query), dtype=np.float64)
+            vectors = np.asarray(self.embed(list(texts), query, wait), dtype=np.float64)
         except (Unavailable, InvalidInput):
             raise
         except Exception as error:
@@ -133,7 +140,9 @@ class _Encoder:
         )
 
 
-def _call(function: Callable[[list[str]], ArrayLike], texts: list[str], query: bool) -> ArrayLike:
+def _call(
+    function: Callable[[list[str]], ArrayLike], texts: list[str], query: bool, wait: Wait | None
+) -> ArrayLike:
     try:
         return function(texts)
     except Exception as error:
@@ -151,7 +160,7 @@ def _model(source: str | Path) -> "Bert":
     return bert
 
 
-def _run(source: str | Path, texts: list[str], query: bool) -> ArrayLike:
+def _run(source: str | Path, texts: list[str], query: bool, wait: Wait | None) -> ArrayLike:
     bert = _model(source)
     prefix = bert.query_prefix if query else bert.passage_prefix
     return bert.run([(prefix + text,) for text in texts])

@@ -1,32 +1,37 @@
-"""A model behind an OpenAI-compatible URL: the client, its errors, and embeddings."""
+"""A model behind an OpenAI-compatible URL: the client and its errors."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
-import numpy as np
-from numpy.typing import NDArray
-
+from tactful import forks
 from tactful.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
-    from openai import OpenAI
+    from openai import APIError, APIStatusError, OpenAI
 
-_MAX_INPUTS = 2048
-# The limits are in tokens of a tokenizer that we do not have, but no token is smaller than a byte.
-_MAX_INPUT_BYTES = 8190
-_MAX_REQUEST_BYTES = 300_000
-# A recall waits for its query's vector, and can answer by keyword without it.
-_QUERY_TIMEOUT = 10.0
+# The codes with which Azure, OpenAI, DashScope and Zhipu refuse a text, and those for an empty account.
+_FILTERS = {"content_filter", "content_policy_violation", "data_inspection_failed", "1301"}
+_UNPAID = {"insufficient_quota", "Arrearage"}
 
 
 class Endpoint:
     """`role`, "embedder" or "llm", starts the code of each error."""
 
-    def __init__(self, role: str, url: str, model: str, api_key: str | None, timeout: float = 60) -> None:
+    def __init__(
+        self,
+        role: str,
+        url: str,
+        model: str,
+        api_key: str | None,
+        timeout: float = 60,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
         try:
             self._url = urlsplit(url)
             valid = self._url.scheme in ("http", "https") and self._url.hostname and self._url.port != 0
@@ -41,9 +46,16 @@ class Endpoint:
         if not isinstance(timeout, int | float) or not 0 < timeout < float("inf"):
             raise InvalidInput(f"The {role} timeout must be a positive number of seconds.")
         self.model = model
-        self._role, self._timeout = role, timeout
+        self._role, self.timeout = role, timeout
         self._is_openai = (self._url.scheme, self._url.hostname) == ("https", "api.openai.com")
         self._key = (api_key or (os.environ.get("OPENAI_API_KEY", "") if self._is_openai else "")).strip()
+        self._extra_body = extra_body or None
+        self._inherited: list[object] = []
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        """The parent's connections are left alone: to use or close one would disturb the parent."""
+        self._inherited.append(vars(self).pop("client", None))
 
     @cached_property
     def client(self) -> "OpenAI":
@@ -52,24 +64,25 @@ class Endpoint:
         return OpenAI(
             base_url=self._url._replace(query="", fragment="").geturl(),
             default_query=dict(parse_qsl(self._url.query)),
-            # The client insists on a key and would look in the environment; `headers` drops this one.
+            # The client insists on a key and would look in the environment; `options` drops this one.
             api_key=self._key or "none",
-            timeout=self._timeout,
+            timeout=self.timeout,
             max_retries=0,
         )
 
     @cached_property
-    def headers(self) -> dict[str, Any]:
-        """For each request: keeps what the environment holds for OpenAI away from any other host."""
+    def options(self) -> dict[str, Any]:
+        """For each request. Its headers keep what the environment holds for OpenAI from any other host."""
         from openai import omit
 
         custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
         ambient = ["OpenAI-Organization", "OpenAI-Project", *(line.split(":")[0].strip() for line in custom)]
         withheld = [] if self._is_openai else [name for name in ambient if name.lower() != "authorization"]
-        return {
+        headers = {
             **dict.fromkeys(withheld, omit),
             "Authorization": f"Bearer {self._key}" if self._key else omit,
         }
+        return {"model": self.model, "extra_headers": headers, "extra_body": self._extra_body}
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -81,11 +94,13 @@ class Endpoint:
         except Unavailable:
             raise
         except openai.APIStatusError as error:
-            raise self._refusal(error.status_code) from None
+            raise self._refusal(error) from None
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
             # The client does not validate replies, so a malformed one fails where it is read.
             raise self.failure("bad_output", "sent a reply that is not in the OpenAI format") from None
         except Exception as error:  # In a stream, the HTTP library's own errors come through unconverted.
+            if isinstance(error, openai.APIError) and is_filtered(error):
+                raise self.filtered() from None
             if "Timeout" in type(error).__name__:
                 raise self.failure("timeout", "did not answer in time") from None
             raise self.failure(
@@ -96,54 +111,50 @@ class Endpoint:
         host = self._url.netloc.rpartition("@")[2]
         return Unavailable(f"The model {self.model} at {host} {what}.", code=f"{self._role}_{kind}")
 
-    def _refusal(self, status: int) -> Unavailable:
+    def filtered(self) -> Unavailable:
+        return self.failure("filtered", "refused the text: its provider's content filter stopped it")
+
+    def _refusal(self, error: "APIStatusError") -> Unavailable:
+        if is_filtered(error):
+            return self.filtered()
+        status, code = error.status_code, _code(error)
+        answer = f"HTTP {status}, {code}" if code and code != self._key else f"HTTP {status}"
+        if status == 402 or code in _UNPAID:
+            return self.failure("unavailable", f"answered {answer}. Check the account's balance and quota")
         if status == 429:
-            return self.failure("rate_limited", "is rate limited (HTTP 429). Try again later")
+            return self.failure("rate_limited", f"is rate limited ({answer}). Try again later")
         advice = {
+            400: f"If it needs more fields in a request, set `{self._role}_extra_body`",
             401: "Check the API key",
             403: "Check the API key",
             404: "Check the URL and the model's name",
         }
-        return self.failure("unavailable", f"answered HTTP {status}. {advice.get(status, 'See its log')}")
+        return self.failure("unavailable", f"answered {answer}. {advice.get(status, 'See its log')}")
 
-    def embed(self, texts: list[str], query: bool) -> NDArray[np.float32]:
-        """A vector for each text; all zero for a blank one, which the API would refuse."""
-        cut = [
-            text.strip()[:_MAX_INPUT_BYTES]
-            .encode(errors="replace")[:_MAX_INPUT_BYTES]
-            .decode(errors="ignore")
-            for text in texts
-        ]
-        # With nothing but blanks, one word is sent to learn the vectors' width.
-        distinct = list(dict.fromkeys(filter(None, cut))) or ["blank"]
-        timeout = min(self._timeout, _QUERY_TIMEOUT) if query else self._timeout
-        vectors: dict[str, NDArray[np.float32]] = {}
-        with self.errors():
-            for batch in _batches(distinct):
-                reply = self.client.embeddings.create(
-                    model=self.model, input=batch, extra_headers=self.headers, timeout=timeout
-                )
-                # Some servers leave out an index of zero.
-                rows = {row.index or 0: np.array(row.embedding, np.float32) for row in reply.data}
-                if len(reply.data) != len(batch):
-                    raise self.failure("bad_output", f"sent {len(reply.data)} vectors for {len(batch)} texts")
-                vectors |= {text: rows[n] for n, text in enumerate(batch)}
-            vectors[""] = np.zeros_like(vectors[distinct[0]])
-            return np.stack([vectors[text] for text in cut])
+
+def is_filtered(error: "APIError") -> bool:
+    return _code(error) in _FILTERS
+
+
+def retry_after(error: "APIStatusError") -> float | None:
+    """The seconds that the server asks for, as a number or a date, unless waiting would not help."""
+    from email.utils import parsedate_to_datetime
+
+    value = error.response.headers.get("retry-after", "")
+    if _code(error) in _UNPAID:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    with suppress(ValueError):
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    return None
+
+
+def _code(error: "APIError") -> str | None:
+    """The provider's name for the error. Its message is never shown, since that may quote the request."""
+    names = (str(name) for name in (error.code, error.type) if name)
+    return next((name for name in names if re.fullmatch(r"[\w.-]{1,48}", name, re.ASCII)), None)
 
 
 def _fits_a_header(text: str) -> bool:
     return text.isascii() and text.isprintable()
-
-
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    total = 0
-    for text in texts:
-        size = len(text.encode()) + 2  # A server may add a token at each end.
-        if len(batch) == _MAX_INPUTS or total + size > _MAX_REQUEST_BYTES:
-            yield batch
-            batch, total = [], 0
-        batch.append(text)
-        total += size
-    yield batch

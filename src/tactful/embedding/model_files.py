@@ -2,17 +2,16 @@
 
 import hashlib
 import os
-import re
 import shutil
 import threading
 import time
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
-from tactful.embedding.catalogue import KNOWN_MODELS
+from tactful.embedding import hub
+from tactful.embedding.catalogue import DEFAULT_MODEL
 from tactful.embedding.manifest import is_intact
 from tactful.errors import Unavailable
 
@@ -21,36 +20,39 @@ if TYPE_CHECKING:
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
 _FORMAT = 4
-REQUIRED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
-_OPTIONAL_FILES = (
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "*_Pooling/config.json",
-    "*_Dense/config.json",
-    "*_Dense/model.safetensors",
-)
 
 # Without a pause, every write and recall on an offline machine would wait for the hub to time out.
 _RETRY_DOWNLOAD_AFTER = 60.0
 
-_models: dict[str | Path, "Bert"] = {}
-_loading: dict[str | Path, threading.Lock] = {}
-_failures: dict[str | Path, tuple[float, str]] = {}
+_Key = tuple[str | Path, Path | None]  # a model's source, and its adapter
+_models: dict[_Key, "Bert"] = {}
+_loading: dict[_Key, threading.Lock] = {}
+_failures: dict[_Key, tuple[float, str]] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_loading.clear)  # Whoever held a lock is not in the child.
 
 
-def shared_model(source: str | Path) -> "Bert":
+def adapted_model(
+    adapter: Path, source: str | Path = DEFAULT_MODEL, *, download: bool = True
+) -> "Bert | None":
+    """The classifier that `checkpoint.adapt` makes of a model. None if that needs a forbidden download."""
+    if (source, adapter) in _models or download or isinstance(source, Path):
+        return shared_model(source, adapter)
+    is_converted = all(is_intact(_place(source, one)) for one in (None, adapter))
+    return shared_model(source, adapter) if is_converted or hub.downloaded(source) else None
+
+
+def shared_model(source: str | Path, adapter: Path | None = None) -> "Bert":
     """The process's one copy of a model, given by hub name or by folder."""
-    if source in _models:
-        return _models[source]
+    if (key := (source, adapter)) in _models:
+        return _models[key]
     from tactful.embedding.bert import Bert
 
-    with _loading.setdefault(source, threading.Lock()):
-        if source in _models:
-            return _models[source]
-        retry_at, message = _failures.get(source, (0, ""))
+    base = shared_model(source) if adapter else None
+    with _loading.setdefault(key, threading.Lock()):
+        if key in _models:
+            return _models[key]
+        retry_at, message = _failures.get(key, (0, ""))
         if time.monotonic() < retry_at:
             raise Unavailable(message, code="model_unavailable")
         advice = (
@@ -59,15 +61,15 @@ def shared_model(source: str | Path) -> "Bert":
             "blocked, set HF_ENDPOINT to a mirror."
         )
         try:
-            folder = converted(source)
+            folder = converted(source, adapter)
             advice = f"Delete {folder} to have it converted again."
-            _models[source] = Bert(folder)
+            _models[key] = Bert(folder, base)
         except Exception as error:  # The hub, the tokenizer and the runtime share no base class.
             message = f"Could not load the model {source}: {str(error).rstrip('.')}. {advice}"
             if isinstance(source, str):
-                _failures[source] = time.monotonic() + _RETRY_DOWNLOAD_AFTER, message
+                _failures[key] = time.monotonic() + _RETRY_DOWNLOAD_AFTER, message
             raise Unavailable(message, code="model_unavailable") from error
-        return _models[source]
+        return _models[key]
 
 
 def fingerprint(folder: Path) -> str:
@@ -89,9 +91,9 @@ def hub_name(folder: Path) -> str | None:
     return None
 
 
-def converted(source: str | Path) -> Path:
+def converted(source: str | Path, adapter: Path | None = None) -> Path:
     """The folder that holds the converted form of a hub name or a model folder."""
-    target = platformdirs.user_cache_path("tactful") / f"models-{_FORMAT}" / _cache_key(source)
+    target = _place(source, adapter)
     if is_intact(target):
         return target
     from filelock import FileLock
@@ -100,50 +102,31 @@ def converted(source: str | Path) -> Path:
     # Processes that start together wait for one conversion, which appears whole or not at all.
     with FileLock(f"{target}.lock"):
         if not is_intact(target):
-            from tactful.embedding.conversion import convert
+            from tactful.embedding.conversion import convert, convert_adapted
 
             draft = Path(f"{target}.draft")
             shutil.rmtree(draft, ignore_errors=True)
             if isinstance(source, Path):
-                convert(source, hub_name(source) or source.name, draft)
+                folder, name = source, hub_name(source) or source.name
             else:
-                convert(_download(source), source, draft)
+                folder, name = hub.download(source), source
+            if adapter:
+                convert_adapted(folder, name, draft, adapter=adapter, base=shared_model(source))
+            else:
+                convert(folder, name, draft)
             shutil.rmtree(target, ignore_errors=True)
             draft.rename(target)
     return target
 
 
+def _place(source: str | Path, adapter: Path | None) -> Path:
+    suffix = f"--{hashlib.sha256(adapter.read_bytes()).hexdigest()[:12]}" if adapter else ""
+    return platformdirs.user_cache_path("tactful") / f"models-{_FORMAT}" / (_cache_key(source) + suffix)
+
+
 def _cache_key(source: str | Path) -> str:
     if isinstance(source, str):
-        return f"{source.replace('/', '--')}--{_revision(source)[:12]}"
-    files = sorted(file for pattern in REQUIRED_FILES + _OPTIONAL_FILES for file in source.glob(pattern))
+        return f"{source.replace('/', '--')}--{hub.revision(source)[:12]}"
+    files = sorted(file for pattern in hub.FILES for file in source.glob(pattern))
     state = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return f"folder-{hashlib.sha256(repr(state).encode()).hexdigest()[:16]}"
-
-
-def _revision(name: str) -> str:
-    return KNOWN_MODELS[name].revision if name in KNOWN_MODELS else "main"
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
-
-    fetch = partial(hf_hub_download, name, revision=_revision(name))
-    # Singly, because a snapshot's progress bar counts files, and nearly all the wait is one file.
-    for file in REQUIRED_FILES:
-        fetch(file)
-    wanted = [*REQUIRED_FILES, *_OPTIONAL_FILES]
-    folder = Path(snapshot_download(name, revision=_revision(name), allow_patterns=wanted))
-    for path in [path for pattern in wanted for path in folder.glob(pattern) if _is_damaged(path)]:
-        fetch(path.relative_to(folder).as_posix(), force_download=True)
-    return folder
-
-
-def _is_damaged(path: Path) -> bool:
-    """The hub's cache links each file to one named by its SHA-256 or, if it is small, by Git's hash."""
-    name = path.resolve().name
-    if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name):
-        return False
-    digest = hashlib.sha256() if len(name) == 64 else hashlib.sha1(b"blob %d\0" % path.stat().st_size)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: digest).hexdigest() != name

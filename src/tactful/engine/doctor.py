@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from tactful import settings as configuration
+from tactful.engine import vectors
 from tactful.engine.embedder import Embedder
 from tactful.errors import Error, NotFound
 from tactful.llm import LLM
@@ -90,7 +91,8 @@ def _disk(path: Path) -> Iterator[Finding]:
 
 def _embedder(settings: Settings, space: Space) -> Iterator[Finding]:
     embedder = Embedder(settings, space)
-    embedder.encode(["Does this embedder work?"])
+    # As many as are sent at once to fill a store, since an endpoint may take one text and refuse a batch.
+    embedder.encode([f"Test {n}" for n in range(vectors.BATCH_ROWS)])
     with space.read() as (tx, _):
         embedder.require_match(tx.state)
         waiting = memories.count_unembedded(tx)
@@ -111,7 +113,5 @@ def _llm(settings: Settings) -> Iterator[Finding]:
         unused = bool(settings.llm_model or settings.llm_api_key)
         yield Finding("llm", "warning" if unused else "ok", "No `llm_url` is set, so learning uses rules.")
         return
-    key = settings.llm_api_key and settings.llm_api_key.get_secret_value()
-    llm = LLM(settings.llm_url, settings.llm_model or "", key or None, settings.llm_timeout)
-    llm.json("Answer in JSON.", 'Reply with {"ok": true}.', _Reply)
+    LLM.of(settings).json("Answer in JSON.", 'Reply with {"ok": true}.', _Reply)
     yield Finding("llm", "ok", f"{settings.llm_model} answers.")

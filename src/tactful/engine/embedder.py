@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 
-from tactful import units
+from tactful import forks, units
 from tactful.access.model import SECRET
 from tactful.embedding.calibration import Calibration
 from tactful.embedding.encoders import DEFAULT_MODEL, load_encoder, model_source
+from tactful.embedding.endpoint_embeddings import Wait
 from tactful.errors import Conflict, InvalidInput, Unavailable
 from tactful.index.arrays import Array
 from tactful.index.vectors import quantise
@@ -39,7 +40,10 @@ class Embedder:
         key = settings.embedder_api_key
         try:
             self.encoder = load_encoder(
-                spec, model=settings.embedder_model, api_key=key.get_secret_value() if key else None
+                spec,
+                model=settings.embedder_model,
+                api_key=key.get_secret_value() if key else None,
+                extra_body=settings.embedder_extra_body,
             )
         except InvalidInput as error:
             if settings.embedder:
@@ -67,12 +71,13 @@ class Embedder:
                 code="embedder_mismatch",
             )
 
-    def encode(self, texts: list[str], *, query: bool = False) -> Array:
+    def encode(self, texts: list[str], *, query: bool = False, wait: Wait | None = None) -> Array:
         """int8 vectors. Raises `Unavailable`."""
         if self._state.embedder not in (None, self.encoder.name):
             self.require_match(self._state)
         try:
-            vectors = quantise(self.encoder.encode(texts, query=query))
+            with forks.working():
+                vectors = quantise(self.encoder.encode(texts, query=query, wait=wait))
         except Unavailable as error:
             if self.failure != str(error):
                 log.warning("%s Until it works, new text is found by keyword only.", error)

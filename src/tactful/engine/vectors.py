@@ -10,7 +10,7 @@ from tactful.errors import Unavailable
 from tactful.storage import memories
 from tactful.storage.rows import Row
 
-_BATCH = 256
+BATCH_ROWS = 256
 
 
 def _basis(row: Row) -> tuple[object, ...]:
@@ -46,7 +46,7 @@ def backfill(engine: Engine, progress: Callable[[int], Any] | None = None) -> in
     done = 0
     while not engine.background.stopping.is_set():
         with engine.space.read() as (tx, _):
-            rows = memories.unembedded(tx, _BATCH)
+            rows = memories.unembedded(tx, BATCH_ROWS)
         if not rows:
             break
         _fill(engine, rows)
