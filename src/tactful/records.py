@@ -214,7 +214,11 @@ class Event:
     at: datetime
     action: str
     person: str | None
-    """Who acted; None for the host."""
+    """Whose view was used; None for a call on the store."""
     room: str | None
     ids: list[str]
     detail: str | None
+    actor: str | None = None
+    """Who acted, if they came through the server: the person of their token. Otherwise the host did."""
+    token: str | None = None
+    """That token's id."""

@@ -1,12 +1,12 @@
 """The tools that a model may call, for MCP and for any function-calling API.
 
 They use a view's public calls only, so they work on a remote view too. The view fixes who is asking and
-where. No argument changes that, lowers a sensitivity, or shares.
+where. No argument changes that, widens its reach, lowers a sensitivity, or shares.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, tzinfo
 from functools import cache
 from inspect import cleandoc, signature
 from itertools import dropwhile, islice
@@ -44,6 +44,8 @@ class Setting:
     view: "View"
     agent: str | None
     session: str | None
+    timezone: Callable[[], tzinfo | None]
+    """Where the store counts its days. A remote view has to ask."""
 
 
 def remember(
@@ -73,7 +75,7 @@ def remember(
 def recall(setting: Setting, query: _Query, limit: Annotated[int, Field(ge=1, le=50)] = 8) -> str:
     """Search long-term memory: notes, learned facts and what was said, best first. Use it before answering
     anything that may depend on the past. It returns only what everyone present may hear."""
-    hits = setting.view.recall(query, limit=limit)
+    hits = setting.view.recall(query, limit=limit, **_UNWIDENED)
     return _block([_line(hit) for hit in hits], partial=hits.partial)
 
 
@@ -87,13 +89,16 @@ def search_history(
 ) -> str:
     """Find what was said, word for word, in other conversations, with the turns around it. Use it when the
     exact wording or the course of an earlier discussion matters."""
-    window: dict[str, Any] = {"since": _moment(since, time.min), "until": _moment(until, time.max)}
+    window: dict[str, Any] = {
+        "since": _moment(setting, since, time.min),
+        "until": _moment(setting, until, time.max),
+    }
     lines: list[str] = []
     shown: set[str] = set()
     passages = 0
     # The current session may fill the top places, and a passage may hold several matches.
     hits = setting.view.recall(
-        query, limit=limit * (2 if setting.session is None else 10), **_TURNS, **window
+        query, limit=limit * (2 if setting.session is None else 10), **_TURNS, **_UNWIDENED, **window
     )
     for hit in hits:
         if hit.id in shown or (setting.session is not None and hit.session == setting.session):
@@ -128,14 +133,16 @@ def forget(setting: Setting, id: Annotated[Id, Field(description="An id that ano
 
 
 _TURNS: dict[str, Any] = {"kinds": ["turn"]}
+_UNWIDENED: dict[str, Any] = {"reach": None}
+"""A model wrote the query, so it is not the person asking to be remembered."""
 
 
-def _moment(day: date | None, at: time) -> datetime | None:
+def _moment(setting: Setting, day: date | None, at: time) -> datetime | None:
     if day is None:
         return None
     if not 1900 <= day.year <= 9000:
         raise InvalidInput("since, until: give a day in the years 1900 to 9000.")
-    return datetime.combine(day, at).replace(tzinfo=datetime.now().astimezone().tzinfo)
+    return datetime.combine(day, at, setting.timezone()).astimezone(UTC)
 
 
 def _beside(view: "View", turn: Memory, sort: Literal["time", "oldest"], **edge: Any) -> Iterator[Memory]:

@@ -3,6 +3,7 @@
 import builtins  # From Python 3.14 on, `list` in an annotation of this class would be its method.
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from datetime import tzinfo
 from itertools import chain
 from typing import Annotated, Unpack
 
@@ -191,7 +192,7 @@ class View:
         limit: Count = 10,
         offset: Annotated[int, Field(ge=0, le=MAX_ITEMS)] = 0,
         now: When | None = None,
-        reach: Reach = "auto",
+        reach: Reach | None = "auto",
         method: Method = "hybrid",
         sort: Order = "relevance",
         weights: Weights | None = None,
@@ -217,7 +218,7 @@ class View:
         *,
         max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 1000,
         now: When | None = None,
-        reach: Reach = "auto",
+        reach: Reach | None = "auto",
         profile: bool = True,
         **filters: Unpack[Filters],
     ) -> str:
@@ -464,6 +465,9 @@ class View:
     def _limits(self) -> Limits:
         return self._caller.limits
 
+    def _timezone(self) -> tzinfo | None:
+        return self._engine.settings.timezone
+
     @checked
     def tools(self, *, agent: Name | None = None, session: Name | None = None) -> Tools:
         """Memory tools for a model, bound to this view. A view limited to reading gets only those that read.
@@ -473,7 +477,7 @@ class View:
         limits = self._limits
         if agent is None and limits.agents is not None and len(limits.agents) == 1:
             (agent,) = limits.agents
-        return offer(Setting(self, agent, session), read_only=limits.read_only)
+        return offer(Setting(self, agent, session, self._timezone), read_only=limits.read_only)
 
 
 def _resumed(first: str | Answer, rest: Iterator[str | Answer]) -> Iterator[str | Answer]:

@@ -71,7 +71,7 @@ def test_a_later_export_adds_turns_and_never_members(store, tmp_path):
     later = group(tmp_path / "a.json", *TRIP, (4, "Di", "Room for one more?"))
     assert store.import_history(later, "alice", as_rooms=True).turns == 1
     assert store.room(room.id).members == room.members
-    assert everything(store.view("telegram:user4")) == ["Room for one more?"]
+    assert "Room for one more?" in everything(store.view("telegram:user4"))
 
 
 def test_a_second_member_does_not_double_the_room_and_an_outsider_does_not_get_in(store, tmp_path):

@@ -63,7 +63,7 @@ def doctor(app: App) -> None:
 
 
 @command("audit", host=True)
-@click.option("--person", help="Who acted.")
+@click.option("--person", help="Who acted, or was acted as.")
 @click.option("--action", help="Such as write, read, share, widen, forget, erase or refuse.")
 @click.option("--room")
 @click.option("--memory", metavar="ID", help="Only events that touched this memory.")
@@ -81,8 +81,10 @@ def audit(app: App, limit: int, **filters: Any) -> None:
             yield from (page := store.audit(limit=_PAGE, cursor=page.cursor, **given(**filters)))
 
     events = list(islice(every(), limit))
-    rows = ((f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.action, e.person, e.room, e.detail, e.ids) for e in events)
-    headings = ["time", "action", "person", "room", "detail", "ids"]
+    rows = (
+        (f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.action, e.person, e.room, e.detail, e.ids, e.actor) for e in events
+    )
+    headings = ["time", "action", "person", "room", "detail", "ids", "actor"]
     app.show(events, lambda: output.table(headings, rows, "No such events."))
 
 

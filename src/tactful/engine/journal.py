@@ -4,8 +4,10 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import replace
 
 from tactful import units
 from tactful.access.model import Caller
@@ -26,9 +28,23 @@ _LONGEST_WAIT = 60
 _RETRY_SECONDS = 5
 
 
+_acting: ContextVar[tuple[str | None, str | None]] = ContextVar("acting", default=(None, None))
+
+
+@contextmanager
+def acting(actor: str, token: str) -> Iterator[None]:
+    """Name a token and its person in every event meanwhile, whichever view or store call causes it."""
+    outer = _acting.set((actor, token))
+    try:
+        yield
+    finally:
+        _acting.reset(outer)
+
+
 def event(action: str, caller: Caller | None, ids: Iterable[int] = (), detail: str | None = None) -> Event:
     person, room = (caller.person, caller.room) if caller else (None, None)
-    return Event(units.moment(units.now()), action, person, room, list(map(units.show_id, ids)), detail)
+    shown = list(map(units.show_id, ids))
+    return Event(units.moment(units.now()), action, person, room, shown, detail, *_acting.get())
 
 
 def _weight(events: Iterable[Event]) -> int:
@@ -105,7 +121,8 @@ class Journal:
         with self._lock:
             events, uses = list(self._events), self.uses
             if self._unreported:
-                events.append(event("gap", None, detail=f"{self._unreported} events were not recorded"))
+                gap = event("gap", None, detail=f"{self._unreported} events were not recorded")
+                events.append(replace(gap, actor=None, token=None))
             self._events, self.uses, self._weight, self._unreported = deque(), {}, 0, 0
         return events, uses
 

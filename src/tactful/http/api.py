@@ -89,7 +89,8 @@ class _Endpoint:
         person = target.person if route.owner is View else None
         values |= {name: values.pop(other) for name, other in route.renamed.items() if other in values}
         try:
-            result = getattr(target, route.name)(**values)
+            with bearer.acting():
+                result = getattr(target, route.name)(**values)
         except Forbidden as error:
             if (route.name, error.code) == ("forget", "owner_only"):
                 raise not_found() from None

@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from tactful.errors import Error, InvalidInput
 from tactful.http import api, console, problems, reference
+from tactful.http.bearer import Bearer
 from tactful.http.gate import Gate, Options
 from tactful.http.guard import Guard
 from tactful.http.metrics import Metrics
@@ -85,15 +86,16 @@ class _Mcp:
         self._gate = gate
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        tools, mcp = await run_in_threadpool(self._prepare, Request(scope))
-        await mcp.serve_request(tools, self._gate.options.max_body, scope, receive, send)
+        bearer, tools, mcp = await run_in_threadpool(self._prepare, Request(scope))
+        with bearer.acting():
+            await mcp.serve_request(tools, self._gate.options.max_body, scope, receive, send)
 
-    def _prepare(self, request: Request) -> tuple[Tools, Any]:
+    def _prepare(self, request: Request) -> tuple[Bearer, Tools, Any]:
         bearer = self._gate.bearer(request)
         given = _query(request, "person", "room", "agent", "session")
         view = bearer.view(given.pop("person", None), given.pop("room", None))
         # The SDK takes a second to import, which a server that is never asked for MCP need not spend.
-        return view.tools(**given), import_module("tactful.http.mcp")
+        return bearer, view.tools(**given), import_module("tactful.http.mcp")
 
 
 def _query(request: Request, *known: str) -> dict[str, str]:

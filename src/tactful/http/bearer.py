@@ -1,9 +1,13 @@
 """What a token opens. The audience rule does the rest, through the token's `Limits`."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+
+import tzlocal
 
 from tactful.access import rights
 from tactful.access.model import Caller
+from tactful.engine import journal
 from tactful.errors import Forbidden
 from tactful.storage.tokens import Token
 from tactful.store import Store
@@ -20,6 +24,14 @@ class Bearer:
     def whoami(self) -> Token:
         """The token that made this request: its person, its limits and its expiry."""
         return self.token
+
+    def timezone(self) -> str:
+        """The zone in which the store counts days, such as Asia/Shanghai."""
+        return str(self._store.settings.timezone or tzlocal.get_localzone())
+
+    def acting(self) -> AbstractContextManager[None]:
+        """Meanwhile the audit log names this token's person, beside the person whose view is used."""
+        return journal.acting(self.token.person, self.token.id)
 
     def view(self, person: str | None = None, room: str | None = None) -> View:
         """The view of the token's own person or, for a host token, of anyone."""

@@ -9,6 +9,7 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 import httpx2
 import pydantic
@@ -30,7 +31,7 @@ from tactful.view import View
 _ERRORS = {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict, 421: Forbidden, 429: Unavailable}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _RETRIES = 3
-_WHOAMI = next(route for route in ROUTES if route.owner is Bearer)
+_WHOAMI, _TIMEZONE = (route for route in ROUTES if route.owner is Bearer)
 
 
 def connect(url: str, token: str | None = None, *, timeout: float = 300) -> "Remote":
@@ -199,6 +200,9 @@ class RemoteView(_Caller, _ViewCalls):
     @property
     def _limits(self) -> Limits:
         return self._line.token.limits
+
+    def _timezone(self) -> ZoneInfo:
+        return ZoneInfo(self._line.call(_TIMEZONE, {}))
 
     tools = View.tools
 

@@ -48,6 +48,7 @@ ROUTES = [
     Route("POST /v1/accounts:confirm", View, "confirm_link", "accounts"),
     Route("POST /v1/accounts:unlink", View, "unlink_account", "changed"),
     Route("GET /v1/token", Bearer, "whoami"),
+    Route("GET /v1/timezone", Bearer, "timezone", "timezone"),
     Route("GET /v1/rooms", Store, "rooms", "rooms"),
     Route("GET /v1/rooms/{id}", Store, "room"),
     Route("PATCH /v1/rooms/{id}", Store, "set_room"),

@@ -3,6 +3,7 @@
 from tactful.access.model import Home, Membership
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
+from tactful.inputs import MAX_TITLE, clean
 from tactful.sources.results import ImportedRoom
 from tactful.sources.speakers import Group
 from tactful.storage import accounts, homes
@@ -11,7 +12,7 @@ from tactful.units import FOREVER
 
 
 def open_room(engine: Engine, person: str, group: Group, *, dry_run: bool) -> ImportedRoom:
-    """Create a group's room with its members. A room that exists is never changed."""
+    """Create a group's room with those known to be in it. A room that exists is never changed."""
     if dry_run:
         with engine.space.read() as (tx, _):
             return _judge(
@@ -21,7 +22,9 @@ def open_room(engine: Engine, person: str, group: Group, *, dry_run: bool) -> Im
         home = change.lock_home(person, group.room)
         room = _judge(change.tx, person, group, home)
         if room.outcome == "created":
-            home.members_known = True
+            # An export misses those who never spoke, or who have joined since.
+            home.partial, home.name = True, clean(group.title or "")[:MAX_TITLE] or None
+            homes.save_name(change.tx, home)
             home.version = change.tick(home.id)
             home.memberships = dict.fromkeys(room.members, Membership(((home.version, FOREVER),)))
             homes.save_memberships(change.tx, home, room.members)

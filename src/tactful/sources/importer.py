@@ -20,7 +20,7 @@ from tactful.sources.speakers import Cast, display_name
 from tactful.sources.trees import Disk
 from tactful.sources.write import Item, Landing
 from tactful.storage import memories
-from tactful.text.blocks import strip_blocks
+from tactful.text.blocks import strip_blocks, strip_reasoning
 
 _BATCH_RECORDS = 2_000
 _BATCH_CHARS = 2**21
@@ -150,8 +150,16 @@ class Importer:
             if isinstance(record, Skip):
                 self._skip(record)
                 is_notebook &= record.reason is not Reason.BROKEN
+            elif isinstance(record, Note) and record.expires and record.expires <= self._engine.now():
+                self._skip(Skip(Reason.EXPIRED))
             elif not (text := strip_blocks(record.text)):
                 self._skip(Skip(Reason.INJECTED))
+            elif (
+                isinstance(record, Message)
+                and record.role == "assistant"
+                and not (text := strip_reasoning(text))
+            ):
+                self._skip(Skip(Reason.REASONING))
             else:
                 self._add(Item(record, text, normalise.moment(record.at, file.modified, self._zone)))
                 if is_notebook and isinstance(record, Note):
@@ -178,8 +186,10 @@ class Importer:
 
     def _flush(self) -> None:
         for room, items in self._batch.items():
-            new = self.landing.store(room, items)
-            self.report.known += len(items) - len(new)
+            new, kept_out = self.landing.store(room, items)
+            self.report.known += len(items) - len(new) - kept_out
+            for _ in range(kept_out):
+                self._skip(Skip(Reason.ERASED))
             for item in new:
                 self._count(item.record)
         if self._finished:

@@ -59,6 +59,10 @@ class Message:
     """A second key, where `key` depends on what may differ between copies. Either one finds a copy."""
     place: str = field(default="", compare=False)
 
+    @property
+    def keys(self) -> list[str]:
+        return [self.key, self.alias] if self.alias else [self.key]
+
 
 @dataclass(frozen=True, slots=True)
 class Note:
@@ -70,6 +74,11 @@ class Note:
     place: str = field(default="", compare=False)
     speaker: Person | None = None
     """Whose note it is, where one file holds several people's."""
+    expires: datetime | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.key]
 
 
 class Reason(StrEnum):
@@ -86,6 +95,8 @@ class Reason(StrEnum):
     WITHDRAWN = "undone, deleted or replaced"
     FORWARDED = "forwarded words"
     DO_NOT_REMEMBER = "marked as not to be remembered"
+    EXPIRED = "expired"
+    ERASED = "erased or forgotten before"
     COPY = "copy of another message"
     UNKNOWN_FILE = "file in no known format"
     BROKEN = "broken record"

@@ -52,6 +52,7 @@ class Cast:
         self.groups: dict[_ChatId, Group] = {}
         """The chats that become rooms."""
         self._me = frozenset(me)
+        self._room_ids: dict[_ChatId, str] = {}
 
     def is_me(self, speaker: Person) -> bool:
         return speaker.is_owner or speaker.id in self._me or speaker.name in self._me
@@ -59,6 +60,26 @@ class Cast:
     def room(self, chat: Conversation) -> str | None:
         group = self.groups.get(_chat_id(chat)) if self.groups and chat.is_group else None
         return group.room if group else None
+
+    def room_id(self, message: Message) -> str:
+        """The room that a message's chat becomes in any import `as_rooms`. Ask about the first one first."""
+        platform, id, folder = key = _chat_id(message.conversation)
+        if key not in self._room_ids:
+            # A folder's name is only a title, so its first message tells such a chat from its namesakes.
+            name = id if folder is None else digest(id, message.alias or message.key)
+            self._room_ids[key] = as_name(f"{platform}:{name}")
+        return self._room_ids[key]
+
+    def identities(self, record: Message | Note) -> list[str]:
+        """What its speaker is known by in anyone's import of it."""
+        if (speaker := record.speaker) is None:
+            return []
+        if isinstance(record, Note):
+            return [as_name(f"{record.source}:{speaker.id}")]
+        if _has_id(speaker):
+            return [as_name(f"{_platform(record.conversation)}:{speaker.id}")]
+        # Another member's copy may start later, and so be another chat, but has the same messages.
+        return [as_name(f"{self.room_id(record)}:{speaker.id}"), *record.keys]
 
     def account(self, chat: Conversation, speaker: Person | None) -> str:
         """A speaker's id. No display name can make it one of the host's own."""
@@ -90,11 +111,8 @@ class Cast:
 
     def _enrol(self, message: Message) -> None:
         chat = message.conversation
-        platform, id, folder = key = _chat_id(chat)
-        if (group := self.groups.get(key)) is None:
-            # A folder's name is only a title, so its first message tells such a chat from its namesakes.
-            name = id if folder is None else digest(id, message.alias or message.key)
-            group = self.groups[key] = Group(as_name(f"{platform}:{name}"), chat.title, {self.person})
+        if (group := self.groups.get(key := _chat_id(chat))) is None:
+            group = self.groups[key] = Group(self.room_id(message), chat.title, {self.person})
             group.members.update(self.account(chat, member) for member in chat.members or ())
         if not chat.members and message.role == "user":
             group.members.add(self.account(chat, message.speaker))

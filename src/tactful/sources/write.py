@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tactful import inputs
+from tactful import inputs, units
 from tactful.access.model import SECRET, Caller, Home
 from tactful.engine import drafts, notes, turns
 from tactful.engine.change import Change, changing
@@ -12,8 +12,8 @@ from tactful.engine.core import Engine
 from tactful.engine.embedder import analyse_rows
 from tactful.engine.turns import Draft
 from tactful.errors import Conflict
-from tactful.sources import normalise
-from tactful.sources.records import Message, Note
+from tactful.sources import erased, normalise
+from tactful.sources.records import Conversation, Message, Note
 from tactful.sources.speakers import Cast
 from tactful.storage import imports, memories
 from tactful.storage.imports import Entry, State
@@ -44,15 +44,19 @@ class _Verdict:
     """Each with the ids to remember it by."""
     entries: list[Entry] = field(default_factory=list)
     """What is now known of copies: another key, or another source that holds them."""
+    kept_out: int = 0
+    unanswered: set[Conversation] = field(default_factory=set)
+    """The chats whose next reply answers a message that was kept out."""
 
 
 class Landing:
     def __init__(self, engine: Engine, cast: Cast, connection: int | None, *, dry_run: bool) -> None:
         self._engine, self._cast, self._connection, self._dry_run = engine, cast, connection, dry_run
         self._previewed: set[int] = set()
+        self._unanswered: set[Conversation] = set()
 
-    def store(self, room: str | None, items: Sequence[Item]) -> list[Item]:
-        """Store those that are new, and return them."""
+    def store(self, room: str | None, items: Sequence[Item]) -> tuple[list[Item], int]:
+        """Store those that are new. Returns them, and how many more were kept out as erased."""
         # Judged first without a lock, so that what is known costs neither analysis nor a write.
         with self._engine.space.read() as (tx, _):
             verdict = self._judge(tx, room, items)
@@ -64,16 +68,13 @@ class Landing:
                 self._draft(caller, item)
             with changing(self._engine, caller) as change:
                 verdict = self._write(change, caller, items)
-        return [item for item, _ in verdict.new]
-
-    def _ids(self, tx: Tx, scope: str, name: str, record: Message | Note) -> list[int]:
-        alias = record.alias if isinstance(record, Message) else None
-        return [tx.vault.digest("imported", scope, name, key) for key in (record.key, alias) if key]
+        self._unanswered = verdict.unanswered
+        return [item for item, _ in verdict.new], verdict.kept_out
 
     def _hashes(self, tx: Tx, room: str | None, item: Item) -> tuple[list[int], list[int]]:
         item.ids = item.ids or (
-            self._ids(tx, "person", self._cast.person, item.record),
-            self._ids(tx, "room", room, item.record) if room else [],
+            imports.ids_of(tx, "person", self._cast.person, item.record.keys),
+            imports.ids_of(tx, "room", room, item.record.keys) if room else [],
         )
         return item.ids
 
@@ -83,12 +84,15 @@ class Landing:
         # A private copy does not keep a message out of its room. One that was forgotten does.
         places = imports.rooms_of(tx, {one.memory for one in known.values() if one.memory}) if room else {}
         private = {memory for memory, place in places.items() if place is None}
-        verdict = _Verdict()
+        verdict = _Verdict(unanswered=set(self._unanswered))
+        out = erased.among(tx, self._cast, [item.record for item in items], verdict.unanswered)
         met: dict[int, list[int]] = {}
-        for item, (mine, ours) in zip(items, hashed, strict=True):
+        for position, (item, (mine, ours)) in enumerate(zip(items, hashed, strict=True)):
             ids = mine + ours
             if any(id in known and known[id].memory not in private for id in ids):
                 verdict.entries += [*self._learn(mine, known), *self._learn(ours, known)]
+            elif position in out:
+                verdict.kept_out += 1
             elif first := next((met[id] for id in ids if id in met), None):
                 first += set(ids) - set(first)
                 met.update(dict.fromkeys(ids, first))
@@ -115,7 +119,9 @@ class Landing:
         for text in normalise.pieces(item.text):
             if isinstance(record, Note):
                 note = normalise.note(record, text, item.at, self._cast)
-                item.notes.append((note, notes.draft(engine, caller, note, record.source)))
+                row = notes.draft(engine, caller, note, record.source)
+                row.expires = units.micros(record.expires) if record.expires else row.expires
+                item.notes.append((note, row))
             else:
                 turn = normalise.turn(record, text, item.at, self._cast, in_room=caller.room is not None)
                 item.turns.append(turns.draft(engine, caller, turn))
@@ -147,6 +153,7 @@ class Landing:
                 for n, part in enumerate(rest)
             ]
         imports.save(tx, verdict.entries)
+        erased.note_speakers(tx, self._cast, [item.record for item in items], in_room=caller.room is not None)
         return verdict
 
     def enter(self, change: Change, caller: Caller) -> Home:
@@ -181,7 +188,9 @@ class Landing:
     ) -> tuple[list[Entry], list[Row], list[Row]]:
         """The entries to save, the rows to archive, and the rows to restore."""
         notebook = tx.vault.digest("notebook", self._cast.person, path)
-        here = imports.known(tx, (self._ids(tx, "person", self._cast.person, one)[0] for one in present))
+        here = imports.known(
+            tx, (imports.ids_of(tx, "person", self._cast.person, one.keys)[0] for one in present)
+        )
         left = [one for one in imports.in_notebook(tx, notebook) if one.id not in here]
         gone = [one for one in left if one.state == State.KEPT]
         back = [one for one in here.values() if one.state == State.RETIRED]

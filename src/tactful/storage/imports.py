@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from tactful import units
 from tactful.storage.spaces import Tx
 
 
@@ -30,6 +31,11 @@ class Connection(NamedTuple):
     person: str
     body: dict[str, Any]
     synced: int | None
+
+
+def ids_of(tx: Tx, scope: str, name: str, keys: Iterable[str]) -> list[int]:
+    """The ids under which a `person` or a `room` knows a record."""
+    return [tx.vault.digest("imported", scope, name, key) for key in keys]
 
 
 def _entries(tx: Tx, condition: str, value: object) -> list[Entry]:
@@ -108,13 +114,29 @@ def disconnect(tx: Tx, id: int) -> None:
 
 
 def drop_person(tx: Tx, person: str) -> None:
-    """Disconnect an erased person's sources. Connecting them again brings nothing back."""
+    """Disconnect an erased person's sources, and keep what they have said so far out of every import."""
+    add_speakers(tx, [(person, person)])
+    sql = "UPDATE speakers SET erased = ? WHERE space = ? AND person = ?"
+    tx.db.run(sql, [units.now(), tx.space, tx.vault.digest("speaker", person)])
     gone = tx.db.run(
         "DELETE FROM connections WHERE space = ? AND person = ? RETURNING id", [tx.space, person]
     )
     for (id,) in gone:
         tx.db.run("DELETE FROM fingerprints WHERE space = ? AND connection = ?", [tx.space, id])
         tx.db.run("UPDATE imported SET connection = NULL WHERE space = ? AND connection = ?", [tx.space, id])
+
+
+def add_speakers(tx: Tx, speakers: Iterable[tuple[str, str]]) -> None:
+    """Each is what a speaker is known by, and the person that they are."""
+    rows = [(tx.space, *(tx.vault.digest("speaker", name) for name in pair)) for pair in speakers]
+    tx.db.run_many("INSERT INTO speakers VALUES (?, ?, ?, NULL) ON CONFLICT DO NOTHING", sorted(rows))
+
+
+def erased_speakers(tx: Tx, names: Iterable[str]) -> dict[str, int]:
+    """When each of these speakers was last erased, if they ever were."""
+    by_id = {tx.vault.digest("speaker", name): name for name in names}
+    sql = "SELECT id, max(erased) FROM speakers WHERE space = ? AND id IN [?] AND erased > 0 GROUP BY id"
+    return {by_id[id]: at for id, at in tx.db.run(sql, [tx.space, list(by_id)])}
 
 
 def fingerprints(tx: Tx, connection: int) -> set[int]:

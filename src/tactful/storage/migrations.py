@@ -19,6 +19,9 @@ def _to_format_2(database: Database, db: Connection) -> None:
         "UPDATE homes SET latest = coalesce("
         "(SELECT max(written) FROM memories m WHERE m.space = homes.space AND m.home = homes.id), 0)"
     )
+    db.run("ALTER TABLE audit ADD COLUMN actor TEXT")
+    db.run("ALTER TABLE audit ADD COLUMN token TEXT")
+    _create(database, db, "speakers", "speakers_person", "audit_accounts")
     _create(database, db, "room_names", "homes_erasing")
     _create(database, db, "memories_thread", "memories_answers", "memories_expires")
     for (space,) in db.run("SELECT space FROM spaces"):

@@ -13,7 +13,17 @@ SHARED = ("tactful", "spaces")
 """They belong to the database, not to a space."""
 AS_RECORDS = ("homes", "room_names", "ties", "labels", "memories", "sources", "revisions")
 """An export holds them as homes and memories."""
-AS_ROWS = ("accounts", "tails", "requests", "imported", "connections", "fingerprints", "tokens", "audit")
+AS_ROWS = (
+    "accounts",
+    "tails",
+    "requests",
+    "imported",
+    "connections",
+    "fingerprints",
+    "speakers",
+    "tokens",
+    "audit",
+)
 """An export holds them row by row."""
 TRANSIENT = ("tombstones", "jobs", "handles", "link_codes")
 """No export holds them: they serve caches, or are worked out again."""

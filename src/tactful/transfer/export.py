@@ -86,7 +86,7 @@ def _home(tx: Tx, home: Home, theirs: Accounts | None, own_ids: set[int] | None)
     yield {
         "type": "home",
         **place,
-        **{name: getattr(home, name) for name in ("access", "members_known", "public", "clock", "version")},
+        **{name: getattr(home, name) for name in lines.FROM_HOME},
         "people": {
             person: tie._asdict()
             | {"listed": [(a, None if b == units.FOREVER else b) for a, b in tie.listed]}

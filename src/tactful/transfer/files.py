@@ -36,7 +36,7 @@ def whole_or_absent(target: str | os.PathLike[str], *, overwrite: bool) -> Itera
 def _open_linkable(folder: Path) -> IO[bytes] | None:
     """A nameless file that can be given a name without a copy, which only some Linux file systems offer."""
     with suppress(AttributeError, OSError):
-        return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "r+b")
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "r+b")
     return None
 
 

@@ -9,15 +9,16 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 from pydantic import PlainSerializer as Shown
 
 from tactful import units
-from tactful.inputs import Fraction, Name
+from tactful.inputs import Fraction, Name, Title
 from tactful.records import Kind, Level, RoomAccess, Sensitivity
 from tactful.storage import tables
 from tactful.storage.rows import Details
 
-FORMAT = 1
+FORMAT = 2
 
-FROM_LABEL = ("kind", "owner", "agent", "answered", "was_open", "is_global")
+FROM_LABEL = ("kind", "owner", "agent", "answered", "was_open", "is_global", "harmless")
 FROM_ROW = ("uses", "importance", "archived", "version", "stamp", "changed", "revised", "answers")
+FROM_HOME = ("name", "access", "members_known", "partial", "public", "clock", "version")
 TIMES = ("at", "written", "updated", "expires", "used")
 
 
@@ -84,6 +85,8 @@ class Home(Placed):
     type: Literal["home"]
     access: RoomAccess
     members_known: bool
+    partial: bool = False
+    name: Title | None = None
     public: bool
     clock: Tick
     version: Tick
@@ -123,6 +126,7 @@ class Memory(Placed):
     grants: dict[Name, Level]
     is_global: bool
     was_open: bool
+    harmless: bool = False
     agent: Name | None = None
     answered: Name | None = None
     at: Time
@@ -177,6 +181,6 @@ def row_model(table: str) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for name, column in tables.columns()[table].items():
         spelling = str if name in sealed else types[column.type]
-        fields[name] = (spelling | None if column.nullable else spelling, ...)
+        fields[name] = (spelling | None, None) if column.nullable else (spelling, ...)
     del fields["space"]
     return pydantic.create_model(table, __config__=ConfigDict(extra="forbid"), **fields)

@@ -15,7 +15,7 @@ from tactful.engine.core import Engine
 from tactful.engine.embedder import Embedder, analyse_rows
 from tactful.errors import Conflict, InvalidInput
 from tactful.inputs import invalid
-from tactful.storage import accounts, checks, homes, memories, sealed, spaces, tables, vault
+from tactful.storage import accounts, checks, homes, member_lists, memories, sealed, spaces, tables, vault
 from tactful.storage.rows import Row, StoredLink
 from tactful.storage.spaces import State
 from tactful.transfer import Moved, lines
@@ -56,9 +56,9 @@ def restore(engine: Engine, file: Iterable[bytes]) -> Moved:
     parsed = _parse(file)
     header = next(parsed)
     assert isinstance(header, lines.Header)
-    if header.format != lines.FORMAT:
+    if not 1 <= header.format <= lines.FORMAT:
         raise _bad(
-            f"The export has format {header.format}, and this Tactful reads {lines.FORMAT}. Upgrade it."
+            f"The export has format {header.format}, and this Tactful reads up to {lines.FORMAT}. Upgrade it."
         )
     if engine.settings.embedder and callable(engine.settings.embedder):
         engine.embedder.query("dimension")  # Functions have no names to tell them apart by.
@@ -68,6 +68,8 @@ def restore(engine: Engine, file: Iterable[bytes]) -> Moved:
             for kind, run in groupby(parsed, lambda line: line.type):
                 while batch := list(islice(run, _BATCH)):
                     getattr(restorer, f"add_{kind}_lines")(batch)
+            if header.format == 1 and not header.accounts:
+                member_lists.mark_partial(change.tx.db, change.tx.space)
             if problems := checks.problems(change.tx):
                 raise _bad(f"In the export, {problems[0]}.")
             spaces.drop_caches(change.tx)
@@ -101,7 +103,7 @@ class _Restorer:
         tx = self._tx
         if self._header.hash_key is None:
             raise _bad("Line 1 has neither `accounts` nor `hash_key`.")
-        independent = {"audit", "tokens", "homes"}
+        independent = {"audit", "tokens", "homes", "speakers"}
         used = tables.holding(tx.db, tx.space, {*tables.AS_RECORDS, *tables.AS_ROWS} - independent)
         if used or any(home.room is not None and home.clock for home in homes.every(tx)):
             raise Conflict(f"The space is not empty. {_HOW}", code="not_empty")
@@ -137,11 +139,14 @@ class _Restorer:
             # Stamps mean nothing on another clock, and a room of the same name may have other members.
             if homes.lock(self._tx, id, line.room).clock:
                 raise Conflict(f"The space already has a past for {name!r}. {_HOW}", code="not_empty")
-            home = Home(id, line.room, line.access, line.members_known, line.public, line.clock, line.version)
+            home = Home(id, line.room, **{name: getattr(line, name) for name in lines.FROM_HOME})
+            if self._header.accounts:  # The export lists nobody else who is in the room.
+                home.members_known, home.partial = False, home.has_list
             for person, tie in line.people.items():
                 listed = tuple((start, units.FOREVER if end is None else end) for start, end in tie.listed)
                 home.memberships[person] = Membership(listed, tie.spoke, tie.left)
             homes.save(self._tx, home)
+            homes.save_name(self._tx, home)
             homes.save_memberships(self._tx, home, home.memberships)
             home.memberships.clear()
             self.homes[id] = home

@@ -67,10 +67,11 @@ class Site:
                 wanted = rendering.url(request.url.path, **request.query_params)
                 back = wanted if page.verb == "GET" and wanted != "/" else None
                 return RedirectResponse(rendering.url("/sign-in", next=back), 303)
-            if page.verb == "GET":
-                return await run_in_threadpool(_answer, page, visit)
-            async with request.form(max_files=1, max_part_size=_MAX_FIELD_BYTES) as visit.form:
-                return await run_in_threadpool(_answer, page, visit)
+            with visit.bearer.acting():
+                if page.verb == "GET":
+                    return await run_in_threadpool(_answer, page, visit)
+                async with request.form(max_files=1, max_part_size=_MAX_FIELD_BYTES) as visit.form:
+                    return await run_in_threadpool(_answer, page, visit)
 
         return answer
 

@@ -1,8 +1,9 @@
 """The output of mem0's `get_all`: a list of memories, bare or under "results"."""
 
 import math
+import re
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +14,8 @@ from tactful.sources.values import Json, as_dict, as_label, as_text, as_time
 _ROOTS = ("results.item", "memories.item", "results.results.item", "item.results.item", "item", "")
 _FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id", "role", "categories", "expiration_date")
 _MAX_METADATA_DEPTH = 20
+_DAY = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def recognise(file: JsonFile) -> bool:
@@ -39,7 +42,18 @@ def _note(memory: Json, place: str, zone: tzinfo, shared: bool) -> Record:
     # With the text, because mem0 rewrites a memory under the same id.
     key = digest("mem0", as_label(memory.get("id") or memory.get("user_id")), text)
     speaker = Person(user, user) if shared and (user := as_label(memory.get("user_id"))) else None
-    return Note(key, "mem0", text, as_time(memory.get("created_at"), zone), _plain(metadata), place, speaker)
+    stated = memory.get("expiration_date") or metadata.get("expiration_date")
+    if (expires := _expiry(stated, zone)) is None and stated:
+        return Skip(Reason.BROKEN, place, "expiration_date is not a date such as 2026-03-14")
+    at = as_time(memory.get("created_at"), zone)
+    return Note(key, "mem0", text, at, _plain(metadata), place, speaker, expires)
+
+
+def _expiry(stated: object, zone: tzinfo) -> datetime | None:
+    """A memory with only a date lasts through that day."""
+    if isinstance(stated, str) and (day := _DAY.fullmatch(stated.strip())):
+        stated = f"{day[0]}T23:59:59"
+    return _NEVER if str(stated).startswith("9999-") else as_time(stated, zone)
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

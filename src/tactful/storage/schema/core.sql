@@ -164,5 +164,8 @@ CREATE TABLE audit (
     room TEXT,
     ids {BYTES} NOT NULL,
     detail TEXT,
+    actor TEXT,
+    token TEXT,
     PRIMARY KEY (space, at, id)
 );
+CREATE INDEX audit_accounts ON audit (space, detail) WHERE action = 'account';

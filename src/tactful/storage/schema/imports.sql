@@ -27,3 +27,13 @@ CREATE TABLE fingerprints (
     id BIGINT NOT NULL,             -- a keyed hash of the file's path, size and time
     PRIMARY KEY (space, connection, id)
 ) {CLUSTERED};
+
+-- Which speakers in imported chats are which person, so an erasure keeps their words out of later imports.
+CREATE TABLE speakers (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of a speaker's id or, if they have none, a message's key
+    person BIGINT NOT NULL,         -- a keyed hash
+    erased BIGINT,
+    PRIMARY KEY (space, id, person)
+) {CLUSTERED};
+CREATE INDEX speakers_person ON speakers (space, person);
