@@ -429,7 +429,6 @@ def test_every_read_follows_the_rule_and_keeps_the_promise(location):
 
 
 def test_the_same_holds_where_homes_count_as_large(tmp_path, monkeypatch):
-    monkeypatch.setattr("tactful.index.cache._SHARED_FROM", 4)
-    monkeypatch.setattr("tactful.index.arrays.Lookup._UNSORTED", 2)
-    monkeypatch.setattr("tactful.index.postings.Postings._UNSORTED_ROWS", 2)
+    monkeypatch.setattr("tactful.index.views._SHARED_FROM", 4)
+    monkeypatch.setattr("tactful.index.postings._RECENT_ROWS", 2)
     run_machine(tmp_path / "memory.db", examples=EXAMPLES + 1)

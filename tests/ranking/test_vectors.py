@@ -14,8 +14,7 @@ from tactful.index.vectors import Vectors
 def test_a_shared_scan_gives_every_row_its_exact_cosine(count, monkeypatch):
     monkeypatch.setattr(cores, "count", lambda: count)
     rows = np.random.default_rng(0).integers(-127, 128, (25_001, 384), np.int8)
-    vectors = Vectors(384)
-    vectors.extend([row.tobytes() for row in rows])
+    vectors = Vectors.empty(384).extended([row.tobytes() for row in rows])
     units = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     assert np.abs(vectors.cosines(rows[-1]) - units @ units[-1]).max() < 1e-6
 

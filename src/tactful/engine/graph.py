@@ -1,6 +1,5 @@
 """Reading links, among visible memories only."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -8,13 +7,13 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from tactful import units
+from tactful.embedding.calibration import Calibration
 from tactful.engine.links import REMOVED, Link, LinkType, no_link
 from tactful.engine.reader import Reader
 from tactful.facts import portrait
 from tactful.index import selection
 from tactful.ranking import related
 from tactful.records import Memory
-from tactful.storage.rows import StoredLink
 from tactful.storage.scans import Depth
 
 _MOST_SCANS = 32
@@ -46,10 +45,8 @@ class _Web:
         self.snapshot = snapshot = reader.snapshot(Depth.FULL if self.automatic else Depth.HEADS)
         self.listed = selection.allowed(snapshot, {}, snapshot.claims)
         self.linkable = related.linkable(snapshot)
-        self.stored: defaultdict[int, list[tuple[int, int, StoredLink]]] = defaultdict(list)
-        for entry in snapshot.links():
-            self.stored[entry[0]].append(entry)
-            self.stored[entry[1]].append(entry)
+        self.stored = snapshot.links()
+        self.scale = reader.engine.embedder.calibration() if self.automatic else Calibration()
 
     def position(self, id: str) -> int:
         return int(self.snapshot.positions([self._reader.row(id).id])[0])
@@ -75,7 +72,7 @@ class _Web:
     def alike(self, position: int, near: Iterable[tuple[int, float]] | None = None) -> list[_Edge]:
         if not self.automatic:
             return []
-        near = related.related(self.snapshot, position, self.linkable) if near is None else near
+        near = related.related(self.snapshot, self.scale, position, self.linkable) if near is None else near
         return self._unless_set(_Edge(position, other, "semantic", cosine, True) for other, cosine in near)
 
     def _unless_set(self, edges: Iterable[_Edge]) -> list[_Edge]:
@@ -157,5 +154,5 @@ def _overview(web: _Web, limit: int) -> tuple[list[int], list[_Edge]]:
     kept = list(nodes)[:limit]
     if not kept or not web.automatic:
         return list(nodes), []
-    near = zip(kept, related.related_within(snapshot, np.array(kept)), strict=True)
+    near = zip(kept, related.related_within(snapshot, web.scale, np.array(kept)), strict=True)
     return list(nodes), [edge for node, some in near for edge in web.alike(node, some)]

@@ -11,7 +11,7 @@ from tactful.engine.reader import Reader
 from tactful.errors import Forbidden
 from tactful.index import selection
 from tactful.index.arrays import Array
-from tactful.index.segment import KINDS, SCOPES
+from tactful.index.columns import KINDS, SCOPES
 from tactful.index.selection import Sort
 from tactful.inputs import Filters
 from tactful.records import Day, Memory, Page, Revision, Stats
@@ -32,6 +32,7 @@ def recent(reader: Reader, filters: Filters, limit: int, max_chars: int) -> list
     """The latest turns that fit, oldest first. The very latest is there even if it alone is too long."""
     snapshot = reader.snapshot(Depth.HEADS)
     mask = selection.allowed(snapshot, {"kinds": ["turn"], **filters}, snapshot.claims)
+    mask &= ~snapshot.column("silent")
     rows = reader.rows_at(snapshot, selection.page(snapshot, mask, "time", limit, None)[0])
     fitting = int(np.searchsorted(np.cumsum([len(row.text) for row in rows]), max_chars, side="right"))
     return reader.memories(rows[: max(fitting, 1)][::-1])

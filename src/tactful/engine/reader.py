@@ -5,16 +5,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from tactful import units
-from tactful.access import rights, rule
+from tactful.access import rights
 from tactful.access.model import SENSITIVITIES, Caller, Home
 from tactful.access.rule import Audience, Extent
-from tactful.access.spans import NEVER, contains
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.errors import Forbidden, NotFound
 from tactful.facts.reconcile import Claims, joint_confidence
-from tactful.index.cache import ViewCache, audience_now
 from tactful.index.snapshot import Snapshot
+from tactful.index.views import ViewCache
+from tactful.index.visibility import Verdicts, audience_now, judge
 from tactful.records import Memory, Reach, made
 from tactful.storage import homes, memories
 from tactful.storage.rows import Row
@@ -34,38 +34,29 @@ def extent(engine: Engine, caller: Caller, reach: Reach | None, query: str = "")
     if caller.room is None:
         return "here"  # Alone, a person already hears all that is theirs.
     if reach is None or reach == "auto":
-        return "wide" if reach and asks_to_be_remembered(query) else engine.settings.default_reach
+        default = engine.settings.default_reach
+        return "harmless" if reach and default == "here" and asks_to_be_remembered(query) else default
     return reach
 
 
-def _live(row: Row, now: int) -> bool:
-    return row.expires is None or row.expires > now
-
-
 class Reader:
-    """One view's sight of one snapshot."""
+    """What one view can see in one transaction."""
 
-    def __init__(self, engine: Engine, tx: Tx, sight: ViewCache) -> None:
-        self.engine, self.tx, self._sight = engine, tx, sight
-        self.audience, self.homes = sight.audience, sight.homes
+    def __init__(self, engine: Engine, tx: Tx, view: ViewCache) -> None:
+        self.engine, self.tx, self._view = engine, tx, view
+        self.audience, self.homes = view.audience, view.homes
         self.now = units.now()
         self.shown: list[int] = []
 
     def snapshot(self, depth: Depth) -> Snapshot:
-        try:
-            return self._sight.load(self.tx, depth, self.now)
-        except BaseException:
-            self.engine.index.clear()  # A shared segment may be half read.
-            raise
+        self._view, snapshot = self.engine.index.with_rows(self.tx, self._view, depth, self.now)
+        return snapshot
 
     def rows(self, ids: Iterable[int]) -> list[Row]:
         """The visible ones among `ids`, in order."""
-        wanted = list(ids)
+        wanted, admit = list(ids), self._view.verdicts.admit
         found = memories.fetch(self.tx, wanted) if wanted else {}
-        return [row for id in wanted if (row := found.get(id)) and self._sees(row)]
-
-    def _sees(self, row: Row) -> bool:
-        return _live(row, self.now) and contains(self._sight.verdicts.get(row.label, NEVER), row.stamp)
+        return [row for id in wanted if (row := found.get(id)) and admit(row, self.now)]
 
     def row(self, id: str) -> Row:
         if not (rows := self.rows([units.parse_id(id)])):
@@ -106,8 +97,10 @@ class Reader:
 def reading(engine: Engine, caller: Caller, reach: Extent, what: str | None) -> Iterator[Reader]:
     """A read, logged as `what` unless that is None. Never begin a write inside it."""
     rights.require(engine.settings, caller, "read")
-    with engine.index.lock, engine.space.read() as (tx, mark):
-        reader = Reader(engine, tx, engine.index.sight(tx, mark, caller, reach))
+    index, key = engine.index, (caller, reach)
+    cached = index.cached(key)
+    with engine.space.read() as (tx, mark):
+        reader = Reader(engine, tx, index.current(tx, mark, key, cached))
         yield reader
     if what is not None:
         events = [event("read", caller, reader.shown, what)]
@@ -137,15 +130,15 @@ def fresh_audience(engine: Engine, tx: Tx, caller: Caller) -> Audience:
 
 def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too: bool = False) -> list[Row]:
     """The rows that pass the rule, for a write that holds the locks of their homes."""
-    now = units.now()
-    live = [row for row in rows if expired_too or _live(row, now)]
-    found = {home.id: home for home in homes.fetch(tx, {row.label.home for row in live})}
+    rows = list(rows)
+    labels = {row.label for row in rows}
+    found = {home.id: home for home in homes.fetch(tx, {label.home for label in labels})}
     homes.load_memberships(tx, found, people=[account for one in audience.listeners for account in one])
-    windows = {
-        label: rule.windows(audience, found[label.home], {0: label})[0]
-        for label in {row.label for row in live}
-    }
-    return [row for row in live if contains(windows[row.label], row.stamp)]
+    verdicts = Verdicts(
+        {id: judge(audience, home, (one for one in labels if one.home == id)) for id, home in found.items()}
+    )
+    now = 0 if expired_too else units.now()
+    return [row for row in rows if verdicts.admit(row, now)]
 
 
 def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:

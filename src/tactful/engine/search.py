@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from tactful.engine import calibration
+from tactful.embedding.calibration import Calibration
 from tactful.engine.core import Engine
 from tactful.engine.reader import Reader
 from tactful.errors import InvalidInput, Unavailable
@@ -40,6 +40,10 @@ class Search:
     filters: Filters = field(default_factory=Filters)
 
 
+def _needs_scale(search: Search) -> bool:
+    return search.relevant_only or search.method == "graph"
+
+
 def embed(engine: Engine, search: Search) -> Array | None:
     """The query's vector, if it needs one and the embedder works. Call it before the read begins."""
     if search.method == "keyword":
@@ -49,8 +53,8 @@ def embed(engine: Engine, search: Search) -> Array | None:
     vector = engine.embedder.query(search.text)
     if vector is None and search.method == "semantic":
         raise Unavailable(f"{engine.embedder.failure} Try a keyword search.", code="embedder_unavailable")
-    if vector is not None and search.relevant_only:
-        calibration.prepare(engine.embedder)
+    if vector is not None and _needs_scale(search):
+        engine.embedder.calibration()
     return vector
 
 
@@ -74,7 +78,7 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         search.threshold,
         search.relevant_only,
         search.explain,
-        calibration.unrelated(engine.embedder, vector) if search.relevant_only else 0.0,
+        engine.embedder.calibration() if vector is not None and _needs_scale(search) else Calibration(),
         engine.settings.half_life,
     )
     end = search.offset + search.limit

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from tactful import units
 from tactful.engine.reader import Reader
 from tactful.index import selection
-from tactful.index.snapshot import Snapshot
 from tactful.jobs.tasks import in_own_voice, teaches
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
@@ -71,27 +70,17 @@ def patterns(reader: Reader) -> list[Pattern]:
     return [pattern for pattern, _ in found]
 
 
-class _Read:
-    """The turns last looked at, by id; None for one that does not count. An edit makes a new snapshot."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.turns: dict[int, _Said | None] = {}
-
-
 def _own_turns(reader: Reader) -> list[_Said]:
     snapshot = reader.snapshot(Depth.HEADS)
     mask = selection.allowed(snapshot, {"kinds": ["turn"]}, snapshot.claims) & ~snapshot.column("assistant")
     mask &= np.isin(snapshot.column("owner"), snapshot.asker)
-    ids = snapshot.column("id")[selection.page(snapshot, mask, "time", _LATEST, None)[0]].tolist()
-    kept = snapshot.derived(_Read)
-    for row in reader.rows(id for id in ids if id not in kept.turns):
-        kept.turns[row.id] = _read(row) if in_own_voice(row) and teaches(row, reader.now) else None
-    kept.turns = {id: kept.turns.get(id) for id in ids}
-    return [one for one in kept.turns.values() if one]
+    rows = reader.rows_at(snapshot, selection.page(snapshot, mask, "time", _LATEST, None)[0])
+    zone = reader.engine.settings.timezone
+    return [_read(row, zone) for row in rows if in_own_voice(row) and teaches(row, reader.now)]
 
 
-def _read(row: Row) -> _Said:
-    at = units.moment(row.at, row.details.get("zone", 0))
+def _read(row: Row, zone: tzinfo | None) -> _Said:
+    at = row.local_time(zone)
     words = {
         word_terms(word): word for word in keywords(row.text[:_READ_CHARS], limit=30) if not word.isdigit()
     }

@@ -14,8 +14,8 @@ from tactful import units
 from tactful.engine.reader import Reader
 from tactful.index import selection
 from tactful.index.arrays import Array, largest
-from tactful.index.segment import code
 from tactful.index.snapshot import Snapshot
+from tactful.index.speakers import code
 from tactful.jobs.tasks import in_own_voice, teaches
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth

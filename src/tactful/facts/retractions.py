@@ -31,7 +31,7 @@ def afterthoughts(snapshot: Snapshot, filters: Filters, claims: Claims, told: Se
         return np.empty(0, np.intp)
     wanted = {term: nth for nth, term in enumerate(dict.fromkeys(t for _, topic in topics for t in topic))}
     matches, at, written = snapshot.postings(list(wanted)), snapshot.column("at"), snapshot.column("written")
-    rarity = bm25.rarity(np.bincount(matches.which, minlength=len(wanted)), len(snapshot) + bm25.UNSEEN)
+    rarity = bm25.idf(np.bincount(matches.which, minlength=len(wanted)), len(snapshot) + bm25.UNSEEN)
     changing, of_plan = np.zeros(len(snapshot), bool), np.zeros(len(wanted), bool)
     changing[snapshot.postings(change_terms()).rows] = True
     of_plan[[wanted[term] for row, topic in topics if row.label.kind == "intention" for term in topic]] = True

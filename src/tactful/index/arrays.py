@@ -1,65 +1,89 @@
-"""Arrays that grow cheaply, and the few array tricks that the index shares."""
+"""Arrays that never change but grow cheaply, and the few array tricks that the index shares."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+NO_ROWS: Array = np.empty(0, np.intp)
 
 _SORTED_WHOLE = 256
 _LOWEST = float(np.finfo(np.float32).min)
 
 
-class Growing:
-    """An array with room to append to."""
+@dataclass(slots=True)
+class _Buffer:
+    cells: Array
+    used: int
 
-    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
-        self._buffer: Array = np.empty((0, *shape), dtype)
-        self.values: Array = self._buffer
+
+class Column:
+    """An array that never changes. Longer versions of it share its memory, so that appending is cheap."""
+
+    __slots__ = ("_buffer", "values")
+
+    def __init__(self, values: Array, buffer: _Buffer | None = None) -> None:
+        self._buffer = buffer or _Buffer(values, len(values))
+        self.values = values.view()
+        self.values.flags.writeable = False
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def extend(self, values: Array) -> None:
-        start, end = len(self.values), len(self.values) + len(values)
-        if end > len(self._buffer):
-            self._buffer = np.empty((end + end // 2, *self._buffer.shape[1:]), self._buffer.dtype)
-            self._buffer[:start] = self.values
-        self._buffer[start:end] = values
-        self.values = self._buffer[:end]
+    @property
+    def memory(self) -> Array:
+        """All that it keeps allocated."""
+        return self._buffer.cells
+
+    def extended(self, values: Array) -> "Column":
+        """A version with these at the end. Only one thread at a time may extend the versions of a column."""
+        buffer, start, end = self._buffer, len(self), len(self) + len(values)
+        # Another version may have gone on from here, and has then mostly appended the same.
+        taken = min(buffer.used, end) - start
+        if end > len(buffer.cells) or (
+            taken and (buffer.cells[start : start + taken] != values[:taken]).any()
+        ):
+            shape = (end + end // 2 if start else end + end // 8, *values.shape[1:])
+            buffer, taken = _Buffer(np.empty(shape, values.dtype), start), 0
+            if start:
+                buffer.cells[:start] = self.values
+        buffer.cells[start + taken : end] = values[taken:]
+        buffer.used = max(buffer.used, end)
+        return Column(buffer.cells[:end], buffer)
 
 
-class Lookup:
-    """Finds where ids are in a growing array, in a tenth of a dict's memory. The last occurrence wins."""
+class Sorted(NamedTuple):
+    """Rows in the order of their keys."""
 
-    _UNSORTED = 2048
+    keys: Array
+    rows: Array
 
-    def __init__(self) -> None:
-        self._order: Array = np.empty(0, np.int32)
-        self._sorted: Array = np.empty(0, np.int64)
-        self._recent: dict[int, int] = {}
-        self._seen = 0
+    @classmethod
+    def of(cls, keys: Array, rows: Array) -> "Sorted":
+        order = keys.argsort()
+        return cls(keys[order], rows[order])
 
-    def find(self, ids: Array, wanted: ArrayLike) -> Array:
-        """The index of each wanted id in `ids`, or -1."""
-        if len(ids) - len(self._order) > max(self._UNSORTED, len(ids) // 16):
-            self._order = np.argsort(ids, kind="stable").astype(np.int32)
-            self._sorted, self._recent = ids[self._order], {}
-        else:
-            self._recent.update(zip(ids[self._seen :].tolist(), range(self._seen, len(ids)), strict=True))
-        self._seen = len(ids)
-        keys = np.asarray(wanted, np.int64)
-        found = np.full(len(keys), -1, np.int64)
-        if len(self._order):
-            at = np.searchsorted(self._sorted, keys, side="right") - 1
-            found = np.where(self._sorted[at] == keys, self._order[at], found)
-        if self._recent:
-            found = np.maximum(
-                found, np.array([self._recent.get(key, -1) for key in keys.tolist()], np.int64)
-            )
-        return found
+    def merged(self, later: "Sorted") -> "Sorted":
+        if not len(self.keys) or not len(later.keys):
+            return self if len(self.keys) else later
+        at = self.keys.searchsorted(later.keys, "right")
+        return Sorted(np.insert(self.keys, at, later.keys), np.insert(self.rows, at, later.rows))
+
+    def find(self, keys: Array) -> Array:
+        """The latest row with each key, or -1."""
+        if not len(self.keys):
+            return np.full(len(keys), -1)
+        at = self.keys.searchsorted(keys, "right") - 1
+        return np.where(self.keys[at] == keys, self.rows[at], -1)
+
+
+def joined(pieces: Sequence[Array]) -> Array:
+    """End to end. A single piece is not copied."""
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def distinct(values: Array) -> Array:

@@ -12,7 +12,7 @@ from tactful import units
 from tactful.errors import InvalidInput
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, largest
-from tactful.index.segment import KINDS, SCOPES, code
+from tactful.index.columns import KINDS, SCOPES, code
 from tactful.index.snapshot import Snapshot
 from tactful.inputs import Filters
 
@@ -26,30 +26,25 @@ def claims_for(snapshot: Snapshot, filters: Filters) -> Claims:
     return snapshot.claims if as_of is None else snapshot.claims.as_of(units.micros(as_of))
 
 
-class _Repeats:
-    """Where the repeats are, looked up again only when they may have changed."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._state: object = None
-        self._learned = self._merged = self._kept = np.empty(0, np.int64)
-
-    def hide(self, snapshot: Snapshot, claims: Claims, mask: Array) -> None:
-        if self._state != (state := (claims, claims.changes)):
-            found = snapshot.positions(list(claims.repeats))
-            self._state, self._learned = state, found[found >= 0]
-            pairs = [pair for pair in claims.merged.items() if pair[1] not in claims.successors]
-            self._merged, self._kept = (snapshot.positions([pair[n] for pair in pairs]) for n in (0, 1))
-        mask[self._learned] = False
-        mask[self._merged[mask[self._kept]]] = False
+def _restated(snapshot: Snapshot, claims: Claims | None = None) -> tuple[Array, Array, Array]:
+    """The learned memories that restate another, the notes merged into another, and those others."""
+    claims = claims or snapshot.claims
+    learned = snapshot.positions(np.fromiter(claims.repeats, np.int64))
+    pairs = [pair for pair in claims.merged.items() if pair[1] not in claims.successors]
+    merged, kept = (snapshot.positions([pair[n] for pair in pairs]) for n in (0, 1))
+    return learned[learned >= 0], merged, kept
 
 
 def allowed(snapshot: Snapshot, filters: Filters, claims: Claims) -> Array:
     """A mask of the memories that pass. A fact or a note stands for those that repeat it."""
     mask: Array = snapshot.column("archived") == bool(filters.get("archived"))
-    for passes in _conditions(snapshot, filters):
+    for passes in _conditions(snapshot, filters) if filters else ():
         mask &= passes
     if claims.repeats:
-        snapshot.derived(_Repeats).hide(snapshot, claims, mask)
+        current = claims is snapshot.claims
+        learned, merged, kept = snapshot.shared(_restated) if current else _restated(snapshot, claims)
+        mask[learned] = False
+        mask[merged[mask[kept]]] = False
     return mask
 
 

@@ -1,10 +1,12 @@
-"""The memories that one view can see, and no others, as dense arrays.
+"""The memories that one view can see, and no others, as dense arrays that never change.
 
 Whatever is computed from a snapshot is what it would be had the hidden memories never been written.
 Positions are in order of arrival, which differs between processes: break ties by `written`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,153 +14,169 @@ from numpy.typing import ArrayLike
 from pydantic_core import from_json
 
 from tactful.access.rule import Audience
-from tactful.access.spans import NEVER, Spans
-from tactful.facts.reconcile import Claims
-from tactful.index.arrays import Array, Growing, Lookup
+from tactful.facts.reconcile import Claim, Claims
+from tactful.index.arrays import NO_ROWS, Array, joined
+from tactful.index.columns import code
 from tactful.index.postings import Matches
-from tactful.index.segment import VOLATILE, DetailsTest, Segment, code
+from tactful.index.segment import DetailsTest, Segment
 from tactful.storage.rows import Details, StoredLink
-from tactful.units import FOREVER
 
 T = TypeVar("T")
 
+# What is gathered for a row as reads ask for it: its columns and its neighbours.
+_BYTES_A_ROW = 130
+_BYTES_A_CLAIM = 200
 
-class _Part:
-    """Where a segment's visible rows are in the snapshot."""
 
-    def __init__(self, segment: Segment) -> None:
-        self.segment = segment
-        self.retired = segment.retired
-        self.rows = Growing(np.int32)
-        self.positions = Growing(np.int32)
-        self.position_of = Growing(np.int32)
-        """For every row of the segment, its position, or -1 if it is hidden."""
-        self.first_seen: Array | None = None
-        """Which of the rows that the segment began with are visible. Those lie side by side."""
+class Part:
+    """A segment's visible rows, which lie side by side in the snapshot from the position `start` on."""
 
-    def spread(self, by_row: Array, by_position: Array) -> None:
-        """Copy the visible rows' values to their positions, most of them in one move."""
-        assert self.first_seen is not None
-        together, positions = by_row[: len(self.first_seen)][self.first_seen], self.positions.values
-        by_position[positions[0] : positions[0] + len(together)] = together
-        by_position[positions[len(together) :]] = by_row[self.rows.values[len(together) :]]
+    def __init__(self, segment: Segment, visible: Array, start: int) -> None:
+        self.segment, self.visible, self.start = segment, visible, start
+        self.size = int(np.count_nonzero(visible))
+        self._whole = self.size == len(segment)
+        if not self._whole:
+            self._rows = np.flatnonzero(visible)
+            self._positions = np.full(len(segment), -1)
+            self._positions[visible] = np.arange(start, start + self.size)
+
+    def take(self, by_row: Array) -> Array:
+        """The values of the visible rows."""
+        if self._whole:
+            return by_row
+        # A mask copies long runs fastest, and indices scattered rows.
+        found: Array = by_row[self.visible if 64 * self.size > 63 * len(by_row) else self._rows]
+        return found
+
+    def positions(self, rows: Array) -> Array:
+        """The position of each row, or -1 if it is hidden."""
+        if self._whole:
+            return rows + self.start if self.start else rows
+        found: Array = self._positions[rows]
+        return found
+
+    def rows(self, positions: Array) -> Array:
+        indices = positions - self.start if self.start else positions
+        return indices if self._whole else self._rows[indices]
+
+    def find(self, terms: Array) -> Matches:
+        which, rows, counts = self.segment.postings.find(terms)
+        matches = Matches(which, self.positions(rows), counts)
+        return matches if self._whole or (seen := matches.rows >= 0).all() else matches.only(seen)
 
 
 class Snapshot:
-    """It grows as memories arrive. Any other change to what is visible makes a new one."""
+    def __init__(
+        self, audience: Audience, masks: Sequence[tuple[Segment, Array]], similar: "Snapshot | None"
+    ) -> None:
+        """`masks` has the visible rows of each segment. `similar` only spares reconciling every claim."""
+        starts = list(accumulate((int(np.count_nonzero(mask)) for _, mask in masks), initial=0))
+        self.parts = [Part(*pair, start) for pair, start in zip(masks, starts, strict=False)]
+        """For this package only."""
+        self._size = starts[-1]
+        self._shared: dict[object, Any] = {}
+        self._heard_by(audience)
+        self._standing = [(one, np.flatnonzero(mask & one.column("standing"))) for one, mask in masks]
+        self._editions = joined(
+            [one.column("id")[rows] + one.column("changed")[rows] for one, rows in self._standing]
+        )
+        self.claims: Claims = self._reconcile(similar)
 
-    def __init__(self, audience: Audience, segments: Sequence[Segment]) -> None:
+    def _heard_by(self, audience: Audience) -> None:
         self.audience = audience
         self.asker = [code(account) for account in audience.asker]
         """How the asker's accounts appear in a column."""
-        self.claims = Claims(audience.accounts)
-        self.next_expiry = FOREVER
-        self._parts = [_Part(segment) for segment in segments]
-        self._size = 0
-        self._columns: dict[str, Growing] = {}
-        self._touches = 0
         self._derived: dict[object, Any] = {}
-        self._lookup = Lookup()
-        self._whole: Segment | None = None
-        """The one segment that this snapshot is, row for row, so that nothing need be copied."""
+
+    def _reconcile(self, similar: "Snapshot | None") -> Claims:
+        if similar is None or similar.audience.links != self.audience.links:
+            return Claims(self.audience.accounts).updated(self._claims(np.arange(len(self._editions))), ())
+        if np.array_equal(similar._editions, self._editions):
+            return similar.claims
+        differing = np.setxor1d(similar._editions, self._editions, assume_unique=True)
+        added, removed = (
+            one._claims(np.flatnonzero(np.isin(one._editions, differing))) for one in (self, similar)
+        )
+        return similar.claims.updated(added, removed)
+
+    def _claims(self, chosen: Array) -> list[Claim]:
+        """The claims of some of the standing rows."""
+        found: list[Claim] = []
+        for segment, rows in self._standing:
+            found += filter(None, segment.column("claim")[rows[chosen[chosen < len(rows)]]])
+            chosen = chosen[chosen >= len(rows)] - len(rows)
+        return found
+
+    def reused(self, audience: Audience, masks: Sequence[tuple[Segment, Array]]) -> "Snapshot | None":
+        """The same arrays for another audience, if it sees exactly these rows."""
+        if audience.links != self.audience.links or [one for one, _ in masks] != [
+            p.segment for p in self.parts
+        ]:
+            return None
+        if not all(np.array_equal(mask, p.visible) for (_, mask), p in zip(masks, self.parts, strict=True)):
+            return None
+        if audience is self.audience:
+            return self
+        twin = copy(self)
+        twin._heard_by(audience)
+        return twin
 
     def __len__(self) -> int:
         return self._size
 
-    @property
-    def nbytes(self) -> int:
-        return self._size * 110 + sum(column.values.nbytes for column in self._columns.values())
-
-    def holds_for(self, segments: Sequence[Segment], now: int) -> bool:
-        """Whether appending is enough to bring it up to date."""
-        return now < self.next_expiry and [(p.segment, p.retired) for p in self._parts] == [
-            (segment, segment.retired) for segment in segments
-        ]
-
-    def grow(self, windows: Mapping[int, Spans], now: int) -> None:
-        """Take in the visible ones among the segments' new rows."""
-        for part in self._parts:
-            segment, start = part.segment, len(part.position_of)
-            if start == len(segment):
-                continue
-            visible = _visible(segment, slice(start, None), windows, now)
-            if not start:
-                part.first_seen = visible
-            rows = start + np.flatnonzero(visible)
-            positions = np.arange(self._size, self._size + len(rows))
-            part.position_of.extend(np.full(len(segment) - start, -1))
-            part.position_of.values[rows] = positions
-            part.rows.extend(rows)
-            part.positions.extend(positions)
-            self._size += len(rows)
-            self.next_expiry = int(segment.column("expires", rows).min(initial=self.next_expiry))
-            standing = rows[segment.column("standing", rows)].tolist()
-            self.claims.add(segment.claims[row] for row in standing if row in segment.claims)
-        filled = [part.segment for part in self._parts if len(part.rows)]
-        self._whole = filled[0] if len(filled) == 1 and len(filled[0]) == self._size else None
-        if self._touches != (touches := sum(part.segment.touches for part in self._parts)):
-            self._touches = touches
-            self._columns = {name: one for name, one in self._columns.items() if name not in VOLATILE}
+    def memory(self) -> Iterator[tuple[object, int]]:
+        """What it keeps allocated beside its segments, with the bytes of each."""
+        yield self._shared, 4_000 + _BYTES_A_ROW * self._size
+        yield self.claims, _BYTES_A_CLAIM * len(self._editions)
 
     def derived(self, make: Callable[["Snapshot"], T]) -> T:
-        """`make(self)`, kept for as long as this snapshot. It must follow the snapshot's growth by itself."""
-        if make not in self._derived:
-            self._derived[make] = make(self)
-        found: T = self._derived[make]
+        """`make(self)`, worked out once."""
+        return self._kept(self._derived, make)
+
+    def shared(self, make: Callable[["Snapshot"], T]) -> T:
+        """The same, but once for all the views that see these rows. So `make` must not look at who asks."""
+        return self._kept(self._shared, make)
+
+    def _kept(self, results: dict[object, Any], make: Callable[["Snapshot"], T]) -> T:
+        if make not in results:
+            results[make] = make(self)
+        found: T = results[make]
         return found
 
     def column(self, name: str) -> Array:
-        """One value for each memory. Names are `segment.code`s, and times are microseconds. Do not write."""
-        if self._whole is not None and self._whole.stores(name):
-            return self._whole.column(name)
-        column = self._columns.get(name)
-        if column is None or len(column) < self._size:
-            fresh = self._gather(lambda segment, rows: segment.column(name, rows), len(column or ()))
-            if column is None:
-                column = self._columns[name] = Growing(fresh.dtype)
-            column.extend(fresh)
-        return column.values
-
-    def _gather(self, values: Callable[[Segment, Array], Array], start: int = 0) -> Array:
-        """Values from each segment, in snapshot order, for the positions from `start` on."""
-        gathered = None
-        for part in self._parts:
-            skip = int(part.positions.values.searchsorted(np.int32(start)))
-            found = values(part.segment, part.rows.values[skip:])
-            if gathered is None:
-                gathered = np.empty(self._size - start, found.dtype)
-            gathered[part.positions.values[skip:] - start] = found
-        assert gathered is not None
-        return gathered
+        """One value for each memory. `columns.TYPES` lists the names."""
+        values: Array | None = self._shared.get(name)
+        if values is None:
+            values = joined([part.take(part.segment.column(name)) for part in self.parts])
+            values.flags.writeable = False
+            self._shared[name] = values
+        return values
 
     def positions(self, ids: ArrayLike) -> Array:
         """The position of each id, or -1."""
-        return self._lookup.find(self.column("id"), ids)
+        wanted = np.asarray(ids, np.int64)
+        found = np.full(len(wanted), -1)
+        for part in self.parts if self._size else ():
+            rows = part.segment.ids.find(wanted)
+            found = np.maximum(found, np.where(rows >= 0, part.positions(rows), -1))
+        return found
 
     def cosines(self, query: Array) -> Array:
         """Each memory's cosine with an int8 query, by its best passage; 0 where it has no vector."""
-        if self._whole is not None and self._whole.vectors:
-            return self._whole.vectors.cosines(query)
-        found = np.zeros(self._size, np.float32)
-        for part in self._parts:
-            if len(part.rows) and part.segment.vectors:
-                part.spread(part.segment.vectors.cosines(query), found)
-        return found
+        scans = [part.take(one.cosines(query)) for part in self.parts if (one := part.segment.vectors)]
+        return joined(scans) if scans else np.zeros(self._size, np.float32)
 
     def _split(self, positions: Array) -> Iterator[tuple[Segment, Array, Array]]:
         """Each segment, the indices of the positions that lie in it, and their rows there."""
-        wanted = positions.astype(np.int32)
-        for part in self._parts:
-            if len(part.rows):
-                at = part.positions.values[:-1].searchsorted(wanted)
-                here = (part.positions.values[at] == wanted).nonzero()[0]
-                yield part.segment, here, part.rows.values[at[here]]
+        for part in self.parts:
+            here = ((positions >= part.start) & (positions < part.start + part.size)).nonzero()[0]
+            yield part.segment, here, part.rows(positions[here])
 
     def vectors(self, positions: ArrayLike) -> Array:
         """The int8 vector of each memory's first passage; zeros where it has none."""
-        wanted = np.asarray(positions, np.intp)
-        if self._whole is not None and self._whole.vectors:
-            return self._whole.vectors.of(wanted)
+        wanted, first = np.asarray(positions, np.intp), self.parts[0]
+        if len(self.parts) == 1 and first.segment.vectors:
+            return first.segment.vectors.of(first.rows(wanted))
         held = [(here, one.vectors.of(rows)) for one, here, rows in self._split(wanted) if one.vectors]
         found = np.zeros((len(wanted), held[0][1].shape[1] if held else 0), np.int8)
         for here, vectors in held:
@@ -167,31 +185,21 @@ class Snapshot:
 
     def openings(self, positions: Array, most: int) -> tuple[Array, Array]:
         """The first few terms of each memory, in no order, and for each term its index in `positions`."""
-        if self._whole is not None:
-            return self._whole.postings.openings(positions, most)
+        if len(self.parts) == 1:
+            return self.parts[0].segment.postings.openings(self.parts[0].rows(positions), most)
         found = [(here, *one.postings.openings(rows, most)) for one, here, rows in self._split(positions)]
-        holders = [here[indices] for here, _, indices in found]
-        return np.concatenate([terms for _, terms, _ in found]), np.concatenate(holders)
+        return joined([terms for _, terms, _ in found]), joined([here[some] for here, _, some in found])
 
     def postings(self, terms: Sequence[int]) -> Matches:
         """The positions that hold each term, and how often."""
-        if self._whole is not None:
-            return self._whole.postings.find(terms)
-        found = []
-        for part in self._parts:
-            which, rows, counts = part.segment.postings.find(terms)
-            found.append((which, part.position_of.values[rows].astype(np.intp), counts))
-        matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
-        return matches.only(matches.rows >= 0)
+        if not self._size:
+            return Matches(NO_ROWS, NO_ROWS, NO_ROWS)
+        wanted = np.array(terms, np.uint32)
+        return Matches.join([part.find(wanted) for part in self.parts])
 
     def _locate(self, position: int) -> tuple[Segment, int]:
-        if self._whole is not None:
-            return self._whole, position
-        for part in self._parts:
-            at = int(part.positions.values.searchsorted(np.int32(position)))
-            if at < len(part.positions) and part.positions.values[at] == position:
-                return part.segment, int(part.rows.values[at])
-        raise IndexError(position)
+        part = next(part for part in self.parts if position < part.start + part.size)
+        return part.segment, int(part.rows(np.array(position)))
 
     def terms(self, position: int) -> Array:
         segment, row = self._locate(position)
@@ -199,51 +207,25 @@ class Snapshot:
 
     def details(self, position: int) -> Details:
         segment, row = self._locate(position)
-        found: Details = from_json(segment.blobs[segment.column("details")[row]])
+        found: Details = from_json(segment.column("details")[row])
         return found
-
-    def speaker_names(self, position: int) -> list[str]:
-        """The id of a memory's speaker, and the display name that came with it."""
-        segment, row = self._locate(position)
-        details = self.details(position)
-        speaker = details.get("speaker") or segment.owners[segment.column("label")[row]]
-        return [name for name in (speaker, details.get("display_name")) if name]
 
     def where_details(self, test: DetailsTest) -> Array:
         """A mask of the memories whose details pass a test."""
-        return self._gather(lambda segment, rows: segment.passing(test, rows))
+        return np.concatenate([part.take(part.segment.passing(test)) for part in self.parts])
 
-    @property
-    def link_changes(self) -> int:
-        """Rises when a link may have changed."""
-        return sum(part.segment.link_changes for part in self._parts)
-
-    def links(self) -> Iterator[tuple[int, int, StoredLink]]:
-        """Every link with both ends visible: the positions of its source and its target, and the link."""
-        held = [
-            (int(part.position_of.values[row]), link)
-            for part in self._parts
-            for row, links in part.segment.links.items()
-            for link in links
-        ]
-        targets = self.positions([link.target for _, link in held]).tolist() if held else []
-        for (source, link), target in zip(held, targets, strict=True):
-            if source >= 0 and target >= 0:
-                yield source, target, link
+    def links(self) -> dict[int, list[tuple[int, int, StoredLink]]]:
+        """By either end, the links with both ends visible: their source, their target and the link."""
+        return self.shared(_links)
 
 
-def _visible(segment: Segment, rows: slice, windows: Mapping[int, Spans], now: int) -> Array:
-    """The rule's verdicts, spread from labels to rows."""
-    labels, stamps = segment.column("label", rows), segment.column("stamp", rows)
-    ids = list(segment.label_ids)
-    present = np.flatnonzero(np.bincount(labels)).tolist()
-    spans = {label: windows.get(ids[label], NEVER) for label in present}
-    visible = np.zeros(len(labels), bool)
-    for nth in range(max(map(len, spans.values()))):
-        bounds = np.zeros((2, len(ids)), np.int64)
-        for label, window in spans.items():
-            if nth < len(window):
-                bounds[:, label] = window[nth]
-        visible |= (bounds[0][labels] <= stamps) & (stamps < bounds[1][labels])
-    visible &= segment.column("live", rows) & (segment.column("expires", rows) > now)
-    return visible
+def _links(snapshot: Snapshot) -> dict[int, list[tuple[int, int, StoredLink]]]:
+    found: dict[int, list[tuple[int, int, StoredLink]]] = {}
+    for part in snapshot.parts:
+        if held := [(row, link) for row, links in part.segment.links.items() for link in links]:
+            sources = part.positions(np.array([row for row, _ in held])).tolist()
+            targets = snapshot.positions([link.target for _, link in held]).tolist()
+            for source, target, (_, link) in zip(sources, targets, held, strict=True):
+                for end in (source, target) if source >= 0 and target >= 0 else ():
+                    found.setdefault(end, []).append((source, target, link))
+    return found

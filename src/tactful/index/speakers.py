@@ -1,43 +1,73 @@
 """Who has spoken in a snapshot, and which of them a query names."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from tactful.index.arrays import Array
-from tactful.index.snapshot import Snapshot
 from tactful.text.terms import has_han, term, word_terms, words
 
 _MOST_NAMESAKES = 4
 
+Voice = tuple[str | None, str | None]
+"""A speaker's id, and the display name that came with it."""
+
+
+def code(name: str | None) -> int:
+    """How a name appears in a column; 0 for none. Codes mean nothing outside this process."""
+    return 0 if name is None else hash(name) or 1
+
+
+@dataclass(frozen=True, slots=True)
+class Voices:
+    """Those of a segment's rows."""
+
+    numbers: dict[Voice, int] = field(default_factory=dict)
+    speakers: tuple[int, ...] = ()
+    """The code of each one's speaker."""
+    bearers: dict[int, list[tuple[int, frozenset[int]]]] = field(default_factory=dict)
+    """For each term of a name: the number of each voice with such a name, and all of the name's terms."""
+
+    def extended(self, voices: Iterable[Voice]) -> "Voices":
+        new = [voice for voice in dict.fromkeys(voices) if voice not in self.numbers]
+        if not new:
+            return self
+        numbers = {voice: len(self.numbers) + nth for nth, voice in enumerate(new)}
+        added = defaultdict(list)
+        for voice, number in numbers.items():
+            for name in map(_name_terms, filter(None, voice)):
+                for part in name:
+                    added[part].append((number, name))
+        bearers = {part: self.bearers.get(part, []) + some for part, some in added.items()}
+        speakers = tuple(code(speaker) for speaker, _ in new)
+        return Voices(self.numbers | numbers, self.speakers + speakers, self.bearers | bearers)
+
 
 class Speakers:
-    def __init__(self) -> None:
+    def __init__(self, heard: Iterable[tuple[Voices, Array]]) -> None:
+        """`heard` gives each segment's voices, with the number of the voice of each of its visible turns."""
+        self._heard = [
+            (one, np.bincount(turns, minlength=len(one.speakers)).tolist()) for one, turns in heard
+        ]
         self._turns: Counter[int] = Counter()
-        self._seen: set[tuple[int, int]] = set()
-        self._bearers: dict[int, set[tuple[int, frozenset[int]]]] = {}
-        """For each term of a name: the code of each speaker with such a name, and all of its terms."""
-
-    def extend(self, snapshot: Snapshot, turns: Array) -> None:
-        speakers, shown = snapshot.column("speaker")[turns], snapshot.column("display_name")[turns]
-        _, firsts, counts = np.unique(speakers ^ (shown >> 1), return_index=True, return_counts=True)
-        for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
-            pair, position = (int(speakers[first]), int(shown[first])), int(turns[first])
-            self._turns[pair[0]] += count
-            if pair not in self._seen:
-                self._seen.add(pair)
-                for name in map(_name_terms, snapshot.speaker_names(position)):
-                    for part in name:
-                        self._bearers.setdefault(part, set()).add((pair[0], name))
+        for voices, counts in self._heard:
+            for speaker, count in zip(voices.speakers, counts, strict=True):
+                self._turns[speaker] += count
 
     def named(self, terms: Sequence[int]) -> dict[int, list[int]]:
         """For each term that is part of a name, in order: the speakers whose names the terms fit best."""
         found = {}
         for part in terms:
-            if bearers := self._bearers.get(part):
-                fits = [(len(name.intersection(terms)) / len(name), speaker) for speaker, name in bearers]
+            fits = [
+                (len(name.intersection(terms)) / len(name), voices.speakers[number])
+                for voices, counts in self._heard
+                for number, name in voices.bearers.get(part, ())
+                if counts[number]
+            ]
+            if fits:
                 fullest = max(fits)[0]
                 speakers = list({speaker for fit, speaker in fits if fit == fullest})
                 # A part that many names share, as in "user-17", names nobody.

@@ -1,12 +1,13 @@
 """Vectors as int8, and cosines against them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numkong
 import numpy as np
 
 from tactful import cores
-from tactful.index.arrays import Array, Growing
+from tactful.index.arrays import NO_ROWS, Array, Column
 
 # Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
 _BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
@@ -19,20 +20,17 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
-def _inverse_lengths(vectors: Array) -> Array:
-    squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32)
-    return np.where(squares > 0, 1 / np.sqrt(np.maximum(squares, 1)), 0).astype(np.float32)
+class _Matrix(NamedTuple):
+    vectors: Column
+    scales: Column
+    """One over the length of each."""
 
-
-class _Matrix:
-    def __init__(self, dimension: int) -> None:
-        self.vectors = Growing(np.int8, dimension)
-        self.scales = Growing(np.float32)
-
-    def extend(self, packed: bytes) -> None:
+    def extended(self, packed: bytes) -> "_Matrix":
         vectors = np.frombuffer(packed, np.int8).reshape(-1, self.vectors.values.shape[1])
-        self.vectors.extend(vectors)
-        self.scales.extend(_inverse_lengths(vectors))
+        squares = np.empty(len(vectors), np.float32)
+        numkong.dot(vectors, vectors, out=squares)
+        scales = (squares > 0) / np.sqrt(np.maximum(squares, 1), dtype=np.float64)
+        return _Matrix(self.vectors.extended(vectors), self.scales.extended(scales.astype(np.float32)))
 
     def scan(self, query: Array) -> Array:
         vectors, scales = self.vectors.values, self.scales.values
@@ -53,28 +51,34 @@ class _Matrix:
         return scores
 
 
-class Vectors:
+class Vectors(NamedTuple):
     """One vector for each row, zero where it has none, and the further passages of long rows."""
 
-    def __init__(self, dimension: int) -> None:
-        self._dimension = dimension
-        self.first = _Matrix(dimension)
-        self._further = _Matrix(dimension)
-        self._further_rows = Growing(np.int32)
+    first: _Matrix
+    further: _Matrix
+    further_rows: Column
 
-    @property
-    def nbytes(self) -> int:
-        return (len(self.first.scales) + len(self._further_rows)) * (self._dimension + 8)
+    @classmethod
+    def empty(cls, dimension: int) -> "Vectors":
+        first, further = (
+            _Matrix(Column(np.empty((0, dimension), np.int8)), Column(np.empty(0, np.float32)))
+            for _ in range(2)
+        )
+        return cls(first, further, Column(NO_ROWS))
 
-    def extend(self, packed: Sequence[bytes | None]) -> None:
-        size, start = self._dimension, len(self.first.scales)
+    def memory(self) -> list[Array]:
+        return [column.memory for column in (*self.first, *self.further, self.further_rows)]
+
+    def extended(self, packed: Sequence[bytes | None]) -> "Vectors":
+        start, size = self.first.vectors.values.shape
         blank = bytes(size)
-        self.first.extend(b"".join([one[:size] if one else blank for one in packed]))
-        if long := [(start + row, one[size:]) for row, one in enumerate(packed) if one and len(one) > size]:
-            self._further.extend(b"".join([rest for _, rest in long]))
-            self._further_rows.extend(
-                np.repeat([row for row, _ in long], [len(rest) // size for _, rest in long])
-            )
+        first = self.first.extended(b"".join([one[:size] if one else blank for one in packed]))
+        if not (long := {start + n: one[size:] for n, one in enumerate(packed) if one and len(one) > size}):
+            return self._replace(first=first)
+        rows = np.repeat(list(long), [len(rest) // size for rest in long.values()])
+        return Vectors(
+            first, self.further.extended(b"".join(long.values())), self.further_rows.extended(rows)
+        )
 
     def of(self, rows: Array) -> Array:
         """The first passage of each row."""
@@ -83,6 +87,6 @@ class Vectors:
     def cosines(self, query: Array) -> Array:
         """For each row, the cosine of its best passage with an int8 query."""
         scores = self.first.scan(query)
-        if len(self._further_rows):
-            np.maximum.at(scores, self._further_rows.values, self._further.scan(query))
+        if len(self.further_rows):
+            np.maximum.at(scores, self.further_rows.values, self.further.scan(query))
         return scores

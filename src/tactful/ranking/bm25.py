@@ -11,7 +11,7 @@ UNSEEN = 8
 """Added to a snapshot's size: a word is not common just because each of two or three memories has it."""
 
 
-def rarity(holders: Array, total: int) -> Array:
+def idf(holders: Array, total: int) -> Array:
     """The inverse document frequency of terms that this many of `total` memories hold."""
     found: Array = np.log((total + 1) / (holders + 0.5))
     return found
@@ -25,7 +25,7 @@ def saturate(counts: Array, lengths: Array, mean_length: float) -> Array:
 
 def scores(layout: Layout, matches: Matches, weights: Array) -> Array:
     """Each memory's score, given a weight for each term."""
-    parts = saturate(matches.counts, layout.lengths.values[matches.rows], layout.total_length / layout.size)
+    parts = saturate(matches.counts, layout.lengths.take(matches.rows), layout.mean_length)
     parts *= weights.astype(np.float32)[matches.which]
     total = np.zeros(layout.size, np.float32)
     np.add.at(total, matches.rows, parts)

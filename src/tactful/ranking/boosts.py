@@ -12,7 +12,7 @@ _HALF_AGE = 30 * DAY
 _HALF_USES = 5
 
 
-def leanings(snapshot: Snapshot, query: Query) -> dict[str, Array]:
+def boosts(snapshot: Snapshot, query: Query) -> dict[str, Array]:
     """For each of them that has a weight: a value from 0 to that weight for every memory."""
     found = {}
     if weight := query.weights.get("recency"):

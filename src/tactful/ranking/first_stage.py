@@ -1,4 +1,4 @@
-"""The first pass: cheap evidence about every visible memory, enough to pick a shortlist."""
+"""The first stage: how every visible memory matches a query, and a coarse score to pick candidates by."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -28,7 +28,6 @@ _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    has_vector: bool
     cosines: Array
     """With the query. A source gains from what was learned from it."""
     mean: float
@@ -48,10 +47,12 @@ class Words:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class Matched:
+    query: Query
     snapshot: Snapshot
     layout: Layout
-    chars: int
+    cosines: Array
+    """With the query; 0 if it has no vector."""
     intents: set[str]
     speakers: list[int]
     """The codes of the speakers that the query names."""
@@ -70,7 +71,7 @@ class Evidence:
     """How surely the query names each memory's title or subject."""
 
 
-def gather(snapshot: Snapshot, query: Query, cosines: Array) -> Evidence:
+def match(snapshot: Snapshot, query: Query) -> Matched:
     layout, opening = layout_of(snapshot), query.text[:_READ_CHARS]
     spans, undated = periods.periods(opening, query.now)
     said = terms(undated + query.text[_READ_CHARS:]) or terms(query.text)
@@ -78,10 +79,12 @@ def gather(snapshot: Snapshot, query: Query, cosines: Array) -> Evidence:
     named = layout.speakers.named(wanted)
     walks = layout.has_notes or query.method == "graph"
     names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
-    return Evidence(
+    cosines = cosines_of(snapshot, query)
+    return Matched(
+        query,
         snapshot,
         layout,
-        len(query.text),
+        cosines,
         intents(opening),
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
@@ -89,21 +92,36 @@ def gather(snapshot: Snapshot, query: Query, cosines: Array) -> Evidence:
         snapshot.asker if 0 < layout.speakers.turns_by(snapshot.asker) < layout.human_turns else [],
         spans,
         names,
-        _meaning(layout, query.vector is not None, cosines),
+        _meaning(layout, cosines),
         _words(snapshot, layout, wanted, named),
         _titles(snapshot, layout, wanted, names) if layout.has_notes else None,
     )
+
+
+def cosines_of(snapshot: Snapshot, query: Query) -> Array:
+    return np.zeros(len(snapshot), np.float32) if query.vector is None else snapshot.cosines(query.vector)
+
+
+def rule_out(layout: Layout, query: Query, scores: Array, cosines: Array, allowed: Array) -> None:
+    """Set to minus infinity what is not allowed, and what competes through a source that is."""
+    if not allowed.all():
+        scores[~allowed] = -np.inf
+    if query.threshold is not None:
+        scores[cosines < query.threshold - 5e-7] = -np.inf
+    scores[layout.silent] = -np.inf
+    if len(layout.learned):
+        scores[layout.learned[scores.take(layout.sources) > -np.inf]] = -np.inf
 
 
 def lend(layout: Layout, values: Array) -> Array:
     """Raise each source to the best of what was learned from it, so that the two compete as one."""
     if len(layout.learned):
         values = values.copy()
-        np.maximum.at(values, layout.sources.values, values[layout.learned.values])
+        np.maximum.at(values, layout.sources, values.take(layout.learned))
     return values
 
 
-def _meaning(layout: Layout, has_vector: bool, cosines: Array) -> Meaning:
+def _meaning(layout: Layout, cosines: Array) -> Meaning:
     count = max(len(cosines) - layout.unembedded, 1)
     total, squares = numkong.moments(cosines)
     # Rounded, because the last digits of a sum depend on the order of arrival.
@@ -112,7 +130,7 @@ def _meaning(layout: Layout, has_vector: bool, cosines: Array) -> Meaning:
     variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
     # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
     lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
-    return Meaning(has_vector, lent, mean, max(round(sqrt(variance), 7), 1e-4))
+    return Meaning(lent, mean, max(round(sqrt(variance), 7), 1e-4))
 
 
 def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
@@ -120,7 +138,7 @@ def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[in
     holders = np.bincount(matches.which, minlength=len(wanted))
     # A speaker's name is in effect a word of all their turns, which makes it a common one.
     spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
-    weights = bm25.rarity(np.minimum(holders + spoken, layout.size), layout.size + bm25.UNSEEN)
+    weights = bm25.idf(np.minimum(holders + spoken, layout.size), layout.size + bm25.UNSEEN)
     framing = framing_terms()
     weights *= [
         _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted
@@ -143,35 +161,45 @@ def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[in
 def _titles(snapshot: Snapshot, layout: Layout, wanted: list[int], names: list[int]) -> Array:
     words = [in_field(one, TITLE_WORD) for one in wanted[: 4 * _MOST_TERMS]] if layout.has_titles else []
     matches = snapshot.postings([*words, *names])
-    rarity = bm25.rarity(np.bincount(matches.which, minlength=1), layout.size) / np.log(layout.size + 1)
+    idf = bm25.idf(np.bincount(matches.which, minlength=1), layout.size) / np.log(layout.size + 1)
     found = np.zeros(layout.size, np.float32)
     titled, about = matches.only(matches.which < len(words)), matches.only(matches.which >= len(words))
     if len(titled.rows):
         rows = titled.rows
         share = np.bincount(rows)[rows] / np.maximum(snapshot.column("traits")["title_length"][rows], 1)
-        found[rows] = np.minimum(share, 1) ** 2 * np.minimum(
-            np.bincount(rows, rarity[titled.which])[rows], 1.5
-        )
-    found[about.rows] += 0.7 * rarity[about.which]
+        found[rows] = np.minimum(share, 1) ** 2 * np.minimum(np.bincount(rows, idf[titled.which])[rows], 1.5)
+    found[about.rows] += 0.7 * idf[about.which]
     return found
 
 
-def rough_scores(found: Evidence, semantic: float, keyword: float) -> Array:
-    """A coarse version of the ranking, in few passes over the snapshot. It only has to find candidates."""
-    snapshot, layout, cues = found.snapshot, found.layout, np.float32((semantic + keyword) / 2)
-    rough: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
-    rough += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
-    rough -= layout.handicaps.values if cues == 1 else layout.handicaps.values * cues
+def _handicaps(snapshot: Snapshot) -> Array:
+    """Scraps answer nothing, and long texts match much by chance."""
+    lengths = snapshot.column("length")
+    found: Array = 7 / (2 + lengths) + 0.6 * np.log1p(lengths)
+    return found
+
+
+def scores(found: Matched, allowed: Array) -> Array:
+    """Every memory's score in log-odds, from few passes over the snapshot; minus infinity if ruled out."""
+    query, snapshot, column = found.query, found.snapshot, found.snapshot.column
+    semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
+    cues, handicaps = np.float32((semantic + keyword) / 2), snapshot.shared(_handicaps)
+    total: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
+    total += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
+    total -= handicaps if cues == 1 else handicaps * cues
     if found.titles is not None:
-        rough += found.titles * np.float32(1.5 * keyword)
+        total += found.titles * np.float32(1.5 * keyword)
     if "of_asker" in found.intents:
-        rough += layout.personal.values * (1.3 * cues)
+        total += column("personal") * (1.3 * cues)
         if found.asker and not found.speakers:
-            rough += spoken_by(snapshot.column("owner"), found.asker) * cues
+            total += spoken_by(column("owner"), found.asker) * cues
     elif "of_assistant" in found.intents:
-        rough += snapshot.column("assistant") * (1.5 * cues)
+        total += column("assistant") * (1.5 * cues)
     if found.speakers:
-        rough += spoken_by(snapshot.column("speaker"), found.speakers) * (1.2 * cues)
+        total += spoken_by(column("speaker"), found.speakers) * (1.2 * cues)
     if found.periods:
-        rough += periods.around(found.periods, snapshot.column("at")) * (2.5 * cues)
-    return rough
+        total += periods.around(found.periods, column("at")) * (2.5 * cues)
+    if query.vector is None:
+        allowed = allowed & (found.words.scores > 0)
+    rule_out(found.layout, query, total, found.cosines, allowed)
+    return total

@@ -14,7 +14,6 @@ from tactful.index.layout import TURN, layout_of
 from tactful.index.snapshot import Snapshot
 from tactful.ranking.query import Query
 from tactful.ranking.related import link_strength, linkable, related
-from tactful.storage.rows import StoredLink
 from tactful.text.terms import MENTION, SUBJECT, in_field
 
 EDGES = ("graph.subject", "graph.shared", "graph.link")
@@ -34,24 +33,6 @@ Move = tuple[int, Array, Array]
 """An index of `EDGES`, positions, and the mass that each receives."""
 
 
-class _Links:
-    """A snapshot's explicit links, from either end."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._state: tuple[int, int] | None = None
-        self._ends: dict[int, list[tuple[int, StoredLink]]] = {}
-
-    def of(self, snapshot: Snapshot) -> dict[int, list[tuple[int, StoredLink]]]:
-        # A memory that has just become visible can be the far end of an old link.
-        state = (snapshot.link_changes, len(snapshot) if snapshot.link_changes else 0)
-        if state != self._state:
-            self._state, self._ends = state, {}
-            for source, target, link in snapshot.links():
-                self._ends.setdefault(source, []).append((target, link))
-                self._ends.setdefault(target, []).append((source, link))
-        return self._ends
-
-
 def walk(
     snapshot: Snapshot, query: Query, seeds: Array, mass: Array, asked: Collection[int]
 ) -> tuple[Array, Array]:
@@ -68,7 +49,7 @@ def walk(
         named = (snapshot.column("kind")[seeds] != TURN) & has_notes | on_request
         moves = _by_name(snapshot, seeds[named], mass[named], asked) + _by_link(snapshot, query, seeds, mass)
         if on_request and not step:
-            moves += _by_likeness(snapshot, seeds[:_ALIKE_SEEDS], mass[:_ALIKE_SEEDS])
+            moves += _by_likeness(snapshot, query, seeds[:_ALIKE_SEEDS], mass[:_ALIKE_SEEDS])
         if not moves:
             break
         arrivals += moves
@@ -92,10 +73,11 @@ def _strongest(moves: list[Move], written: Array, count: int) -> tuple[Array, Ar
 
 
 def _by_link(snapshot: Snapshot, query: Query, seeds: Array, mass: Array) -> list[Move]:
-    links, moves = snapshot.derived(_Links).of(snapshot), []
+    links, moves = snapshot.links(), []
     for seed, held in zip(seeds.tolist(), mass.tolist(), strict=True) if links else ():
         ends: dict[int, float] = {}
-        for end, link in links.get(seed, ()):
+        for source, target, link in links.get(seed, ()):
+            end = target if source == seed else source
             strength = link_strength(snapshot, seed, end, link, units.micros(query.now), query.half_life)
             if strength > ends.get(end, 0):
                 ends[end] = strength
@@ -104,11 +86,11 @@ def _by_link(snapshot: Snapshot, query: Query, seeds: Array, mass: Array) -> lis
     return moves
 
 
-def _by_likeness(snapshot: Snapshot, seeds: Array, mass: Array) -> list[Move]:
+def _by_likeness(snapshot: Snapshot, query: Query, seeds: Array, mass: Array) -> list[Move]:
     """Along the automatic links. Each costs a scan, and says no more than a shared name does."""
     among, moves = linkable(snapshot), []
     for seed, held in zip(seeds.tolist(), mass.tolist(), strict=True):
-        if alike := dict(related(snapshot, seed, among)):
+        if alike := dict(related(snapshot, query.calibration, seed, among)):
             moves.append(
                 (1, np.array(list(alike)), np.array(list(alike.values())) * (held / (2 + 2 * len(alike))))
             )

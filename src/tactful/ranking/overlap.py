@@ -1,4 +1,4 @@
-"""The signals that compare the wording of shortlisted memories: with the query, and with one another."""
+"""The features that compare the wording of candidates: with the query, and with one another."""
 
 from itertools import pairwise
 from math import log1p
@@ -12,12 +12,12 @@ _OPENING_TERMS = 128
 
 
 def measure(snapshot: Snapshot, asked: list[int], rows: Array, lead: Array) -> dict[str, Array]:
-    """`asked` is the query's terms, in order. `lead` says how each row did in the first pass."""
+    """`asked` is the query's terms, in order. `lead` says how each row did in the first stage."""
     terms, holders = snapshot.openings(rows, _OPENING_TERMS)
-    signals = {"context.same_words": _same_words(terms, holders, lead)}
+    values = {"context.same_words": _same_words(terms, holders, lead)}
     if len(asked) > 1:
-        signals["keyword.phrase"] = _phrases(asked, terms, holders, len(rows))
-    return signals
+        values["keyword.phrase"] = _phrases(asked, terms, holders, len(rows))
+    return values
 
 
 def _phrases(asked: list[int], terms: Array, holders: Array, count: int) -> Array:

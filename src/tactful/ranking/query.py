@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from tactful.embedding.calibration import Calibration
 from tactful.index.arrays import Array
 from tactful.inputs import Weights
 from tactful.records import Method
@@ -21,8 +22,7 @@ class Query:
     relevant_only: bool = False
     """Leave out what is merely the best of a bad lot."""
     explain: bool = False
-    unrelated: float = 0.0
-    """The cosine that the embedder gives this query and an unrelated text."""
+    calibration: Calibration = field(default_factory=Calibration)
     half_life: timedelta = timedelta.max
     """How fast unused links fade."""
 

@@ -8,13 +8,15 @@ from datetime import timedelta
 import numpy as np
 
 from tactful import units
+from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.index import selection
 from tactful.index.arrays import Array, largest
-from tactful.index.segment import KINDS
+from tactful.index.columns import TURN
 from tactful.index.snapshot import Snapshot
 from tactful.storage.rows import StoredLink
 
-_LEAST_COSINE = 0.55
+_LEAST_LIKENESS = 0.7
+"""On the embedder's own scale, where unrelated texts have 0 and a paraphrase about 1."""
 _MOST = 5
 STEPS = 16
 """Fading moves in this many steps a half-life, so that two reads in a row agree."""
@@ -40,34 +42,31 @@ def link_strength(
 
 def linkable(snapshot: Snapshot) -> Array:
     """A mask of the notes and learned memories that are listed. Turns are too many to link."""
-    mask: Array = selection.allowed(snapshot, {}, snapshot.claims) & (
-        snapshot.column("kind") != KINDS.index("turn")
-    )
+    mask: Array = selection.allowed(snapshot, {}, snapshot.claims) & (snapshot.column("kind") != TURN)
     return mask
 
 
-def related(snapshot: Snapshot, position: int, among: Array | None = None) -> list[tuple[int, float]]:
-    """The positions nearest in meaning to a note or fact, with their cosines. `among` is `linkable`."""
-    among = linkable(snapshot) if among is None else among
-    if not among[position] or not (vector := snapshot.vectors(np.array([position]))).any():
+def related(snapshot: Snapshot, scale: Calibration, position: int, among: Array) -> list[tuple[int, float]]:
+    """The positions nearest in meaning to a note or fact, with their likeness. `among` is `linkable`."""
+    if not among[position] or not (vector := snapshot.vectors([position])[0]).any():
         return []
-    cosines = snapshot.cosines(vector[0])
-    near = np.flatnonzero(among & (cosines >= _LEAST_COSINE))
-    return _nearest(snapshot, position, near, cosines[near])
+    others = np.flatnonzero(among)
+    return _nearest(snapshot, position, others, scale.scale(snapshot.cosines(vector)[others], vector))
 
 
-def related_within(snapshot: Snapshot, positions: Array) -> list[list[tuple[int, float]]]:
+def related_within(snapshot: Snapshot, scale: Calibration, positions: Array) -> list[list[tuple[int, float]]]:
     """`related` for each of a few positions, looking only at the others."""
-    vectors = snapshot.vectors(positions).astype(np.float32) * linkable(snapshot)[positions, None]
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    vectors = unit_vectors(
+        snapshot.vectors(positions).astype(np.float32) * linkable(snapshot)[positions, None]
+    )
     return [
-        _nearest(snapshot, position, positions[cosines >= _LEAST_COSINE], cosines[cosines >= _LEAST_COSINE])
-        for position, cosines in zip(positions.tolist(), vectors @ vectors.T, strict=True)
+        _nearest(snapshot, position, positions, scale.scale(cosines, vector))
+        for position, vector, cosines in zip(positions.tolist(), vectors, vectors @ vectors.T, strict=True)
     ]
 
 
-def _nearest(snapshot: Snapshot, position: int, near: Array, cosines: Array) -> list[tuple[int, float]]:
-    others = near != position
-    near, strengths = near[others], np.minimum(cosines[others].astype(np.float64).round(3), 1)
+def _nearest(snapshot: Snapshot, position: int, others: Array, likeness: Array) -> list[tuple[int, float]]:
+    alike = (others != position) & (likeness >= _LEAST_LIKENESS)
+    near, strengths = others[alike], np.minimum(likeness[alike].astype(np.float64).round(3), 1)
     best = largest([strengths, snapshot.column("written")[near]], _MOST)
     return list(zip(near[best].tolist(), strengths[best].tolist(), strict=True))

@@ -1,6 +1,5 @@
 """Ranking the memories of a snapshot for a query."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, best, largest
 from tactful.index.layout import TURN, layout_of
 from tactful.index.snapshot import Snapshot
-from tactful.ranking import bm25, hybrid, relevance
-from tactful.ranking.boosts import leanings
-from tactful.ranking.first_stage import lend
+from tactful.ranking import bm25, features, first_stage, hybrid, relevance
+from tactful.ranking.boosts import boosts
 from tactful.ranking.query import Query, Ranked
 from tactful.text.terms import terms
 from tactful.text.wording import is_small_talk
@@ -29,38 +27,36 @@ _CLEARLY_BETTER = 0.05
 
 class _Candidates(NamedTuple):
     rows: Array
-    names: list[str]
-    shares: Array
-    """What each named signal adds to the score of each row."""
+    scores: Array
+    shares: Callable[[], dict[str, Array]]
+    """What each group of features adds to the scores."""
+    cosines: Array
     direct: Callable[[list[int]], Array]
     """How well memories match by their own text alone."""
-    about_the_past: bool
+    about_the_past: bool = False
     rest: Array | None = None
-    """The first pass's scores, which order the memories beyond the candidates."""
+    """The first-stage scores, which order the memories beyond the candidates."""
 
 
 def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
     """The best of the allowed memories, best first. A longer list starts with the shorter one."""
     if query.relevant_only and is_small_talk(query.text):
         return []
-    cosines = np.zeros(len(snapshot), np.float32) if query.vector is None else snapshot.cosines(query.vector)
-    if query.threshold is not None:
-        allowed = allowed & (cosines >= query.threshold - 5e-7)
     if query.method in ("keyword", "semantic"):
-        found = _plain(snapshot, query, cosines, allowed, max(limit, _PLAIN_POOL))
+        found = _plain(snapshot, query, allowed, max(limit, _PLAIN_POOL))
     else:
-        found = _hybrid(snapshot, query, cosines, allowed, claims)
+        found = _hybrid(snapshot, query, allowed, claims)
     if found is None:
         return []
     written = snapshot.column("written")
-    rows, names, shares = found.rows, found.names, found.shares
+    rows, scores, shares = found.rows, found.scores, found.shares() if query.explain else {}
     if claims.successors and not found.about_the_past:
-        names = [*names, "successor"]
-        shares = np.vstack([shares, _promotions(snapshot, claims, found, shares.sum(axis=0))])
-    scores = shares.sum(axis=0).round(6)
+        shares["successor"] = _promotions(snapshot, claims, found, scores)
+        scores = scores + shares["successor"]
+    scores = scores.round(6)
     order = largest([scores, written[rows]], limit)
     positions, values = rows[order].tolist(), scores[order].tolist()
-    explained = [_explain(names, shares[:, nth]) if query.explain else None for nth in order.tolist()]
+    explained = [_explain(shares, nth) if query.explain else None for nth in order.tolist()]
     if limit > len(rows) and found.rest is not None:
         found.rest[rows] = -np.inf
         more = best(found.rest, written, limit - len(rows))
@@ -70,71 +66,84 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
         positions += more.tolist()
         values += below.tolist()
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
-    if offspring := layout_of(snapshot).offspring:
+    if offspring := layout_of(snapshot).offspring(positions):
+        if query.threshold is not None:
+            allowed = allowed & (found.cosines >= query.threshold - 5e-7)
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in cosines[positions].tolist()]
+    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in found.cosines[positions].tolist()]
     return list(map(Ranked, positions, values, similarities, explained))
 
 
-def _hybrid(
-    snapshot: Snapshot, query: Query, cosines: Array, allowed: Array, claims: Claims
-) -> _Candidates | None:
-    extras = leanings(snapshot, query)
-    examined = hybrid.examine(snapshot, query, cosines, allowed, claims, extras)
-    if examined is None:
+def _hybrid(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims) -> _Candidates | None:
+    found, extras = first_stage.match(snapshot, query), boosts(snapshot, query)
+    first = first_stage.scores(found, allowed)
+    for values in extras.values():
+        first += values / hybrid.SCALE
+    if (scored := hybrid.score(found, first, claims)) is None:
         return None
-    found, rows = examined.found, examined.rows
-    names, shares = hybrid.weigh(examined, query)
+    rows, scores, matrix, weights = scored.rows, scored.scores, scored.matrix, scored.weights
     if query.relevant_only:
-        keep = relevance.relevant(examined, query, shares.sum(axis=0))
+        keep = relevance.relevant(scored, query, scores)
         # An outdated memory must never reach a prompt without what replaced it.
         if newer := claims.replacements(snapshot.column("id")[rows[keep]].tolist()):
             positions = snapshot.positions(newer)
             keep |= np.isin(rows, [positions, found.layout.origins(positions)])
-        rows, shares = rows[keep], shares[:, keep]
-    if extras:
-        names, shares = [*names, *extras], np.vstack([shares, *(one[rows] for one in extras.values())])
+        rows, scores, matrix = rows[keep], scores[keep], matrix[:, keep]
+    extras = {name: values[rows] for name, values in extras.items()}
+
+    def shares() -> dict[str, Array]:
+        groups: dict[str, Array] = {}
+        for name, weight, values in zip(features.NAMES, weights, matrix, strict=True):
+            if values.any():
+                group = name.partition(".")[0]
+                groups[group] = groups.get(group, 0) + weight * values
+        return groups | extras
 
     def direct(some: list[int]) -> Array:
-        matched: Array = (
-            cosines[some] / found.meaning.spread + 3 * found.words.own_scores[some]
-        ) * hybrid.SCALE
-        return matched
+        matched: Array = found.cosines[some] / found.meaning.spread + 3 * found.words.own_scores[some]
+        return matched * hybrid.SCALE
 
     past = any(end <= units.micros(query.now) for _, end in found.periods)
-    return _Candidates(rows, names, shares, direct, past, None if query.relevant_only else examined.rough)
+    rest = None if query.relevant_only else first
+    return _Candidates(rows, sum(extras.values(), scores), shares, found.cosines, direct, past, rest)
 
 
-def _plain(
-    snapshot: Snapshot, query: Query, cosines: Array, allowed: Array, count: int
-) -> _Candidates | None:
-    """One signal alone: the cosine, or BM25 as a share of the best."""
-    layout, own = layout_of(snapshot), cosines
+def _plain(snapshot: Snapshot, query: Query, allowed: Array, count: int) -> _Candidates | None:
+    """One feature alone: the cosine, or BM25 as a share of the best."""
+    layout = layout_of(snapshot)
+    own = cosines = first_stage.cosines_of(snapshot, query)
     if query.method == "keyword":
         wanted = list(dict.fromkeys(terms(query.text)))
         matches = snapshot.postings(wanted)
         holders = np.bincount(matches.which, minlength=len(wanted))
-        own = bm25.scores(layout, matches, bm25.rarity(holders, layout.size))
+        own = bm25.scores(layout, matches, bm25.idf(holders, layout.size))
         own /= max(float(own.max()), 1e-9)
-    matched = lend(layout, own)
+    matched = first_stage.lend(layout, own)
     if query.method == "keyword":
         allowed = allowed & (matched > 0)
     weight = query.weights.get("keyword" if query.method == "keyword" else "semantic", 1)
-    parts = {str(query.method): matched * weight, **leanings(snapshot, query)}
+    parts = {str(query.method): matched * weight, **boosts(snapshot, query)}
     total = np.sum(list(parts.values()), axis=0)
-    layout.rule_out(total, allowed)
+    first_stage.rule_out(layout, query, total, cosines, allowed)
     rows = best(total, snapshot.column("written"), count)
-    shares = np.array([values[rows] for values in parts.values()], np.float64)
-    return _Candidates(rows, list(parts), shares, own.take, False) if len(rows) else None
+    shares = {name: values[rows].astype(np.float64) for name, values in parts.items()}
+    return (
+        _Candidates(rows, np.sum(list(shares.values()), axis=0), shares.copy, cosines, own.take)
+        if len(rows)
+        else None
+    )
 
 
 def _promotions(snapshot: Snapshot, claims: Claims, candidates: _Candidates, scores: Array) -> Array:
     """What takes each successor among the candidates to just above the memory that it made outdated."""
     rows, found = candidates.rows, np.zeros(len(candidates.rows))
+    ids = snapshot.column("id")[rows].tolist()
+    if not (stale := {nth: int(rows[nth]) for nth, id in enumerate(ids) if id in claims.successors}):
+        return found
+    offspring = layout_of(snapshot).offspring(list(stale.values()))
     newer_ids = {
-        nth: _successor(snapshot, claims, int(rows[nth]), candidates.direct)
-        for nth, id in enumerate(snapshot.column("id")[rows].tolist())
-        if id in claims.successors
+        nth: _successor(snapshot, claims, row, offspring.get(row, []), candidates.direct)
+        for nth, row in stale.items()
     }
     if not (outdated := [nth for nth, id in newer_ids.items() if id >= 0]):
         return found
@@ -153,10 +162,10 @@ def _promotions(snapshot: Snapshot, claims: Claims, candidates: _Candidates, sco
 
 
 def _successor(
-    snapshot: Snapshot, claims: Claims, position: int, direct: Callable[[list[int]], Array]
+    snapshot: Snapshot, claims: Claims, position: int, facts: list[int], direct: Callable[[list[int]], Array]
 ) -> int:
     """What replaced the fact that the query asks of an outdated memory. -1 if that one still holds."""
-    ids, facts = snapshot.column("id"), layout_of(snapshot).offspring.get(position, [])
+    ids = snapshot.column("id")
     if len(facts) < 2:
         return claims.successors[int(ids[position])]
     matched = direct(facts)
@@ -176,8 +185,5 @@ def _shown(
     return family[int(ahead.argmax())] if np.count_nonzero(ahead) == 1 else source
 
 
-def _explain(names: list[str], shares: Array) -> dict[str, float]:
-    groups: defaultdict[str, float] = defaultdict(float)
-    for name, share in zip(names, shares.tolist(), strict=True):
-        groups[name.partition(".")[0]] += share
-    return {group: round(share, 6) + 0.0 for group, share in groups.items()}
+def _explain(shares: dict[str, Array], nth: int) -> dict[str, float]:
+    return {group: round(float(values[nth]), 6) + 0.0 for group, values in shares.items()}

@@ -1,13 +1,16 @@
-"""Reading memories in bulk, column by column, for the in-memory index."""
+"""Reading memories in bulk, column by column, for the in-memory index, and finding what has left it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import Any
 
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
 
-_BATCH = 20_000
+_BATCH = 5_000
+_KEPT_TOMBSTONES = 1_000
+_PRUNED = 0
+"""The id in a home's oldest tombstone, once earlier ones have been dropped."""
 
 
 class Depth(IntEnum):
@@ -24,6 +27,7 @@ NUMBERS = {
     "id": "id",
     "label": "label",
     "stamp": "stamp",
+    "changed": "changed",
     "version": "version",
     "standing": "standing",
     "at": "at",
@@ -42,7 +46,7 @@ Batch = dict[str, Any]
 
 def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, depth: Depth) -> Iterator[Batch]:
     """The rows of `homes` that changed after `since`; of any label if `labels` is None."""
-    sealed = ["details", "links", *(["analysis", "vector"] if depth == Depth.FULL else [])]
+    sealed = ["details", "links", *(["analysis", "vector", "text"] if depth == Depth.FULL else [])]
     sql = (
         f"SELECT {', '.join([*NUMBERS.values(), *sealed])} FROM memories"
         " WHERE space = ? AND home IN [?] AND changed > ?"
@@ -59,7 +63,20 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
         yield batch
 
 
-def deleted(tx: Tx, since: Mapping[int, int]) -> list[int]:
-    """The ids that left each home after the given clock."""
+def deleted(tx: Tx, since: Mapping[int, int]) -> list[int] | None:
+    """The ids that left each home after the given clock. None if that is too long ago to tell."""
     sql = "SELECT id FROM tombstones WHERE space = ? AND home = ? AND changed > ?"
-    return [id for home, clock in since.items() for (id,) in tx.db.run(sql, [tx.space, home, clock])]
+    ids = [id for home, clock in since.items() for (id,) in tx.db.run(sql, [tx.space, home, clock])]
+    return None if _PRUNED in ids else ids
+
+
+def prune_tombstones(tx: Tx, homes: Iterable[int]) -> None:
+    """Keep only the latest of each home's tombstones. Call it with the homes locked."""
+    mine = "space = ? AND home = ?"
+    for home in homes:
+        sql = f"SELECT changed FROM tombstones WHERE {mine} ORDER BY changed DESC LIMIT 1 OFFSET ?"
+        for (edge,) in tx.db.run(sql, [tx.space, home, _KEPT_TOMBSTONES]):
+            tx.db.run(f"DELETE FROM tombstones WHERE {mine} AND changed < ?", [tx.space, home, edge])
+            tx.db.run(
+                f"UPDATE tombstones SET id = ? WHERE {mine} AND changed = ?", [_PRUNED, tx.space, home, edge]
+            )

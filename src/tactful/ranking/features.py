@@ -1,7 +1,7 @@
-"""The close look: each signal's value for each memory on a shortlist.
+"""The feature matrix: each feature's value for each candidate.
 
-A signal is named "group.name", and `explain` reports the groups. One that does not apply to a query is
-left out. Their weights are fitted by benchmarks/fit_weights.py.
+A feature is named "group.name", and `explain` reports the groups. One that does not apply to a query is 0.
+Their weights are fitted by benchmarks/fit_weights.py.
 """
 
 from math import log1p, sqrt
@@ -12,11 +12,33 @@ from tactful.index.arrays import Array
 from tactful.index.layout import REACH, SUMMARY, TURN, Layout
 from tactful.index.speakers import spoken_by
 from tactful.ranking import bm25, graph, overlap, periods
-from tactful.ranking.first_stage import Evidence
-from tactful.ranking.shortlist import Shortlist
+from tactful.ranking.candidates import Candidates
+from tactful.ranking.first_stage import Matched
 from tactful.text import wording
 
-Signals = dict[str, Array]
+ECHOES = ("context.nearby", "context.conversation")
+"""These depend on the scores that the others give, so they come last."""
+NAMES = (
+    *("semantic.closeness", "semantic.generic", "semantic.common", "semantic.of_asker"),
+    *(
+        "keyword.bm25",
+        "keyword.agrees",
+        "keyword.covered",
+        "keyword.window",
+        "keyword.phrase",
+        "keyword.title",
+    ),
+    *("form.first_person", "form.length", "form.length_of_asker", "form.scrap", "form.asks", "form.answer"),
+    "form.summary",
+    *("speaker.named", "speaker.present", "speaker.assistant", "speaker.asker", "speaker.for_advice"),
+    "speaker.on_self",
+    *("time.during", "time.near"),
+    *graph.EDGES,
+    *("context.answers", "context.same_words", *ECHOES),
+)
+INDEX = {name: nth for nth, name in enumerate(NAMES)}
+
+Values = dict[str, Array]
 
 # How much of the turns from three back to three on counts as a turn's own words.
 _WINDOW = np.array([0.4, 0.6, 0.8, 1, 0.8, 0.6, 0.4], np.float32)
@@ -27,7 +49,7 @@ _ANSWERS = {
 }
 _SHORT_QUERY_CHARS = 80
 _LATER_NAME = 0.3
-# By `Layout.personal`: how much a memory says of its speaker's tastes.
+# By the `personal` column: how much a memory says of its speaker's tastes.
 _FOR_ADVICE = np.array([0, 1, 1.5, 0])
 
 _ECHOES = 16
@@ -36,18 +58,25 @@ _NEAR = np.array([1 / step if 0 < step <= REACH else 0 for step in range(49)])
 _FAR = np.minimum(np.linspace(1.3, 0, 49), 1)
 
 
-def measure(found: Evidence, shortlist: Shortlist) -> Signals:
-    """The signals that depend only on the query, a memory and its adjacent turns."""
-    snapshot, rows, meaning = found.snapshot, shortlist.rows, found.meaning
-    window = found.layout.around.values.take(rows, axis=0).T.astype(np.intp, order="C")
+def matrix(found: Matched, chosen: Candidates) -> Array:
+    """A row for each of `NAMES`, and a column for each candidate. The rows of `ECHOES` are left at 0."""
+    table = np.zeros((len(NAMES), len(chosen.rows)))
+    for name, values in _measure(found, chosen).items():
+        table[INDEX[name]] = values
+    return table
+
+
+def _measure(found: Matched, chosen: Candidates) -> Values:
+    snapshot, rows, meaning = found.snapshot, chosen.rows, found.meaning
+    window = found.layout.around(rows)
     present, pair = window >= 0, window[REACH - 1 : REACH + 1]
     flags, kinds = snapshot.column("traits")["flags"][pair], snapshot.column("kind")[rows]
     asked, asks = flags & wording.ASKS > 0
     # In standard deviations above the snapshot's mean, which is comparable across embedders.
     before, closeness = (meaning.cosines[pair] - meaning.mean) / meaning.spread
-    all_lengths, own = found.layout.lengths.values[window], found.words.scores[rows]
+    all_lengths, own = found.layout.lengths[window], found.words.scores[rows]
     lengths, turns = all_lengths[REACH], kinds == TURN
-    signals = {
+    values = {
         "keyword.bm25": own * (1 + log1p(len(found.words.weights)) / 2),
         # Both kinds of match say partly the same thing, so together they count for less than their sum.
         "keyword.agrees": np.minimum(closeness, 4) * own,
@@ -59,44 +88,45 @@ def measure(found: Evidence, shortlist: Shortlist) -> Signals:
         **_meaning(found, rows, closeness),
         **_words(found, window, all_lengths, present),
         **_speaker(found, window, present, turns),
-        **overlap.measure(snapshot, found.terms, rows, shortlist.lead),
+        **overlap.measure(snapshot, found.terms, rows, chosen.lead),
     }
     if not turns.all():
-        signals["form.summary"] = kinds == SUMMARY
-    if shortlist.reached is not None:
-        signals.update(zip(graph.EDGES, np.sqrt(np.minimum(shortlist.reached, 1.5)), strict=True))
+        values["form.summary"] = kinds == SUMMARY
+    if chosen.reached is not None:
+        values.update(zip(graph.EDGES, np.sqrt(np.minimum(chosen.reached, 1.5)), strict=True))
     if "of_asker" in found.intents:
-        signals["semantic.of_asker"] = closeness
+        values["semantic.of_asker"] = closeness
         # What people say of themselves is short; a long turn with "I" in it is mostly pasted material.
-        signals["form.length_of_asker"] = (np.log1p(lengths) - 2) * turns
+        values["form.length_of_asker"] = (np.log1p(lengths) - 2) * turns
     if wanted := sum(_ANSWERS.get(intent, 0) for intent in found.intents):
-        signals["form.answer"] = flags[1] & wanted > 0
+        values["form.answer"] = flags[1] & wanted > 0
     if found.periods:
         during, near = periods.fit(
             found.periods, snapshot.column("at")[rows], snapshot.column("traits")[rows]
         )
         # The less else a query says, the more its date has to decide.
-        signals |= {"time.during": during, "time.near": near * min(_SHORT_QUERY_CHARS / found.chars, 1)}
-    return signals
+        values |= {
+            "time.during": during,
+            "time.near": near * min(_SHORT_QUERY_CHARS / len(found.query.text), 1),
+        }
+    return values
 
 
-def echoes(layout: Layout, rows: Array, scores: Array) -> Signals:
+def echoes(layout: Layout, rows: Array, scores: Array) -> tuple[Array, Array]:
     """What each memory gains from lying near the best ones in a conversation, given their scores so far."""
-    places, loud = layout.places.values[rows], scores.argsort(kind="stable")[-_ECHOES:]
+    places, loud = layout.places(rows), scores.argsort(kind="stable")[-_ECHOES:]
     strength = scores[loud]
     strength = np.exp((strength - strength[-1]) / 1.5)
     distance = np.abs(places[loud, None] - places)
     # People answer one another across turns. With an assistant, each exchange stands alone.
     among_people = max(1 - 2 * layout.assistant_turns / layout.size, 0)
-    return {
-        "context.nearby": np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people,
-        "context.conversation": (_FAR.take(distance, mode="clip") * strength[:, None]).max(axis=0),
-    }
+    nearby = np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people
+    return nearby, (_FAR.take(distance, mode="clip") * strength[:, None]).max(axis=0)
 
 
-def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
+def _meaning(found: Matched, rows: Array, closeness: Array) -> Values:
     meaning, vectors = found.meaning, found.snapshot.vectors(rows).astype(np.float32)
-    if not meaning.has_vector or not vectors.size:
+    if found.query.vector is None or not vectors.size:
         return {}
     count, scales = len(rows), 1 / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
     # A memory that resembles all the other candidates is close to many queries, and answers few. And what
@@ -111,7 +141,7 @@ def _meaning(found: Evidence, rows: Array, closeness: Array) -> Signals:
     }
 
 
-def _words(found: Evidence, window: Array, lengths: Array, present: Array) -> Signals:
+def _words(found: Matched, window: Array, lengths: Array, present: Array) -> Values:
     layout, words, matches = found.layout, found.words, found.words.matches
     # The last slot stands for "no such turn", and stays 0 like those of the memories outside every window.
     slots = np.zeros(layout.size + 1, np.int16)
@@ -126,34 +156,34 @@ def _words(found: Evidence, window: Array, lengths: Array, present: Array) -> Si
     # A note is its own window. That keeps it level with turns, and among notes alone it adds nothing.
     around = (_WINDOW @ counts.reshape(len(window), -1)).reshape(counts.shape[1:])
     mean_lengths = (_WINDOW @ (lengths * present)) / (_WINDOW @ present)
-    wide = bm25.saturate(around, mean_lengths[:, None], layout.total_length / layout.size) @ words.weights
+    wide = bm25.saturate(around, mean_lengths[:, None], layout.mean_length) @ words.weights
     worth = min(5 * layout.human_turns / layout.size, 1) * sqrt(covered.max())
-    signals = {"keyword.covered": covered**2, "keyword.window": wide * (worth / (wide.max() + 1e-9))}
+    values = {"keyword.covered": covered**2, "keyword.window": wide * (worth / (wide.max() + 1e-9))}
     if found.titles is not None:
-        signals["keyword.title"] = found.titles[window[REACH]]
-    return signals
+        values["keyword.title"] = found.titles[window[REACH]]
+    return values
 
 
-def _speaker(found: Evidence, window: Array, present: Array, turns: Array) -> Signals:
+def _speaker(found: Matched, window: Array, present: Array, turns: Array) -> Values:
     rows = window[REACH]
-    snapshot, personal = found.snapshot, found.layout.personal.values[rows]
+    snapshot, personal = found.snapshot, found.snapshot.column("personal")[rows]
     assistant = personal < 0
-    signals = {}
+    values = {}
     if found.speakers:
         speakers = snapshot.column("speaker")[window] * (present & turns)
         spoke = speakers == np.array(found.speakers)[:, None, None]
-        signals["speaker.present"] = spoke.any(axis=1).sum(axis=0) / len(spoke)
+        values["speaker.present"] = spoke.any(axis=1).sum(axis=0) / len(spoke)
         worth = [1 if speaker in found.first_speakers else _LATER_NAME for speaker in found.speakers]
-        signals["speaker.named"] = np.array(worth) @ spoke[:, REACH]
+        values["speaker.named"] = np.array(worth) @ spoke[:, REACH]
     if "of_assistant" in found.intents:
-        signals["speaker.named"] = np.maximum(assistant, signals.get("speaker.named", 0))
+        values["speaker.named"] = np.maximum(assistant, values.get("speaker.named", 0))
     elif found.layout.assistant_turns:
-        signals["speaker.assistant"] = assistant
+        values["speaker.assistant"] = assistant
     if "of_asker" in found.intents:
         if found.asker and not found.speakers and "of_asker_alone" in found.intents:
-            signals["speaker.asker"] = spoken_by(snapshot.column("owner")[rows], found.asker) & ~assistant
+            values["speaker.asker"] = spoken_by(snapshot.column("owner")[rows], found.asker) & ~assistant
         if "wants_advice" in found.intents:
-            signals["speaker.for_advice"] = _FOR_ADVICE[personal]
+            values["speaker.for_advice"] = _FOR_ADVICE[personal]
         else:
-            signals["speaker.on_self"] = personal > 0
-    return signals
+            values["speaker.on_self"] = personal > 0
+    return values

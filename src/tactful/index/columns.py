@@ -1,0 +1,140 @@
+"""What the index holds of each memory, and how it is read from stored rows.
+
+Names are `code`s, times are microseconds, and `kind` and `scope` are indices of `KINDS` and `SCOPES`.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+from pydantic_core import from_json
+
+from tactful.access.model import Label
+from tactful.facts.reconcile import Claim
+from tactful.index.arrays import Array
+from tactful.index.speakers import Voice, code
+from tactful.records import Kind, Scope
+from tactful.storage import scans
+from tactful.storage.rows import Details
+from tactful.storage.scans import Batch
+from tactful.text.analysis import TRAITS
+from tactful.text.wording import ASKS, FIRST_PERSON, STANDING
+
+__all__ = ["KINDS", "SCOPES", "code"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+TURN, SUMMARY = KINDS.index("turn"), KINDS.index("summary")
+
+VOLATILE = ("importance", "uses", "used", "archived")
+"""Columns that upkeep changes. Any other change retires a row and appends its replacement."""
+
+_STORED = dict.fromkeys(scans.NUMBERS, "i8") | {
+    "version": "i4",
+    "uses": "i4",
+    "importance": "f8",
+    "standing": "?",
+    "archived": "?",
+}
+_FROM_LABEL = {"home": "i8", "owner": "i8", "agent": "i8", "kind": "u1", "scope": "u1"}
+_FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?"}
+_FOR_SEARCH = {
+    "traits": TRAITS,
+    "length": "f4",
+    # -1 for the assistant's words; 1 for a note or a person's words about themselves; 2 for a taste.
+    "personal": "i1",
+    "embedded": "?",
+    # Equal for turns that repeat one another, and for nothing else.
+    "wording": "i8",
+}
+TYPES: dict[str, Any] = {
+    **_STORED,
+    **_FROM_LABEL,
+    **_FROM_DETAILS,
+    **_FOR_SEARCH,
+    "speaker": "i8",
+    "details": "O",
+    "claim": "O",
+    # The numbers of its label and of its voice in its segment.
+    "label_number": "i4",
+    "voice": "i4",
+}
+
+_ENDINGS = " \n.!?~…。！？～"
+
+H = TypeVar("H", bound=Hashable)
+
+
+def numbered(values: Iterable[H]) -> tuple[list[H], Array]:
+    """The distinct values, and the index of each value among them."""
+    numbers: dict[H, int] = {}
+    which = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.intp)
+    return list(numbers), which
+
+
+def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], list[Label], list[Voice]]:
+    """A batch's columns, with the labels and the voices that `label_number` and `voice` count from 0."""
+    count = len(batch["id"])
+    columns = {name: np.fromiter(batch[name], dtype, count) for name, dtype in _STORED.items()}
+    ids, by_label = numbered(batch["label"])
+    blobs, by_details = numbered(batch["details"])
+    used, details = [labels[id] for id in ids], from_json(b"[%b]" % b",".join(blobs))
+    columns |= _spread(_FROM_LABEL, map(_from_label, used), by_label)
+    columns |= _spread(_FROM_DETAILS, map(_from_details, details), by_details)
+    pairs, by_pair = np.unique(by_details * len(used) + by_label, return_inverse=True)
+    voices = [_voice(details[pair // len(used)], used[pair % len(used)]) for pair in pairs.tolist()]
+    columns["speaker"] = np.array([code(speaker) for speaker, _ in voices], np.int64)[by_pair]
+    columns |= {"label_number": by_label, "voice": by_pair, "details": np.array(blobs, object)[by_details]}
+    claims = columns["claim"] = np.empty(count, object)
+    for n in np.flatnonzero(columns["standing"]).tolist():
+        if "key" in (own := details[by_details[n]]):
+            claims[n] = Claim.read(
+                batch["at"][n], batch["written"][n], batch["id"][n], used[by_label[n]], own
+            )
+    return columns, used, voices
+
+
+def _spread(types: Mapping[str, str], records: Iterable[tuple[int, ...]], which: Array) -> dict[str, Array]:
+    table = np.array(list(records), np.int64).T
+    return {name: values.astype(types[name])[which] for name, values in zip(types, table, strict=True)}
+
+
+def _from_label(label: Label) -> tuple[int, ...]:
+    return (
+        label.home,
+        code(label.owner),
+        code(label.agent),
+        KINDS.index(label.kind),
+        SCOPES.index(label.scope),
+    )
+
+
+def _from_details(details: Details) -> tuple[int, ...]:
+    source, is_reply = details.get("sources", [0])[0], details.get("role") == "assistant"
+    return code(details.get("session")), source, is_reply, "silent" in details
+
+
+def _voice(details: Details, label: Label) -> Voice:
+    return details.get("speaker", label.owner), details.get("display_name")
+
+
+def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Array, Array]:
+    """The further columns that a search needs, the rows' terms end to end, and how many each row has."""
+    analyses: Sequence[bytes] = batch["analysis"]
+    cells, head = np.frombuffer(b"".join(analyses), "<u4"), TRAITS.itemsize // 4
+    sizes = np.fromiter(map(len, analyses), np.intp, len(analyses)) // 4
+    heads = ((sizes.cumsum() - sizes)[:, None] + np.arange(head)).ravel()
+    traits, turns = cells[heads].view(TRAITS), columns["kind"] == TURN
+    flags = traits["flags"]
+    personal = ((flags & FIRST_PERSON > 0) | ~turns).astype(np.int8) + (flags & STANDING > 0)
+    said = np.array([hash(text.decode().lower().rstrip(_ENDINGS)) for text in batch["text"]], np.int64)
+    # Whoever asks it, a question is the same. But two people who say "I'm vegan" say two things.
+    said ^= columns["speaker"] * (flags & (ASKS | FIRST_PERSON) != ASKS) + columns["assistant"]
+    found = {
+        "traits": traits,
+        "length": traits["length"].astype(np.float32),
+        "personal": np.where(columns["assistant"], np.int8(-1), personal),
+        "embedded": np.array([one is not None for one in batch["vector"]]),
+        "wording": np.where(turns, said, columns["id"]),
+    }
+    return found, np.delete(cells, heads), sizes - head
