@@ -98,9 +98,7 @@ def _embedder(settings: Settings, space: Space) -> Iterator[Finding]:
         waiting = memories.count_unembedded(tx)
     yield Finding("embedder", "ok", f"{embedder.encoder.name}, {embedder.dimension} dimensions.")
     if waiting:
-        detail = (
-            f"{waiting} memories have no vector yet, and are found by keyword only. Run `tactful reembed`."
-        )
+        detail = f"{waiting} memories still wait for vectors, and rely on keywords. Run `tactful reembed`."
         yield Finding("embedder", "warning", detail)
 
 

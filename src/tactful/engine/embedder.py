@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate, pairwise
 
 from tactful import forks, units
 from tactful.access.model import SECRET
@@ -16,12 +15,17 @@ from tactful.index.arrays import Array
 from tactful.index.vectors import quantise
 from tactful.settings import Settings
 from tactful.storage import spaces
-from tactful.storage.rows import Row
+from tactful.storage.rows import FirstPassages, Row
 from tactful.storage.spaces import Space, State
 from tactful.text import credentials
 from tactful.text.analysis import analyse, passages
 
 log = logging.getLogger("tactful")
+
+# While a caller waits, a text of more passages than this has only its opening embedded.
+_LONGEST_WHOLE, _OPENING = 32, 4
+# And the replies of one call share this many passages beyond the first of each, the newest first.
+_SPARE_FOR_REPLIES = 8
 
 
 def analyse_rows(rows: Sequence[Row]) -> None:
@@ -52,6 +56,8 @@ class Embedder:
         local = isinstance(spec, str | os.PathLike) and not self.encoder.remote
         self.source = str(model_source(spec)) if local else None
         self.dimension: int | None = None
+        self.catch_up_at = 0.0
+        """When a write may next embed what others left waiting."""
         self._calibration: Calibration | None = None
         self.failure: str | None = None
         """Why the last attempt failed, if it did."""
@@ -105,18 +111,46 @@ class Embedder:
         return self._calibration or Calibration()
 
     def embed(self, rows: Sequence[Row]) -> None:
-        """Give rows their vectors. Their sensitivity must be settled if the embedder is remote."""
+        """Give rows their vectors: all of them, unless the caller would be kept waiting.
+
+        Their sensitivity must be settled if the embedder is remote.
+        """
+        texts = self._passages(rows)
+        counts = [len(some) if len(some) <= _LONGEST_WHOLE else _OPENING for some in texts]
+        spare = _SPARE_FOR_REPLIES
+        for nth in reversed(range(len(rows))):
+            if counts[nth] > 1 and rows[nth].by_assistant:
+                counts[nth] = counts[nth] if counts[nth] - 1 <= spare else 1
+                spare -= counts[nth] - 1
+        self._fill(rows, texts, [(b"", 0, count) for count in counts], None)
+
+    def extend(self, rows: Sequence[Row], most: int, dimension: int | None, wait: Wait | None) -> None:
+        """Add up to `most` further passages to the vectors that each row has."""
+        begun = [(row.vector or b"", len(row.vector or b"") // (dimension or 1)) for row in rows]
+        self._fill(rows, self._passages(rows), [(held, start, start + most) for held, start in begun], wait)
+
+    def _passages(self, rows: Sequence[Row]) -> list[list[str]]:
         window = self.encoder.window()
-        texts = [
+        return [
             []
             if self.encoder.remote and row.label.sensitivity == SECRET
             else passages(row.text, title=row.details.get("title"), speaker=_voice(row), window=window)
             for row in rows
         ]
-        flat = [text for some in texts for text in some]
-        vectors = self.encode(flat) if flat else None
-        for row, (start, end) in zip(rows, pairwise(accumulate(map(len, texts), initial=0)), strict=True):
-            row.vector = b"" if vectors is None else vectors[start:end].tobytes()
+
+    def _fill(
+        self,
+        rows: Sequence[Row],
+        texts: list[list[str]],
+        plan: list[tuple[bytes, int, int]],
+        wait: Wait | None,
+    ) -> None:
+        """`plan` has, for each row, the vectors to keep and the range of its passages to add."""
+        flat = [text for some, (_, start, end) in zip(texts, plan, strict=True) for text in some[start:end]]
+        vectors = iter(self.encode(flat, wait=wait) if flat else ())
+        for row, some, (held, start, end) in zip(rows, texts, plan, strict=True):
+            packed = held + b"".join([next(vectors).tobytes() for _ in some[start:end]])
+            row.vector = FirstPassages(packed) if end < len(some) else packed
         if flat and self._state.embedder is None:
             self._record()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tactful.embedding.calibration import unit_vectors
 from tactful.engine import vectors
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
@@ -16,9 +17,11 @@ from tactful.storage.database import Database
 from tactful.storage.keys import Key
 from tactful.storage.spaces import Space
 
-_SAMPLE = 8
+_SAMPLE, _SAMPLE_PASSAGES = 8, 16
 _SAME_VECTOR = 0.97
 """One model's vectors differ a little from machine to machine."""
+_SAME_PASSAGES = 0.8
+"""A long text may also have been cut in other places."""
 _SCRUB_PATIENCE = 5
 
 
@@ -73,12 +76,14 @@ def _made_the_stored_vectors(engine: Engine, dimension: int) -> bool:
             return False
         rows = memories.embedded(tx, _SAMPLE)
         stored = memories.vectors_of(tx, [row.id for row in rows])
-    engine.embedder.embed(rows)
-    return all(_alike(row.vector or b"", stored[row.id] or b"") for row in rows)
+    engine.embedder.extend(rows, _SAMPLE_PASSAGES, dimension, None)
+    return all(_alike(row.vector or b"", stored[row.id] or b"", dimension) for row in rows)
 
 
-def _alike(ours: bytes, theirs: bytes) -> bool:
-    a, b = (np.frombuffer(vector, np.int8).astype(float) for vector in (ours, theirs))
-    if not a.any() or not b.any() or len(a) != len(b):
+def _alike(ours: bytes, theirs: bytes, dimension: int) -> bool:
+    if not any(ours) or not any(theirs) or len(theirs) % dimension:
         return ours == theirs
-    return bool(a @ b >= _SAME_VECTOR * np.linalg.norm(a) * np.linalg.norm(b))
+    a, b = (np.frombuffer(one, np.int8).reshape(-1, dimension)[:_SAMPLE_PASSAGES] for one in (ours, theirs))
+    least = _SAME_VECTOR if len(a) == len(b) == 1 else _SAME_PASSAGES
+    first, second = (unit_vectors(one.mean(axis=0).astype(np.float32)) for one in (a, b))
+    return bool(first @ second >= least)

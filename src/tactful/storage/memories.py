@@ -8,19 +8,27 @@ from pydantic_core import from_json, to_json
 from tactful.access.model import Label
 from tactful.storage.database import Record, Values
 from tactful.storage.homes import parse_label
-from tactful.storage.rows import Row, StoredLink
+from tactful.storage.rows import NEEDS_TERMS, NEEDS_VECTORS, Row, StoredLink
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
 
 _PLAIN = "stamp, changed, revised, answers, version, at, written, updated, expires, importance, uses, used"
 _MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, thread, details, links, text"
-_INSERT = f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector) VALUES ({', '.join('?' * 25)})"
+_INSERT = (
+    f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector, backlog) VALUES ({', '.join('?' * 26)})"
+)
 _UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE space = ? AND id = ?"
 # Unlike a join, a subquery is always a look-up by key, whatever the planner believes of the tables.
 _LABEL = "(SELECT body FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label)"
 _SELECT = (
     f"SELECT m.id, {_LABEL}, {', '.join('m.' + name for name in _PLAIN.split(', '))},"
     " archived, digest, details, links, text FROM memories m WHERE m.space = ? AND "
+)
+_WHOLE = f"backlog & {NEEDS_VECTORS} = 0"
+NO_VECTORS = "memories WHERE space = ? AND vector IS NULL"
+SOME_VECTORS = (
+    "memories WHERE space = ? AND vector IS NOT NULL"
+    f" AND backlog > 0 AND backlog IN ({NEEDS_VECTORS}, {NEEDS_VECTORS | NEEDS_TERMS})"
 )
 
 LabelIds = Callable[[Label], int]
@@ -52,13 +60,14 @@ def _values(tx: Tx, row: Row, label_id: LabelIds) -> tuple[Any, ...]:
     )
 
 
-def _sealed_vector(tx: Tx, row: Row) -> bytes | None:
-    return row.vector and tx.vault.seal(row.vector, "vector", row.id)
-
-
-def _search_values(tx: Tx, row: Row) -> tuple[bytes, bytes | None]:
+def _search_values(tx: Tx, row: Row) -> tuple[bytes, bytes | None, int]:
     assert row.analysis is not None
-    return tx.vault.seal(row.analysis, "analysis", row.id), _sealed_vector(tx, row)
+    seal = tx.vault.seal
+    return (
+        seal(row.analysis, "analysis", row.id),
+        row.vector and seal(row.vector, "vector", row.id),
+        row.backlog,
+    )
 
 
 def insert(tx: Tx, rows: Sequence[Row], label_id: LabelIds) -> None:
@@ -70,20 +79,14 @@ def update(tx: Tx, rows: Sequence[Row], label_id: LabelIds) -> None:
     """Write rows back. Where `analysis` is set, it and the vector are replaced too."""
     tx.db.run_many(_UPDATE, [_values(tx, row, label_id) for row in rows])
     if searched := [(*_search_values(tx, row), tx.space, row.id) for row in rows if row.analysis is not None]:
-        tx.db.run_many("UPDATE memories SET analysis = ?, vector = ? WHERE space = ? AND id = ?", searched)
+        sql = "UPDATE memories SET analysis = ?, vector = ?, backlog = ? WHERE space = ? AND id = ?"
+        tx.db.run_many(sql, searched)
     _note_sources(tx, rows)
 
 
 def _note_sources(tx: Tx, rows: Sequence[Row]) -> None:
     if pairs := [(tx.space, source, row.id) for row in rows for source in row.details.get("sources", ())]:
         tx.db.run_many("INSERT INTO sources VALUES (?, ?, ?) ON CONFLICT DO NOTHING", pairs)
-
-
-def set_vectors(tx: Tx, rows: Sequence[Row]) -> None:
-    tx.db.run_many(
-        "UPDATE memories SET vector = ?, changed = ? WHERE space = ? AND id = ?",
-        [(_sealed_vector(tx, row), row.changed, tx.space, row.id) for row in rows],
-    )
 
 
 def drop_vectors(tx: Tx) -> None:
@@ -216,23 +219,20 @@ def expired(tx: Tx, now: int) -> list[int]:
     ]
 
 
-def unembedded(tx: Tx, limit: int) -> list[Row]:
-    return select(tx, "vector IS NULL LIMIT ?", [limit])
-
-
 def embedded(tx: Tx, limit: int) -> list[Row]:
-    return select(tx, "length(vector) > 0 LIMIT ?", [limit])
+    return select(tx, f"length(vector) > 0 AND {_WHOLE} LIMIT ?", [limit])
 
 
 def vectors_of(tx: Tx, ids: list[int]) -> dict[int, bytes | None]:
-    found = tx.db.run("SELECT id, vector FROM memories WHERE space = ? AND id IN [?]", [tx.space, ids])
+    """None for a row that does not have all its vectors yet."""
+    sql = f"SELECT id, CASE WHEN {_WHOLE} THEN vector END FROM memories WHERE space = ? AND id IN [?]"
+    found = tx.db.run(sql, [tx.space, ids])
     return {id: vector and tx.vault.unseal(vector, "vector", id) for id, vector in found}
 
 
 def count_unembedded(tx: Tx) -> int:
-    return int(
-        tx.db.run("SELECT count(*) FROM memories WHERE space = ? AND vector IS NULL", [tx.space])[0][0]
-    )
+    counts = (tx.db.run(f"SELECT count(*) FROM {some}", [tx.space]) for some in (NO_VECTORS, SOME_VECTORS))
+    return sum(int(count) for ((count,),) in counts)
 
 
 def add_revision(tx: Tx, id: int, version: int, body: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tactful.errors import InvalidInput
 from tactful.storage import member_lists
 from tactful.storage.database import Connection, Database
+from tactful.storage.rows import NEEDS_TERMS
 
 
 def _to_format_2(database: Database, db: Connection) -> None:
@@ -15,6 +16,7 @@ def _to_format_2(database: Database, db: Connection) -> None:
     db.run("ALTER TABLE homes ADD COLUMN latest BIGINT NOT NULL DEFAULT 0")
     db.run("ALTER TABLE homes ADD COLUMN erasing TEXT")
     db.run("ALTER TABLE memories ADD COLUMN thread BIGINT")
+    db.run(f"ALTER TABLE memories ADD COLUMN backlog INTEGER NOT NULL DEFAULT {NEEDS_TERMS}")
     db.run(
         "UPDATE homes SET latest = coalesce("
         "(SELECT max(written) FROM memories m WHERE m.space = homes.space AND m.home = homes.id), 0)"
@@ -23,7 +25,7 @@ def _to_format_2(database: Database, db: Connection) -> None:
     db.run("ALTER TABLE audit ADD COLUMN token TEXT")
     _create(database, db, "speakers", "speakers_person", "audit_accounts")
     _create(database, db, "room_names", "homes_erasing")
-    _create(database, db, "memories_thread", "memories_answers", "memories_expires")
+    _create(database, db, "memories_thread", "memories_answers", "memories_expires", "memories_backlog")
     for (space,) in db.run("SELECT space FROM spaces"):
         member_lists.mark_partial(db, space)
 

@@ -13,6 +13,12 @@ from tactful.records import Kind, Role, Scene
 PROFILE_KINDS: tuple[Kind, ...] = ("profile", "preference")
 DOCUMENT = "document"
 """The origin of a document's sections, and the key of its name in their metadata."""
+NEEDS_VECTORS, NEEDS_TERMS = 1, 2
+"""The bits of a stored row's backlog."""
+
+
+class FirstPassages(bytes):
+    """The vectors of a text's opening. The rest are to follow."""
 
 
 class Details(TypedDict, total=False):
@@ -96,6 +102,10 @@ class Row:
     @property
     def standing(self) -> bool:
         return "key" in self.details or self.label.kind in (*PROFILE_KINDS, "intention")
+
+    @property
+    def backlog(self) -> int:
+        return NEEDS_VECTORS if isinstance(self.vector, FirstPassages) else 0
 
     @property
     def by_assistant(self) -> bool:

@@ -96,7 +96,8 @@ CREATE TABLE memories (
     analysis {BYTES} NOT NULL,      -- sealed
     vector {BYTES},                 -- sealed; NULL until embedded, empty if it never may be
     text {BYTES} NOT NULL,          -- sealed
-    thread BIGINT                   -- a keyed hash of a turn's session; 0 if no turn; NULL from format 1
+    thread BIGINT,                  -- a keyed hash of a turn's session; 0 if no turn; NULL from format 1
+    backlog INTEGER NOT NULL        -- a sum: 1 if more vectors are to follow, 2 if its terms are from format 1
 );
 CREATE UNIQUE INDEX memories_id ON memories (space, id);
 CREATE INDEX memories_changed ON memories (space, home, changed);
@@ -106,6 +107,7 @@ CREATE INDEX memories_thread ON memories (space, home, thread, stamp);
 CREATE INDEX memories_answers ON memories (space, home, answers, stamp, id) WHERE answers IS NOT NULL;
 CREATE INDEX memories_expires ON memories (space, expires) WHERE expires IS NOT NULL;
 CREATE INDEX memories_unembedded ON memories (space, home) WHERE vector IS NULL;
+CREATE INDEX memories_backlog ON memories (space, backlog) WHERE backlog > 0;
 
 CREATE TABLE tombstones (
     space INTEGER NOT NULL,
