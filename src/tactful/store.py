@@ -13,7 +13,17 @@ from pydantic import BeforeValidator, Field, InstanceOf
 from tactful import settings as configuration
 from tactful import units
 from tactful.access.model import UNLIMITED, Caller, Limits
-from tactful.engine import audit_log, erasure, forgetting, health, identity, rooms, tokens, vectors
+from tactful.engine import (
+    audit_log,
+    erasure,
+    forgetting,
+    health,
+    identity,
+    reanalysis,
+    rooms,
+    tokens,
+    vectors,
+)
 from tactful.engine.audit_log import Action, Events
 from tactful.engine.core import Engine
 from tactful.engine.health import Health, Metrics
@@ -86,6 +96,7 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings)
         chores.schedule(self._engine)
+        reanalysis.begin(self._engine)
         erasure.schedule(self._engine)
         forgetting.schedule(self._engine)
         self._dreamer = Dreamer(self._engine)

@@ -1,11 +1,20 @@
 """Giving today's terms to rows from an older format. A migration cannot, since it has no key to read them."""
 
+from contextlib import suppress
+
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.engine.embedder import analyse_rows
+from tactful.errors import Unavailable
 from tactful.storage import backlog
 
 _BATCH = 500
+
+
+def begin(engine: Engine) -> None:
+    """At opening, one step, which is all that a small store needs. `vectors.backfill` takes the rest."""
+    with suppress(Unavailable):
+        step(engine)
 
 
 def step(engine: Engine) -> bool:
