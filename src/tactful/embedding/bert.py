@@ -88,5 +88,6 @@ def _session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # With no threads of its own, the runtime has none to spin after a run.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # It keeps a plan for every length of text, and is slower.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
