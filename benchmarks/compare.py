@@ -4,9 +4,10 @@ The peers need an environment of their own:
 
     export UV_PROJECT_ENVIRONMENT=.venv-peers
     uv sync --no-dev --group peers && uv run --no-sync spacy download en_core_web_sm
-    uv run --no-sync benchmarks/compare.py FOLDER [--quality] [--chart docs/latency.svg]
+    uv run --no-sync benchmarks/compare.py FOLDER [--whole] [--quality] [--chart docs/latency.svg]
 
-All have the same vectors, computed beforehand. workload.py says how the turns are made.
+For the search alone, all have the same vectors, computed beforehand; workload.py says how the turns are made.
+With --whole, Tactful and LanceDB each store real turns and answer with their own model.
 """
 
 import argparse
@@ -23,12 +24,15 @@ from pathlib import Path
 import numpy as np
 import quality
 from eval_sets import READER, ROOM, Space, read_sets, recall_at
-from measuring import figure, interleave, ms, row, table, verdict
-from peers import PEERS, Peer
-from workload import BATCH, Workload, arguments, batches
+from measuring import figure, interleave, ms, row, seconds, table
+from peers import PEERS, LanceDB, MiniLM, Peer
+from workload import BATCH, Workload, arguments, batches, message
 
-_TARGETS = {1_000: 2.5, 10_000: 4, 100_000: 2}
-"""How many times faster than the fastest peer Tactful should be."""
+import tactful
+from tactful.embedding.encoders import DEFAULT_MODEL
+
+_SIZES = [1_000, 10_000, 100_000]
+_WHOLE_TURNS, _TURNS_A_CALL = 2_000, 20
 _OURS = "Tactful"
 
 Times = dict[str, list[float]]
@@ -71,14 +75,42 @@ def speed(workload: Workload, options: argparse.Namespace) -> None:
         results[size] = latency(workload, size, options)
         for name, times in results[size].items():
             row(name, f"{size:,}", len(times), ms(times), ms(times, 95))
-    table("Against the fastest peer", "Turns", "Fastest peer", "Tactful is faster by", "Target", "Result")
+    table("Against the fastest peer", "Turns", "Fastest peer", "Tactful is faster by")
     for size, times in results.items():
         if others := {name: ms(some) for name, some in times.items() if name != _OURS}:
             best = min(others, key=others.__getitem__)
-            ratio, target = others[best] / ms(times[_OURS]), _TARGETS.get(size)
-            judged = (f"{target}×", verdict(ratio >= target)) if target else ("", "")
-            row(f"{size:,}", best, f"{ratio:.2f}×", *judged)
+            row(f"{size:,}", best, f"{others[best] / ms(times[_OURS]):.2f}×")
     draw(results, options.chart or workload.work / "latency.svg")
+
+
+def whole(workload: Workload, options: argparse.Namespace) -> None:
+    """Storing a session at a time and then recalling, each system with its own encoder."""
+    turns, encode = workload.real_turns[:_WHOLE_TURNS], MiniLM(options.onnx)
+    with (
+        tempfile.TemporaryDirectory(dir=workload.work) as folder,
+        tactful.open(Path(folder, "memory.db"), background=False) as store,
+    ):
+        store.set_room(ROOM, members=[READER, *workload.speakers])
+        view, lance = store.view(READER, ROOM), LanceDB(Path(folder), encode)
+
+        def add(first: int, texts: list[str]) -> None:
+            lance.add(first, texts, encode(texts))
+
+        stored: Times = defaultdict(list)
+        for first in range(0, len(turns), options.batch):
+            some = turns[first : first + options.batch]
+            stored[_OURS].append(seconds(view.observe, [message(one.speaker, one.text) for one in some]))
+            stored["LanceDB"].append(seconds(add, first, [f"{one.speaker}: {one.text}" for one in some]))
+        lance.finish()
+        times = interleave({_OURS: view.recall, **lance.searches}, workload.queries[: options.queries])
+    # The first call of each loads its model.
+    rates = {name: (len(turns) - options.batch) / sum(some[1:]) for name, some in stored.items()}
+    table(f"Storing, {options.batch} turns a call", "System", "Turns a second", "Tactful is faster by")
+    for name, rate in rates.items():
+        row(name, rate, f"{rates[_OURS] / rate:.2f}×")
+    table(f"Whole recall of {len(turns):,} turns", "System", "Median ms", "95th percentile ms", "Tactful is faster by")
+    for name, some in times.items():
+        row(name, ms(some), ms(some, 95), f"{ms(some) / ms(times[_OURS]):.2f}×")
 
 
 def draw(results: dict[int, Times], path: Path) -> None:
@@ -137,7 +169,7 @@ def peer_recalls(workload: Workload, name: str, spaces: list[Space]) -> dict[str
 
 def score(workload: Workload, options: argparse.Namespace) -> None:
     defaults = argparse.Namespace(
-        cache=workload.work / "embeddings.db", dream=False, every=1, depth=None, method="hybrid", rerank=False
+        cache=workload.work / "embeddings.db", dream=False, every=1, depth=None, method="hybrid", rerank=False, model=DEFAULT_MODEL
     )
     for nth, (set_name, spaces) in enumerate(read_sets(options.folder, options.sets).items()):
         means = {_OURS: np.mean([one[0] for space in spaces for one in quality.measure(space, defaults)])}
@@ -150,11 +182,14 @@ def score(workload: Workload, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--sizes", type=int, nargs="*", default=list(_TARGETS), help="none skips the timing")
+    parser.add_argument("--sizes", type=int, nargs="*", default=_SIZES, help="none skips the timing")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--mem0-up-to", type=int, default=10_000, help="it loads about 100 turns a second")
     parser.add_argument("--queries", type=int, default=310, help="of which the first ten only warm up")
     parser.add_argument("--chart", type=Path, help="an SVG file; by default, latency.svg in the work folder")
+    parser.add_argument("--whole", action="store_true", help="also time whole calls, with the encoders")
+    parser.add_argument("--batch", type=int, default=_TURNS_A_CALL, help="turns stored in each of those calls")
+    parser.add_argument("--onnx", default="model.onnx", help="LanceDB's model file, or model_quantized.onnx")
     parser.add_argument("--quality", action="store_true", help="also score each system on the sets")
     parser.add_argument("--sets", nargs="+", default=(), help="the sets to score; by default, all")
     options = parser.parse_args()
@@ -162,6 +197,8 @@ def main() -> None:
     print(", ".join(f"{name} {version(name)}" for name in ("tactful", *options.peers)))
     if options.sizes:
         speed(workload, options)
+    if options.whole:
+        whole(workload, options)
     if options.quality:
         score(workload, options)
 

@@ -1,8 +1,8 @@
 """Fit the ranking's weights on every retrieval set in a folder, and say how well they carry over.
 
-    python benchmarks/fit_weights.py FOLDER [--cache FILE] [--ablate] [--write]
+    python benchmarks/fit_weights.py FOLDER [--cache FILE] [--model NAME] [--ablate] [--write]
 
-The signals are those that the product itself measures on each question's shortlist. The loss blends a
+The features are those that the product itself measures on each question's candidates. The loss blends a
 softmax, which cares for the first place, with a smoothed recall@k.
 """
 
@@ -18,9 +18,11 @@ from embedding_cache import cached_embedder
 from eval_sets import Space, load, read_sets
 
 import tactful
+from tactful.embedding.encoders import DEFAULT_MODEL
 from tactful.index.arrays import Array
 from tactful.index.layout import Layout
-from tactful.ranking import hybrid, signals
+from tactful.ranking import features, first_stage, hybrid
+from tactful.ranking.features import ECHOES, INDEX
 from tactful.ranking.query import Query
 from tactful.storage.scans import Depth
 
@@ -30,80 +32,74 @@ SET_POWER = 0.3
 FOLDS = 5
 STEPS, SOFTMAX_STEPS = 30, 10
 SOFTMAX_SHARE, RECALL_SHARE, SOFTNESS = 0.25, 4.0, 0.5
-ECHOES = ["context.nearby", "context.conversation"]
 
 
 @dataclass(frozen=True)
 class Case:
-    """One question's shortlist."""
+    """One question's candidates."""
 
     set: str
     fold: int
     depth: int
-    signals: dict[str, Array]
+    matrix: Array
     layout: Layout
     rows: Array
     credit: Array
     """What each row would add to this question's recall."""
 
 
-def cases(space: Space, nth: int | None, cache: Path | None) -> Iterator[Case]:
+def cases(space: Space, nth: int | None, options: argparse.Namespace) -> Iterator[Case]:
     """`nth` is the space's number in its set; a set's only space is split into folds by question."""
-    with tactful.open(
-        ":memory:", embedder=cached_embedder(cache) if cache else None, background=False
-    ) as store:
+    embedder = cached_embedder(options.cache, options.model) if options.cache else options.model
+    with tactful.open(":memory:", embedder=embedder, background=False) as store:
         view, turn_of = load(store, space)
         for number, question in enumerate(space.questions):
             vector = view._engine.embedder.query(question.text)
             query = Query(question.text, vector, question.now or datetime.now(UTC))
             with view._reading("recall", None) as reader:
                 snapshot = reader.snapshot(Depth.FULL)
-                everything = np.ones(len(snapshot), bool)
-                seen = hybrid.examine(
-                    snapshot, query, snapshot.cosines(vector), everything, snapshot.claims, {}
-                )
+                found = first_stage.match(snapshot, query)
+                seen = hybrid.score(found, first_stage.scores(found, np.ones(len(snapshot), bool)), snapshot.claims)
                 turns = [
                     turn_of[tactful.units.show_id(id)] for id in snapshot.column("id")[seen.rows].tolist()
                 ]
             credit = np.array([turn in question.evidence for turn in turns]) / len(question.evidence)
             fold = (number if nth is None else nth) % FOLDS
-            yield Case(space.set, fold, space.depth, seen.signals, seen.found.layout, seen.rows, credit)
+            yield Case(space.set, fold, space.depth, seen.matrix, found.layout, seen.rows, credit)
 
 
 class Problem:
-    """All cases as one table of case by shortlisted memory by signal, padded to the longest shortlist."""
+    """All cases as one table of case by candidate by feature, padded to the most candidates."""
 
     def __init__(self, every: Sequence[Case], without: Sequence[str] = ()) -> None:
         self.cases = every
-        measured = {name for case in every for name in case.signals} - hybrid.SET_BY_DESIGN.keys()
-        self.names = [name for name in (*sorted(measured), *ECHOES) if name not in without]
+        self.names = [name for name in features.NAMES if name not in (*without, *hybrid.SET_BY_DESIGN)]
+        fitted = [INDEX[name] for name in self.names]
         sizes = np.array([len(case.credit) for case in every])
         self.padding = np.where(np.arange(sizes.max()) < sizes[:, None], 0, -40).astype(np.float32)
         self.credit = np.zeros_like(self.padding)
         self.table = np.zeros((*self.padding.shape, len(self.names)), np.float32)
         for nth, case in enumerate(every):
             self.credit[nth, : sizes[nth]] = case.credit
-            self._fill(nth, case.signals)
+            self.table[nth, : sizes[nth]] = case.matrix[fitted].T
         self.sets = np.array([case.set for case in every])
         self.folds = np.array([case.fold for case in every])
         self.depths = np.array([[case.depth] for case in every])
         _, index, counts = np.unique(self.sets, return_inverse=True, return_counts=True)
         self.worth = counts[index] ** (SET_POWER - 1)
 
-    def _fill(self, nth: int, measured: dict[str, Array]) -> None:
-        for name, values in measured.items():
-            if name in self.names:
-                self.table[nth, : len(values), self.names.index(name)] = values
-
     def _scores(self, weights: Array) -> Array:
         flat = self.table.reshape(-1, len(weights)) @ weights.astype(np.float32)
         return flat.reshape(self.padding.shape) + self.padding
 
     def _echo(self, weights: Array) -> None:
-        """Measure the signals that depend on the others' scores."""
+        """Measure the features that depend on the others' scores."""
         own = self._scores(weights * [name not in ECHOES for name in self.names])
         for nth, case in enumerate(self.cases):
-            self._fill(nth, signals.echoes(case.layout, case.rows, own[nth, : len(case.rows)]))
+            echoes = features.echoes(case.layout, case.rows, own[nth, : len(case.rows)])
+            for name, values in zip(ECHOES, echoes, strict=True):
+                if name in self.names:
+                    self.table[nth, : len(values), self.names.index(name)] = values
 
     def fit(self, chosen: Array) -> Array:
         """Weights for the chosen cases, from nothing: Newton steps on the softmax, then on the blend."""
@@ -167,7 +163,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cache", type=Path, help="keep embeddings in this file between runs")
-    parser.add_argument("--ablate", action="store_true", help="also leave out each signal in turn")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="the encoder to fit for")
+    parser.add_argument("--ablate", action="store_true", help="also leave out each feature in turn")
     parser.add_argument("--write", action="store_true", help="replace the package's weights")
     options = parser.parse_args()
     sets = read_sets(options.folder)
@@ -175,12 +172,12 @@ def main() -> None:
         case
         for spaces in sets.values()
         for nth, space in enumerate(spaces)
-        for case in cases(space, nth if len(spaces) > 1 else None, options.cache)
+        for case in cases(space, nth if len(spaces) > 1 else None, options)
     ]
     problem, everything = Problem(every), np.ones(len(every), bool)
     weights = problem.fit(everything)
     print("| Recall | " + " | ".join(sorted(sets)) + " | mean |\n" + "|---" * (len(sets) + 2) + "|")
-    problem.report("On the shortlist", np.array([case.credit.sum() for case in every]))
+    problem.report("Among the candidates", np.array([case.credit.sum() for case in every]))
     problem.report("Fitted on everything", problem.recalls(weights))
     problem.report("Space left out", problem.left_out(problem.folds))
     problem.report("Whole set left out", problem.left_out(problem.sets))

@@ -1,4 +1,4 @@
-"""Chroma, LanceDB and mem0 behind one small interface: embedded, on disk, and filtered to one user."""
+"""Chroma, LanceDB and mem0 behind one small interface: embedded and on disk. Also the encoder that they usually run."""
 
 import os
 import tempfile
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import rjieba
 from workload import Vectors
 
@@ -14,8 +15,40 @@ Search = Callable[[str], list[int]]
 """From a query to the numbers of its ten best texts, which are fetched too."""
 
 _USER = "reader"
+_MINE = f"user = '{_USER}'"
 _LIMIT = 10
-_LANCE_INDEX_FROM = 10_000
+_LANCE_INDEX_FROM = 1_000
+
+
+class MiniLM:
+    """The ecosystem's usual model, in ONNX Runtime on every core, as Chroma and fastembed run it."""
+
+    NAME = "Xenova/all-MiniLM-L6-v2"
+    _BATCH = 32
+
+    def __init__(self, file: str) -> None:
+        from huggingface_hub import hf_hub_download
+        from onnxruntime import InferenceSession, SessionOptions
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(hf_hub_download(self.NAME, "tokenizer.json"))
+        self._tokenizer.enable_padding()
+        self._tokenizer.enable_truncation(256)
+        options = SessionOptions()
+        # Its idle threads would take a core from whatever runs next, which is LanceDB's own search.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = InferenceSession(hf_hub_download(self.NAME, f"onnx/{file}"), options)
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        order = np.argsort([len(text) for text in texts])
+        vectors = np.empty((len(texts), 384), np.float32)
+        for start in range(0, len(texts), self._BATCH):
+            chosen = order[start : start + self._BATCH]
+            tokens = self._tokenizer.encode_batch([texts[n] for n in chosen])
+            ids, mask = np.array([one.ids for one in tokens]), np.array([one.attention_mask for one in tokens])
+            fed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            vectors[chosen] = (self._session.run(None, fed)[0] * mask[:, :, None]).sum(axis=1)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 class Peer(Protocol):
@@ -89,18 +122,19 @@ class LanceDB:
         self._table.create_index("text", config=FTS())
         self._table.create_index("user", config=Bitmap())
         if self._table.count_rows() >= _LANCE_INDEX_FROM:
-            self._table.create_index("vector", config=HnswSq(distance_type="cosine"))
+            self._table.create_index("vector", config=HnswSq(distance_type="dot"))
 
     def _by_vector(self, query: str) -> list[int]:
+        """At its fastest, which is with no filter."""
         return self._best(self._table.search(self._embed([query])[0]), "_distance")
 
     def _hybrid(self, query: str) -> list[int]:
         search = self._table.search(query_type="hybrid")
-        return self._best(search.vector(self._embed([query])[0]).text(_segmented(query)))
+        return self._best(search.vector(self._embed([query])[0]).text(_segmented(query)).where(_MINE, prefilter=True))
 
     def _best(self, search: Any, *scores: str) -> list[int]:
-        search = search.distance_type("cosine").where(f"user = '{_USER}'", prefilter=True)
-        return search.select(["id", "text", *scores]).limit(_LIMIT).to_arrow()["id"].to_pylist()
+        search = search.distance_type("dot").select(["id", "text", *scores])
+        return search.limit(_LIMIT).to_arrow()["id"].to_pylist()
 
     def close(self) -> None:
         """An embedded table holds nothing open."""

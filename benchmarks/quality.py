@@ -14,11 +14,12 @@ from embedding_cache import cached_embedder
 from eval_sets import Space, load, read_sets, recall_at
 
 import tactful
+from tactful.embedding.encoders import DEFAULT_MODEL
 
 
 def measure(space: Space, options: argparse.Namespace) -> Iterator[tuple[float, float]]:
     """The recall and the seconds of each question, in a fresh store."""
-    embedder = cached_embedder(options.cache) if options.cache else None
+    embedder = cached_embedder(options.cache, options.model) if options.cache else options.model
     with (
         tempfile.TemporaryDirectory() as folder,
         tactful.open(Path(folder, "memory.db"), embedder=embedder, background=False) as store,
@@ -43,6 +44,7 @@ def main() -> None:
     parser.add_argument(
         "--cache", type=Path, help="keep embeddings in this file; latency then omits the model"
     )
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--method", default="hybrid")
     parser.add_argument("--rerank", action="store_true")
     parser.add_argument("--dream", action="store_true", help="learn from the turns before asking")
