@@ -2,8 +2,8 @@
 
 import logging
 import os
+import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from tactful import forks, units
 from tactful.access.model import SECRET
@@ -26,6 +26,7 @@ log = logging.getLogger("tactful")
 _LONGEST_WHOLE, _OPENING = 32, 4
 # And the replies of one call share this many passages beyond the first of each, the newest first.
 _SPARE_FOR_REPLIES = 8
+_RECALIBRATE_AFTER = 60
 
 
 def analyse_rows(rows: Sequence[Row]) -> None:
@@ -59,6 +60,7 @@ class Embedder:
         self.catch_up_at = 0.0
         """When a write may next embed what others left waiting."""
         self._calibration: Calibration | None = None
+        self._calibrate_at = 0.0
         self.failure: str | None = None
         """Why the last attempt failed, if it did."""
         if settings.embedder and not replacing:
@@ -104,10 +106,11 @@ class Embedder:
 
     def calibration(self) -> Calibration:
         """The scale of this embedder's cosines. The first call may run it, so make that before a read."""
-        if self._calibration is None and self.failure is None:
-            # Without it more counts as relevant, which is no reason to fail a read.
-            with suppress(Unavailable):
+        if self._calibration is None and self.failure is None and time.monotonic() >= self._calibrate_at:
+            try:
                 self._calibration = self.encoder.calibration()
+            except Unavailable:  # Without it more counts as relevant, which is no reason to fail a read.
+                self._calibrate_at = time.monotonic() + _RECALIBRATE_AFTER
         return self._calibration or Calibration()
 
     def embed(self, rows: Sequence[Row]) -> None:
