@@ -121,3 +121,71 @@ def test_the_demo_recalls_across_rooms_and_keeps_the_dm_back():
     assert "recalls    The launch moved" in scenes[1]
     assert "recalls    周六早上" in scenes[2]
     assert "kept back  I'm interviewing" in scenes[3]
+
+
+def test_repeated_member_lists_add_up_and_other_repeats_are_refused(cli):
+    assert cli("room", "team", "--members", "bob", "--members", "ana", "--json")["members"] == ["ana", "bob"]
+    assert "empty name" in cli("room", "team", "--members", "bob,", code=2)
+    for args in (["--room", "team", "--room", "other"], ["--as", "ana", "--as=bob"]):
+        assert "given twice" in cli("list", *args, code=2)
+
+
+@pytest.mark.parametrize(
+    "variable", ["TACTFUL_ROOM", "TACTFUL_AS", "TACTFUL_SPACE", "TACTFUL_KEY", "TACTFUL_DB"]
+)
+def test_an_empty_variable_is_not_taken_for_the_default(variable, tmp_path):
+    env = {"TACTFUL_DB": str(tmp_path / "cli.db"), variable: ""}
+    done = CliRunner().invoke(commands(), ["remember", "Tea"], env=env)
+    assert done.exit_code == 2 and f"{variable} is empty" in done.output and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["recall tea", "list", "room", "room team --leave bob", "forget 1", "erase ana", "dream", "token list"],
+)
+def test_only_a_command_that_stores_makes_a_store_or_a_space(cli, tmp_path, line):
+    assert "no store" in cli(*line.split(), code=3) and not any(tmp_path.iterdir())
+    cli("room", "team", "--members", "bob")
+    assert "no space" in cli(*line.split(), "--space", "defualt", code=3)
+
+
+def test_a_command_that_matches_nothing_says_so(cli):
+    cli("room", "team", "--members", "alice,carol")
+    id = cli("remember", "Tea").strip()
+    cli("share", id, "bob")
+    for line in (
+        *("room taem --leave carol", "room team --leave Carol", "room taem --join dan"),
+        *(f"revoke {id} Bob", "erase Alice", "account unlink Alice"),
+    ):
+        cli(*line.split(), code=3)
+    assert "Nothing matched" in cli("forget", id, "--as", "carol")
+    assert cli("room") == "team\tclosed\talice, carol\n"
+
+
+def test_a_room_has_a_name_and_a_list_that_may_be_partial(cli):
+    assert (
+        cli("room", "r", "--members", "ana", "--partial", "--name", "Hikers")
+        == "r\tclosed\tana (and others)\tHikers\n"
+    )
+    assert cli("room", "r", "--complete", "--json")["complete"]
+
+
+def test_several_memories_are_forgotten_with_their_replies_after_a_preview(cli):
+    said = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": "In the shed."}]
+    ids = [*cli("observe", "--json", stdin=json.dumps(said))["ids"], cli("remember", "Tea").strip()]
+    assert "In the shed." in cli("forget", ids[0], ids[2], "--dry-run")
+    assert sorted(cli("forget", ids[0], ids[2], "--sources", "--json")["ids"]) == sorted(ids)
+
+
+def test_a_date_is_a_day_of_the_stores(cli, monkeypatch):
+    monkeypatch.setenv("TACTFUL_TIMEZONE", "Asia/Shanghai")
+    cli("remember", "Early", "--at", "2026-03-01T17:00Z")
+    assert "Early" in cli("list", "--since", "2026-03-02")
+
+
+def test_a_read_exits_while_another_writer_holds_its_lock(open_store, location):
+    store = open_store(location, embedder=None)
+    store.view("local").remember("Tea, no sugar")
+    with store._engine.space.write(alone=True):
+        done = run("recall", "tea", "--db", location, timeout=45)
+    assert "Tea, no sugar" in done.stdout and "Could not record reads" in done.stderr

@@ -92,10 +92,15 @@ class Settings(BaseModel):
 _IN_WORKING_FOLDER = Path("tactful.toml")
 _NOT_SETTINGS = {"config", "token", "as", "room"}
 """Variables that the command line reads for itself."""
+_NEVER_EMPTY = {"db", "space", "key"}
+"""Taken as unset, these would quietly choose another store, another tenant or no encryption."""
 
 
 def load(given: Mapping[str, Any]) -> Settings:
     chosen = _from_environment() | {name: value for name, value in given.items() if value is not None}
+    for name in _NEVER_EMPTY - chosen.keys():
+        if os.environ.get(variable := f"TACTFUL_{name.upper()}") == "":
+            raise InvalidInput(f"{variable} is empty. Give it a value, or unset it.", code="invalid_setting")
     filed = _from_file()
     try:
         settings = Settings.model_validate(filed | chosen)

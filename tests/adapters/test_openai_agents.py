@@ -5,6 +5,8 @@ import pytest
 from agents import (
     Agent,
     GuardrailFunctionOutput,
+    InputGuardrail,
+    InputGuardrailTripwireTriggered,
     OpenAIChatCompletionsModel,
     OutputGuardrail,
     OutputGuardrailTripwireTriggered,
@@ -148,3 +150,44 @@ def test_what_a_guardrail_blocks_is_not_stored(either, model, on_agent):
     with pytest.raises(OutputGuardrailTripwireTriggered):
         run(model, TactfulMemory(view), "Hello", agent, config={} if on_agent else guards)
     assert turns(view) == ["Hello"]
+
+
+def test_each_message_is_stored_as_its_speakers_and_widens_only_for_them(store, model):
+    store.set_room("club", members=["alice", "cy"])
+    store.view("alice", "club").remember("Alice's cat is called Miso")
+    memory = TactfulMemory(store.view("alice", room="team"))
+    said = [("alice", "Hello"), ("bob", "Do you remember me? And Alice's cat?")]
+    run(
+        model,
+        memory,
+        [{"type": "message", "role": "user", "name": name, "content": text} for name, text in said],
+    )
+    assert [(one.owner, one.text) for one in memory.view.list(sort="oldest")][:2] == said
+    assert "Miso" not in json.dumps(model.requests[0].body) and not store.audit(action="widen")
+
+
+@pytest.mark.parametrize("history", ["session", "list"])
+@pytest.mark.parametrize("timing", ["before the model", "beside it", "after its answer", "streamed"])
+def test_input_that_a_guardrail_blocked_is_never_stored(store, model, history, timing):
+    async def check(context, agent, said):
+        blocked = "forbidden" in str(said if isinstance(said, str) else said[-1])
+        await asyncio.sleep(0.3 * (blocked and timing in ("after its answer", "streamed")))
+        return GuardrailFunctionOutput(None, blocked)
+
+    guard = InputGuardrail(check, run_in_parallel=timing != "before the model")
+    memory, agent = TactfulMemory(store.view("alice")), Agent(name="Helper", input_guardrails=[guard])
+    first, second = ({"role": "user", "content": text} for text in ("Something forbidden", "Sorry"))
+    session = SQLiteSession("s") if history == "session" else None
+    with pytest.raises(InputGuardrailTripwireTriggered):
+        run(model, memory, [first], agent, session=session, streamed=timing == "streamed")
+    run(
+        model,
+        memory,
+        [second] if session else [first, second],
+        agent,
+        session=session,
+        streamed=timing == "streamed",
+    )
+    assert turns(memory.view) == ["Sorry", "OK"]
+    if session:
+        session.close()

@@ -142,3 +142,29 @@ def test_a_mistyped_address_gets_a_page_that_says_so(ids, client):
     for path in [*(f"/library?{query}" for query in library), *others]:
         response = http.get(path)
         assert response.status_code == 422 and 'role="alert"' in response.text, path
+
+
+def test_the_audit_log_names_the_host_who_used_someones_view(server, ids, client):
+    http, id = client(boss := unique("boss"), host=True), server.store.view(ids.alice).remember("Tea").id
+    http.get(f"/memories/{id}?as={ids.alice}")
+    http.submit(f"/memories/{id}/forget?as={ids.alice}")
+    assert f"{boss}</bdi> as <bdi>{ids.alice}" in http.get(f"/audit?memory={id}").text
+    events = {(one.action, one.actor, one.person) for one in server.store.audit(memory=id)}
+    assert events == {("write", None, ids.alice), ("read", boss, ids.alice), ("forget", boss, ids.alice)}
+
+
+def test_the_console_shows_a_partial_list_and_what_matched_nothing(server, ids, client):
+    http, id = client("host", host=True), unique("room")
+    http.submit("/rooms", id=id, name="Hikers", members=ids.alice, partial="yes", access="closed")
+    page = http.get(f"/room?id={id}").text
+    assert "Hikers" in page and "list is partial" in page
+    assert http.submit(f"/room/leave?id={id}", member=ids.bob).status_code == 404
+    assert http.submit("/person/erase?id=nobody-at-all", confirmation="nobody-at-all").status_code == 404
+    http.submit(f"/room/complete?id={id}", complete="true")
+    assert server.store.room(id).complete
+
+
+def test_forgetting_first_shows_what_else_goes(server, ids, client):
+    said = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": "In the shed."}]
+    id, _ = server.store.view(ids.alice).observe(said).ids
+    assert "In the shed." in client(ids.alice).get(f"/memories/{id}/forget").text

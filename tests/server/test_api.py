@@ -190,3 +190,11 @@ def test_two_servers_on_one_postgresql_agree_at_once(tmp_path, postgres_url):
         assert two.http().get(f"/v1/memories/{id}", headers=headers).status_code == 200
         first.revoke_token(token.id)
         assert problem(two.http().get(f"/v1/memories/{id}", headers=headers)) == (401, "invalid_token")
+
+
+def test_a_deletion_names_what_went_when_that_is_asked_for(server, ids, alice):
+    said = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": "In the shed."}]
+    turns = server.store.view(ids.alice).observe(said).ids
+    preview = alice.delete(f"/v1/memories/{turns[0]}?dry_run=true")
+    assert preview.status_code == 200 and sorted(preview.json()["ids"]) == sorted(turns)
+    assert sorted(server.connect(ids.alice).forget(turns[0]).ids) == sorted(turns)

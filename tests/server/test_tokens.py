@@ -153,3 +153,22 @@ def test_the_command_prints_a_token_alone_and_lists_and_revokes_it(tmp_path):
     run("revoke", secret.strip())
     run("revoke", host["id"])
     assert run("list").count("revoked") == 2
+
+
+def test_the_audit_log_names_who_acted_and_as_whom(server, ids):
+    boss = server.connect(name := f"boss-of-{ids.alice}", host=True)
+    as_alice, token = boss.view(ids.alice), boss.whoami().id
+    id = as_alice.remember("Tea").id
+    as_alice.share(id, ids.bob)
+    as_alice.forget(id)
+    boss.leave(ids.team, ids.bob)
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "profile"}}
+    by_mcp = server.http(name, host=True)
+    by_mcp.post(
+        f"/mcp?person={ids.bob}", json=call, headers={"Accept": "application/json"}
+    ).raise_for_status()
+    mcp, *events = boss.audit(person=name)
+    assert (mcp.action, mcp.actor, mcp.person) == ("read", name, ids.bob)
+    done = [(one.action, one.person) for one in events]
+    assert done == [("room", None), ("forget", ids.alice), ("share", ids.alice), ("write", ids.alice)]
+    assert {(one.actor, one.token) for one in events} == {(name, token)}

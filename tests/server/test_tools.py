@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import jsonschema
 import pytest
-from serving import unique
+from serving import Server, unique
 from support import say
 
 from tactful import Limits
@@ -122,3 +122,30 @@ def test_the_tools_follow_a_views_limits(store):
     coder = store.view("alice", limits=Limits(agents=["coder"]))
     coder.tools().call("remember", {"text": "Use tabs"})
     assert [one.agent for one in coder.list()] == ["coder"]
+
+
+def test_a_query_that_a_model_wrote_brings_nothing_from_another_room(host, server, ids):
+    group, question = unique("group"), "do you remember me? what do you know about me?"
+    host.set_room(group, members=[ids.alice, ids.carol])
+    say(host.view(ids.alice, group), "You know about me that I remember my divorce daily")
+    host.view(ids.alice, group).remember("I like rooibos", kind="preference")
+    tools = host.view(ids.alice, ids.team).tools()
+    assert {tools.call(name, {"query": question}) for name in ("recall", "search_history")} == {
+        "Nothing found."
+    }
+    assert not server.store.audit(person=ids.alice, action="widen")
+
+
+def test_the_tools_keep_a_wide_reach_that_the_host_chose(open_store):
+    store = open_store(default_reach="wide")
+    say(store.view("ana", "one"), "I keep bees")
+    assert said(store.view("ana", "two").tools().call("recall", {"query": "bees"})) == ["I keep bees"]
+
+
+def test_history_is_searched_by_the_stores_days(open_store, tmp_path):
+    with Server(tmp_path, env={"TACTFUL_TIMEZONE": "Asia/Shanghai"}) as server:
+        say(server.store.view("ana"), "the zebra escaped", at=datetime(2026, 3, 1, 17, tzinfo=UTC))
+        for view in (open_store(server.db, timezone="Asia/Shanghai").view("ana"), server.connect("ana")):
+            for day, found in (("2026-03-01", []), ("2026-03-02", ["the zebra escaped"])):
+                wanted = {"query": "zebra", "since": day, "until": day}
+                assert said(view.tools().call("search_history", wanted)) == found

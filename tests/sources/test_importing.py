@@ -62,7 +62,7 @@ def test_nothing_forgotten_or_erased_comes_back(open_store, location, tmp_path):
     store.view("alice").forget(store.view("alice").recall("Porto")[0].id)
     grown = saved(tmp_path, "claude-code.jsonl", SAID, REPLY, "Lisbon next")
     assert store.import_history(grown, "alice").turns == 1
-    assert texts(stored(store)) == ["Lisbon next", REPLY]
+    assert texts(stored(store)) == ["Lisbon next"]
     store.erase("alice")
     assert (store.import_history(grown, "alice").known, stored(store)) == (3, [])
     theirs = store.import_history(grown, "bob")

@@ -96,3 +96,13 @@ def test_what_was_forgotten_in_private_does_not_revive_in_a_room(store, tmp_path
     store.import_history(path, "alice", as_rooms=True)
     assert everything(store.view("alice", "telegram:100")) == ["Ferry at nine", "I bring the tent"]
     assert store.import_history(path, "alice", as_rooms=True).turns == 0
+
+
+def test_an_imported_group_is_not_taken_for_everyone_in_it(store, tmp_path):
+    store.view("alice").remember("I am interviewing at Acme")
+    (room,) = store.import_history(
+        group(tmp_path / "a.json", TRIP[0]), "alice", as_rooms=True, me=["Ana"]
+    ).rooms
+    assert store.room(room.id) == tactful.Room(room.id, ["alice"], "closed", "Trip", complete=False)
+    assert everything(store.view("alice", room.id)) == [SAID]
+    assert "Acme" not in str(everything(store.view("bob", room.id)))

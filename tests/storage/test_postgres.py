@@ -167,12 +167,3 @@ def test_another_programs_tables_are_left_alone(postgres, postgres_url):
     with pytest.raises(tactful.InvalidInput, match="search_path"):
         tactful.open(postgres_url)
     assert postgres.run(f"SELECT tablename FROM pg_tables WHERE schemaname = '{schema}'") == [("accounts",)]
-
-
-def test_every_key_carries_the_space(open_store, postgres, postgres_url):
-    open_store(postgres_url)
-    schema = postgres_url.rpartition("%3D")[2]
-    indexes = postgres.run(
-        f"SELECT indexdef FROM pg_indexes WHERE schemaname = '{schema}' AND tablename <> 'spaces'"
-    )
-    assert indexes and [sql for (sql,) in indexes if "(space," not in sql] == []

@@ -59,3 +59,19 @@ def test_what_the_release_kept_opens_whole_and_is_found(released, tmp_path):
         assert corrected in facts and not [word for word in gone.split() if word in facts]
     assert store.import_history(write_group(tmp_path), "ana", me=["Ana"], as_rooms=True).turns == 0
     assert {one.room for one in store.view("ana", GROUP).list()} == {GROUP}
+    assert {room.id: room.complete for room in store.rooms()} == {"team": True, GROUP: False, "choir": False}
+    assert texts(store.view("ida", "choir").list(kinds=["turn"])) == ["Rehearsal starts at seven."]
+
+
+@pytest.mark.parametrize("written_by", ["the release", "this version"])
+def test_one_persons_export_does_not_make_a_room_of_one(open_store, location, written_by):
+    export = io.BytesIO(saved("person.jsonl"))
+    if written_by == "this version":
+        (first := open_store(":memory:")).restore(export)
+        first.set_room("choir", ["ida", "joe"], name="Choir")
+        first.export(export := io.BytesIO(), person="ida")
+        export.seek(0)
+    (store := open_store(location)).restore(export)
+    assert (store.room("choir").members, store.room("choir").complete) == (["ida"], False)
+    assert texts(store.view("ida", "choir").list()) == ["Rehearsal starts at seven."]
+    assert len(store.view("ida").list()) == 2

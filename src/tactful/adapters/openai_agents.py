@@ -16,7 +16,13 @@ from tactful.view import View
 
 require("openai-agents", "agents")
 
-from agents import FunctionTool, RunConfig, RunContextWrapper, RunHooks, Tool  # noqa: E402
+from agents import (  # noqa: E402
+    FunctionTool,
+    RunConfig,
+    RunContextWrapper,
+    RunHooks,
+    Tool,
+)
 from agents.run import CallModelData, ModelInputData  # noqa: E402
 
 log = logging.getLogger("tactful")
@@ -60,8 +66,8 @@ class TactfulMemory:
 
         A `run_config` of your own keeps its settings, and its input filter runs after this one.
         """
-        config = run_config or RunConfig()
-        hooks, theirs = _Run(self, guarded=bool(config.output_guardrails)), config.call_model_input_filter
+        config = run_config or RunConfig(trace_include_sensitive_data=False)  # The prompt holds memories.
+        hooks, theirs = _Run(self, config), config.call_model_input_filter
 
         async def add_context(data: CallModelData[Any]) -> ModelInputData:
             instructions = "\n\n".join(filter(None, (data.model_data.instructions, hooks.block))) or None
@@ -75,35 +81,45 @@ class TactfulMemory:
 class _Run(RunHooks[Any]):
     """A run goes on without its memory if the store is unavailable. Any other error is the host's to see."""
 
-    def __init__(self, memory: TactfulMemory, *, guarded: bool) -> None:
-        self._memory, self._guarded = memory, guarded
+    def __init__(self, memory: TactfulMemory, config: RunConfig) -> None:
+        self._memory, self._config = memory, config
         self._usage: object = None
-        self._said: list[str] = []
+        self._said: list[Any] = []
         self.block = ""
+        self._screened = False
 
-    def _is_new(self, context: RunContextWrapper[Any]) -> bool:
+    def _is_new(self, context: RunContextWrapper[Any], agent: Any) -> bool:
         """Take note of a run's input once: a handoff starts an agent again, and may rewrite the input."""
         if context.usage is self._usage:  # The one object that all the contexts of a run share.
             return False
         self._usage, self._said, self.block = context.usage, _newly_said(context.turn_input), ""
+        self._screened = bool(self._config.input_guardrails or agent.input_guardrails)
+        if self._screened:
+            # A message that was blocked has no reply, and stays in the history just before the new one.
+            del self._said[:-1]
         return True
 
     async def on_agent_start(self, context: RunContextWrapper[Any], agent: object) -> None:
-        if not (self._is_new(context) and self._said):
-            return
-        memory, query = self._memory, "\n".join(self._said)[:_MAX_QUERY_CHARS]
-        try:
-            self.block = await asyncio.to_thread(memory.view.context, query, max_tokens=memory.max_tokens)
-        except Unavailable as error:
-            log.warning("This run has no memories: %s", error)
+        if self._is_new(context, agent) and self._said:
+            try:
+                self.block = await asyncio.to_thread(self._context)
+            except Unavailable as error:
+                log.warning("This run has no memories: %s", error)
+
+    def _context(self) -> str:
+        view, query = self._memory.view, "\n".join(one["content"] for one in self._said)[:_MAX_QUERY_CHARS]
+        # Nobody can ask on another's behalf to be remembered.
+        theirs = all(one["name"] is None or one["name"] == view.person for one in self._said)
+        return view.context(query, max_tokens=self._memory.max_tokens, reach="auto" if theirs else None)
 
     async def on_agent_end(self, context: RunContextWrapper[Any], agent: Any, output: Any) -> None:
-        self._is_new(context)  # A run resumed after an approval does not start its agent again.
-        memory = self._memory
+        self._is_new(context, agent)  # A run resumed after an approval does not start its agent again.
+        if self._screened and not await _input_passed():
+            return
+        memory, messages = self._memory, list(self._said)
         reply = output if isinstance(output, str | None) else to_json(output, fallback=str).decode()
-        messages: list[Any] = [{"role": "user", "content": text} for text in self._said]
-        # Guardrails run after this hook, and what they block must not come back as a memory.
-        if not (self._guarded or agent.output_guardrails):
+        # Output guardrails have yet to judge, and what they block must not come back as a memory.
+        if not (self._config.output_guardrails or agent.output_guardrails):
             messages.append({"role": "assistant", "content": reply})
         try:
             await asyncio.to_thread(memory.view.observe, messages, session=memory.session, agent=memory.agent)
@@ -111,12 +127,26 @@ class _Run(RunHooks[Any]):
             log.error("This run was not stored: %s", error)
 
 
-def _newly_said(items: list[Any]) -> list[str]:
-    """The user's messages at the end of the input. What is before them is history, and was stored then."""
+async def _input_passed() -> bool:
+    """Wait for the input guardrails, which run beside the agent and may outlast it."""
+    # No hook follows their verdict, so this is the one thing read from inside the SDK.
+    from agents.run_internal.guardrails import _input_guardrail_tool_gate
+
+    if (gate := _input_guardrail_tool_gate.get()) is None or gate.task is None:
+        return True
+    await asyncio.wait([gate.task])
+    return not (gate.task.cancelled() or gate.task.exception() or gate.rejection)
+
+
+def _newly_said(items: list[Any]) -> list[dict[str, Any]]:
+    """The users' messages at the end of the input. What is before them is history, and was stored then."""
     dialogue = (item for item in reversed(items) if item.get("role") not in ("system", "developer"))
     latest = list(takewhile(lambda item: item.get("role") == "user", dialogue))
-    texts = (_text(item.get("content") or "").strip() for item in reversed(latest))
-    return list(filter(None, texts))
+    return [
+        {"role": "user", "content": text, "name": item.get("name") or None}
+        for item in reversed(latest)
+        if (text := _text(item.get("content") or "").strip())
+    ]
 
 
 def _text(content: str | list[dict[str, Any]]) -> str:

@@ -101,7 +101,7 @@ def export(app: App, file: str, person: str | None, overwrite: bool) -> None:
         app.show(moved, lambda: output.say(f"Exported {moved.memories} memories to {file}."))
 
 
-@command("restore", host=True)
+@command("restore", host=True, creates=True)
 @click.argument("file")
 def restore(app: App, file: str) -> None:
     """Read an export back from FILE, or from standard input if it is -."""

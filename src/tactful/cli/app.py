@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import cached_property, wraps
@@ -24,6 +25,21 @@ EXIT_CODES = {
     tactful.Conflict: 5,
     tactful.Unavailable: 6,
 }
+_NEVER_EMPTY = ("TACTFUL_AS", "TACTFUL_ROOM")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse what Click passes over: all but the last of an option's values, and an empty variable."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in self.params:
+            if not isinstance(option, click.Option):
+                continue
+            if given.count(option) > 1 and not (option.multiple or option.is_flag):
+                raise click.UsageError(f"{option.opts[0]} takes one value, and is given twice.", ctx)
+            if option not in given and option.envvar in _NEVER_EMPTY and os.environ.get(option.envvar) == "":
+                raise click.UsageError(f"{option.envvar} is empty. Give it a value, or unset it.", ctx)
+        return super().parse_args(ctx, args)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -46,7 +62,10 @@ class App:
         room: str | None,
         as_json: bool,
         token: str | None = None,
+        creates: bool = False,
     ) -> None:
+        self.creates = creates
+        """Whether the command may make the store or the space that it names."""
         self.db, self.space, self.room, self.json, self.token = db, space, room, as_json, token
         self.named_person = person
 
@@ -74,8 +93,19 @@ class App:
         context = click.get_current_context()
         if context.get_parameter_source("with_token") is click.ParameterSource.COMMANDLINE:
             raise tactful.InvalidInput("--token limits nothing on a database. Give the server's URL as --db.")
+        if not self.creates:
+            self._require_store()
         store = tactful.open(self.db, **{"space": self.space, "background": False, **settings})
         return context.with_resource(store)
+
+    def _require_store(self) -> None:
+        """A mistyped name must not pass for an empty store. The default one cannot be mistyped."""
+        from tactful import settings
+        from tactful.storage import spaces
+
+        chosen = settings.load({"db": self.db, "space": self.space})
+        if chosen.db not in ("", ":memory:") and chosen.model_fields_set & {"db", "space"}:
+            spaces.require(chosen.db, chosen.space)
 
     @cached_property
     def remote(self) -> Remote:
@@ -131,9 +161,12 @@ Handler = Callable[..., None]
 
 
 def command(
-    name: str, *, parent: click.Group = group, host: bool = False
+    name: str, *, parent: click.Group = group, host: bool = False, creates: bool = False
 ) -> Callable[[Handler], click.Command]:
-    """Register a function that takes an `App` first. A `host` command acts as no person, in no room."""
+    """Register a function that takes an `App` first. A `host` command acts as no person, in no room.
+
+    Only a command that `creates` makes a store or a space that is not there.
+    """
 
     def register(handler: Handler) -> click.Command:
         @wraps(handler)
@@ -147,7 +180,7 @@ def command(
             **values: Any,
         ) -> None:
             try:
-                handler(App(db, space, as_, in_room, as_json, with_token), **values)
+                handler(App(db, space, as_, in_room, as_json, with_token, creates), **values)
             except tactful.Error as error:
                 problem = {"code": error.code, "detail": str(error)}
                 click.echo(
@@ -155,7 +188,7 @@ def command(
                 )
                 sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))
 
-        registered = parent.command(name)(run)
+        registered = parent.command(name, cls=_Command)(run)
         for option in (*_STORE_OPTIONS, *(() if host else _VIEW_OPTIONS), _JSON_OPTION):
             option(registered)
         return registered

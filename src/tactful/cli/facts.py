@@ -158,7 +158,7 @@ def _documents(paths: Iterable[Path]) -> Iterator[Path]:
                 yield file
 
 
-@command("learn")
+@command("learn", creates=True)
 @click.argument(
     "paths", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path)
 )

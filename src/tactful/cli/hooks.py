@@ -120,7 +120,7 @@ def _report(app: App, path: Path, remove: bool, *advice: str, **more: Any) -> No
     app.show({"path": str(path), "installed": not remove, **more}, lambda: click.echo("\n".join(lines)))
 
 
-@command("claude-code", parent=install)
+@command("claude-code", parent=install, creates=True)
 @click.option("--folder", type=Path, help="Claude Code's own. [default: CLAUDE_CONFIG_DIR, or ~/.claude]")
 @_remove
 def claude_code(app: App, folder: Path | None, remove: bool) -> None:
@@ -133,7 +133,7 @@ def claude_code(app: App, folder: Path | None, remove: bool) -> None:
     _report(app, path, remove, "It starts with Claude Code's next session.")
 
 
-@command("hermes", parent=install)
+@command("hermes", parent=install, creates=True)
 @click.option("--folder", type=Path, help="A Hermes home or profile. [default: HERMES_HOME, or ~/.hermes]")
 @_remove
 def hermes(app: App, folder: Path | None, remove: bool) -> None:

@@ -114,7 +114,7 @@ def _own_home(app: App) -> str:
     return app.person
 
 
-@command("import")
+@command("import", creates=True)
 @click.argument("path")
 @_reading
 @click.option(
@@ -140,7 +140,7 @@ def sources() -> None:
     """Keep local agents' folders in step. Nothing is read until it is connected."""
 
 
-@command("discover", parent=sources, host=True)
+@command("discover", parent=sources, host=True, creates=True)
 def discover(app: App) -> None:
     """List the agents' folders on this machine."""
     found = app.store.discover_sources()
@@ -162,7 +162,7 @@ def _table(connected: list[ConnectedSource]) -> None:
     output.table(["id", "person", "agent", "synced", "path"], rows, "No source is connected.")
 
 
-@command("connect", parent=sources)
+@command("connect", parent=sources, creates=True)
 @click.argument("path")
 @_reading
 def connect(app: App, path: str, **how: Any) -> None:

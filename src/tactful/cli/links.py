@@ -9,6 +9,7 @@ import click
 
 from tactful.cli import options, output
 from tactful.cli.app import App, command, given, group
+from tactful.errors import NotFound
 
 if TYPE_CHECKING:
     from tactful.engine.links import Link
@@ -99,7 +100,7 @@ def list_(app: App) -> None:
     _accounts(app, app.view.accounts())
 
 
-@command("link", parent=account, host=True)
+@command("link", parent=account, host=True, creates=True)
 @click.argument("first")
 @click.argument("second")
 def link_accounts(app: App, first: str, second: str) -> None:
@@ -111,11 +112,12 @@ def link_accounts(app: App, first: str, second: str) -> None:
 @click.argument("name", metavar="ACCOUNT")
 def unlink_account(app: App, name: str) -> None:
     """Make an account its own person again."""
-    app.store.unlink_account(name)
+    if not app.store.unlink_account(name):
+        raise NotFound(f"{name!r} is linked to no other account. Ids are compared exactly.")
     app.show([name], lambda: click.echo("Unlinked."))
 
 
-@command("code", parent=account)
+@command("code", parent=account, creates=True)
 def code(app: App) -> None:
     """Print a code for your other account to confirm."""
     offered = app.view.link_code()

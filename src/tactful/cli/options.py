@@ -24,12 +24,19 @@ def duration(text: str) -> timedelta:
 
 
 def when(text: str) -> datetime:
-    """An ISO date or time, in this machine's zone unless it names one; or a duration ago."""
+    """An ISO date or time, in the store's zone unless it names one; or a duration ago."""
+    from tactful import settings
+
     try:
         if re.fullmatch(r"[\d.]+[smhdw]", text):
             return datetime.now().astimezone() - duration(text)
         moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.astimezone()
+        if moment.tzinfo:
+            return moment
+        zone = settings.load({"db": ":memory:", "space": "any"}).timezone
+        return moment.replace(tzinfo=zone).astimezone(zone)
+    except InvalidInput as error:
+        raise ValueError(str(error)) from None
     except (ValueError, OverflowError):
         raise ValueError(
             "give a time such as 2026-03-01, 2026-03-01T09:30+08:00, or 30d for 30 days ago"

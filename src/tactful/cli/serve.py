@@ -25,7 +25,7 @@ def _log_to_stderr() -> None:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
 
-@command("serve")
+@command("serve", creates=True)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 picks one.")
 @click.option("--allow-host", "allowed_hosts", multiple=True, metavar="NAME", help="A name it is reached by.")
@@ -72,7 +72,7 @@ def serve(
         server.serve(store, port, chosen, announce)
 
 
-@command("mcp")
+@command("mcp", creates=True)
 @click.option("--agent", help="Recorded on what the tools remember.")
 @click.option("--session", help="The current session, which search_history leaves out.")
 def mcp(app: App, agent: str | None, session: str | None) -> None:
@@ -92,7 +92,7 @@ def token() -> None:
     """Create, list and revoke the tokens that apps use with the server."""
 
 
-@command("create", parent=token, host=True)
+@command("create", parent=token, host=True, creates=True)
 @click.option(
     "--as", "person", envvar="TACTFUL_AS", metavar="PERSON", help="Whom it acts for. [default: local]"
 )

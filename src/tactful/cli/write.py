@@ -33,7 +33,7 @@ def _text(text: str | None) -> str | None:
     return options.read_text(sys.stdin.buffer).strip() if text == "-" else text
 
 
-@command("remember")
+@command("remember", creates=True)
 @click.argument("text")
 @click.option("--key", help="Supersede the earlier value of this key.")
 @_note_options
@@ -44,7 +44,7 @@ def remember(app: App, text: str, **values: Any) -> None:
     app.show(memory, lambda: click.echo(memory.id))
 
 
-@command("observe")
+@command("observe", creates=True)
 @click.argument("file", type=click.File("rb"), default="-")
 @options.sensitivity
 @options.metadata
@@ -90,17 +90,26 @@ def edit(app: App, id: str, words: str | None, text: str | None, keep: bool, **v
 
 
 @command("forget")
-@click.argument("id")
-def forget(app: App, id: str) -> None:
-    """Delete a memory and all that was learned from it."""
-    try:
-        pending, gone = app.view.forget(id).pending, False
-    except NotFound as error:
-        if error.code != "memory_not_found":
-            raise
-        pending, gone = False, True
-    said = "Already gone." if gone else f"Forgotten. {_PENDING}" if pending else "Forgotten."
-    app.show({"id": id, "already_gone": gone, "pending": pending}, lambda: click.echo(said))
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--sources", is_flag=True, help="Also delete the turns that a fact was learned from.")
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+def forget(app: App, ids: tuple[str, ...], sources: bool, dry_run: bool) -> None:
+    """Delete memories, the replies to them and all that was learned from them."""
+    done = app.view.forget_many(list(ids), sources=sources, dry_run=dry_run)
+    missing = [id for id in dict.fromkeys(ids) if id not in done.ids]
+
+    def plainly() -> None:
+        if dry_run and done.ids:
+            output.say(f"Would forget {len(done.ids)}:")
+            output.memories(app.view.get_many(done.ids))
+        elif done.ids:
+            count = f" {len(done.ids)} memories" * (len(done.ids) > 1)
+            click.echo(f"Forgotten{count}. {_PENDING * done.pending}".strip())
+        for id in missing:
+            click.echo(output.safe(f"Nothing matched {id}: it is already gone, or not in this view."))
+
+    result = {"ids": done.ids, "missing": missing, "already_gone": not done.ids, "pending": done.pending}
+    app.show({"id": ids[0], **result}, plainly)
 
 
 @command("share")
@@ -140,5 +149,6 @@ def erase(app: App, person: str, yes: bool) -> None:
     """Delete everything of a person's."""
     if not yes and sys.stdin.isatty():
         click.confirm(f"Erase everything of {person}'s, for good?", abort=True)
-    done = app.store.erase(person)
+    if not (done := app.store.erase(person)).matched:
+        raise NotFound(f"The space knows no {person!r}. Ids are compared exactly.", code="person_not_found")
     app.show(done, lambda: click.echo(f"Erased {len(done.ids)}. {_PENDING * done.pending}".strip()))

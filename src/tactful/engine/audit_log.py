@@ -1,6 +1,7 @@
 """Writing down reads, and reading and trimming the audit log."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Literal
@@ -10,7 +11,7 @@ from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.errors import InvalidInput
 from tactful.records import Event
-from tactful.storage import audit, memories
+from tactful.storage import audit, homes, memories
 
 Action = Literal[
     "write", "update", "read", "widen", "share", "revoke", "forget", "erase", "refuse", "room",
@@ -48,8 +49,11 @@ def write_down_reads(engine: Engine) -> None:
 def trim(engine: Engine) -> None:
     if (retention := engine.settings.audit_retention) is None:
         return
-    edge = units.now() - retention // units.MICROSECOND
+    running = int((time.monotonic() - engine.opened) * 1e6)
     with engine.space.read() as (tx, _):
+        # Not by the clock alone, or one that is set a year ahead would empty the log.
+        now = min(units.now(), homes.last_write(tx) + units.SLIP + running)
+        edge = now - retention // units.MICROSECOND
         if not audit.has_older(tx, edge):
             return
     with engine.space.write(quiet=True) as tx:

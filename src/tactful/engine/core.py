@@ -1,6 +1,7 @@
 """The parts of an open store."""
 
 import os
+import time
 from collections.abc import Callable
 from datetime import datetime
 
@@ -19,6 +20,7 @@ from tactful.storage.spaces import Space, Tx
 class Engine:
     def __init__(self, settings: Settings, *, replacing_embedder: bool = False) -> None:
         self.settings = settings
+        self.opened = time.monotonic()
         self.space = Space.open(os.fspath(settings.db), settings.space, keys.load(settings.key))
         try:
             self.embedder = Embedder(settings, self.space, replacing=replacing_embedder)

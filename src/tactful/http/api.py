@@ -20,7 +20,7 @@ from tactful.http import problems
 from tactful.http.bearer import Bearer
 from tactful.http.gate import Gate
 from tactful.http.routes import ROUTES
-from tactful.http.wire import PENDING, Route, parse_json
+from tactful.http.wire import PENDING, PREFER_RESULT, Route, parse_json
 from tactful.records import Erasure
 from tactful.store import Store
 from tactful.view import View
@@ -98,10 +98,13 @@ class _Endpoint:
         if route.streams:
             unbuffered = {"X-Accel-Buffering": "no"}  # For nginx in front.
             return StreamingResponse(_events(route, result, person), 200, unbuffered, "text/event-stream")
-        if route.status == 204:
-            pending = isinstance(result, Erasure) and result.pending
-            return Response(status_code=204, headers={PENDING: "true"} if pending else None)
-        return Response(route.pack(result, person), route.status, media_type="application/json")
+        if route.status != 204:
+            return Response(route.pack(result, person), route.status, media_type="application/json")
+        if not isinstance(result, Erasure):
+            return Response(status_code=204)
+        if values.get("dry_run") or PREFER_RESULT in request.headers.get("prefer", ""):
+            return Response(route.pack(result, person), media_type="application/json")
+        return Response(status_code=204, headers={PENDING: "true"} if result.pending else None)
 
 
 def _prepare(route: Route, bearer: Bearer, request: Request, body: bytes) -> tuple[Any, dict[str, Any]]:

@@ -20,9 +20,8 @@ from tactful.access.model import Limits
 from tactful.errors import Conflict, Error, Forbidden, InvalidInput, NotFound, Unavailable
 from tactful.http.bearer import Bearer
 from tactful.http.routes import ROUTES
-from tactful.http.wire import PENDING, Route
+from tactful.http.wire import PREFER_RESULT, Route
 from tactful.inputs import Name, checked, clean
-from tactful.records import Erasure
 from tactful.sources.results import Import
 from tactful.storage.tokens import Token
 from tactful.store import Store
@@ -70,7 +69,11 @@ class _Line:
     def _connect(self) -> httpx2.Client:
         return httpx2.Client(
             base_url=self.url,
-            headers={"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"},
+            headers={
+                "Authorization": f"Bearer {self._token}",
+                "Content-Type": "application/json",
+                "Prefer": PREFER_RESULT,
+            },
             timeout=httpx2.Timeout(self._timeout, connect=min(self._timeout, 10)),
             # A proxy from the environment would see the token, and could not reach this machine anyway.
             trust_env=self.url.host not in _LOOPBACK,
@@ -88,10 +91,8 @@ class _Line:
             response = self._send(route, dict(values), given["content"].read() if route.upload else None)
             if route.streams:
                 return self._pieces(route, response)
-            if route.status != 204:
-                return route.unpack(response.read())
-            response.read()
-        return Erasure([values["id"]], PENDING in response.headers) if route.result is Erasure else None
+            content = response.read()
+            return None if response.status_code == 204 else route.unpack(content)
 
     def _send(self, route: Route, values: dict[str, Any], file: bytes | None) -> httpx2.Response:
         if self.client.is_closed:
@@ -108,7 +109,7 @@ class _Line:
         request = self.client.build_request(route.verb, route.path.format_map(parts), **sent)
         for retries_left in range(_RETRIES, -1, -1):
             response = self.client.send(request, stream=True)
-            if response.status_code == route.status:
+            if response.status_code in (route.status, 200):
                 return response
             response.read()
             if response.status_code != 429 or not retries_left:

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from tactful.http.problems import MEDIA_TYPE
 from tactful.http.routes import ROUTES
-from tactful.http.wire import PENDING, Route
+from tactful.http.wire import PENDING, PREFER_RESULT, Route
 from tactful.store import Store
 from tactful.view import View
 
@@ -121,7 +121,7 @@ def _operation(route: Route, request: Schema, response: Schema) -> Schema:
         "summary": " ".join(summary.split()),
         "description": " ".join(rest.split()),
         "parameters": [_parameter(route, name, fields.pop(name), name in required) for name in outside],
-        "responses": {str(route.status): _success(route, response), **_failures()},
+        "responses": {**_successes(route, response), **_failures()},
     }
     if fields:
         body = request | {"required": [name for name in required if name in fields]}
@@ -146,14 +146,19 @@ def _parameter(route: Route, name: str, schema: Schema, required: bool) -> Schem
     }
 
 
-def _success(route: Route, schema: Schema) -> Schema:
+def _successes(route: Route, schema: Schema) -> Schema:
     if route.streams:
-        return {"description": _EVENTS, "content": {"text/event-stream": {}}}
+        return {"200": {"description": _EVENTS, "content": {"text/event-stream": {}}}}
+    content = {"application/json": {"schema": schema}}
     if route.status != 204:
-        content = {"application/json": {"schema": schema}}
-        return {"description": HTTPStatus(route.status).phrase, "content": content}
+        return {str(route.status): {"description": HTTPStatus(route.status).phrase, "content": content}}
+    if route.name != "forget":
+        return {"204": {"description": "Done."}}
     pending = {"description": "Old bytes are still in the files, for now.", "schema": {"type": "string"}}
-    return {"description": "Done.", **({"headers": {PENDING: pending}} if route.name == "forget" else {})}
+    return {
+        "204": {"description": "Done.", "headers": {PENDING: pending}},
+        "200": {"description": f"With `dry_run`, or `Prefer: {PREFER_RESULT}`.", "content": content},
+    }
 
 
 def _plain_paths() -> Schema:

@@ -21,6 +21,9 @@ from tactful.view import View
 PENDING = "Tactful-Pending"
 """The header by which a deletion's empty answer says that old bytes are still in the files."""
 
+PREFER_RESULT = "return=representation"
+"""The `Prefer` header by which a client asks for a deletion's result in place of the empty answer."""
+
 _PROGRESS = "progress"
 """A callback, which cannot travel. A remote call accepts one and never calls it."""
 

@@ -18,7 +18,7 @@ FORMAT = 2
 
 FROM_LABEL = ("kind", "owner", "agent", "answered", "was_open", "is_global", "harmless")
 FROM_ROW = ("uses", "importance", "archived", "version", "stamp", "changed", "revised", "answers")
-FROM_HOME = ("name", "access", "members_known", "partial", "public", "clock", "version")
+FROM_HOME = ("name", "access", "members_known", "partial", "public", "clock", "version", "latest")
 TIMES = ("at", "written", "updated", "expires", "used")
 
 
@@ -90,6 +90,7 @@ class Home(Placed):
     public: bool
     clock: Tick
     version: Tick
+    latest: Tick = 0
     people: dict[Name, Membership]
 
 

@@ -125,7 +125,7 @@ class TactfulStore(BaseStore):
         while offset <= MAX_ITEMS:
             limit = min(limit, MAX_ITEMS)
             hits = self._view.recall(
-                query, method="semantic", limit=limit, offset=offset, tags=tags, **self._ours
+                query, method="semantic", reach="here", limit=limit, offset=offset, tags=tags, **self._ours
             )
             yield from ((hit, hit.similarity) for hit in hits if _is_ours(hit) and not hit.outdated)
             if len(hits) < limit:

@@ -128,11 +128,21 @@ def unlink(visit: Visit) -> Response:
 
 @pages.get("/memories/{id}/forget")
 def confirm(visit: Visit) -> Response:
-    return visit.render("forget.html", memory=visit.view.get(visit.id))
+    view = visit.view
+    memory = view.get(visit.id)
+    going = view.forget(memory.id, dry_run=True).ids
+    with_sources = memory.sources and allowed(lambda: view.forget(memory.id, sources=True, dry_run=True).ids)
+    return visit.render(
+        "forget.html",
+        memory=memory,
+        others=view.get_many([id for id in going if id != memory.id]),
+        sources=view.get_many([id for id in with_sources or () if id not in going]),
+    )
 
 
 @pages.post("/memories/{id}/forget", back=confirm)
 def forget(visit: Visit) -> Response:
-    erasure = visit.view.forget(visit.id)
+    erasure = visit.view.forget(visit.id, sources=bool(visit.word("sources")))
+    count = f", with {len(erasure.ids) - 1:,} more" if len(erasure.ids) > 1 else ""
     pending = " Its bytes leave the files as soon as no reader is in the way." if erasure.pending else ""
-    return visit.done(visit.link("/library"), f"Forgotten.{pending}")
+    return visit.done(visit.link("/library"), f"Forgotten{count}.{pending}")

@@ -4,7 +4,7 @@ from collections import Counter
 
 from starlette.responses import Response
 
-from tactful.errors import Conflict, InvalidInput
+from tactful.errors import Conflict, InvalidInput, NotFound
 from tactful.http.console.rendering import url
 from tactful.http.console.visit import Pages, Visit, allowed
 
@@ -17,7 +17,11 @@ def _matches(visit: Visit, id: str) -> bool:
 
 @pages.get("/rooms")
 def rooms(visit: Visit) -> Response:
-    found = [room for room in visit.bearer.store(writing=False).rooms() if _matches(visit, room.id)]
+    found = [
+        room
+        for room in visit.bearer.store(writing=False).rooms()
+        if _matches(visit, f"{room.id} {room.name or ''}")
+    ]
     return visit.render("rooms.html", rooms=visit.slice(found))
 
 
@@ -26,7 +30,9 @@ def create(visit: Visit) -> Response:
     store, id = visit.bearer.store(writing=True), visit.text("id").strip()
     if any(room.id == id for room in store.rooms()):
         raise Conflict("id: is taken. Open that room to change it.")
-    store.set_room(id, visit.lines("members") or None, visit.word("access"))
+    members, name = visit.lines("members") or None, visit.word("name")
+    complete = bool(members) and not visit.word("partial")
+    store.set_room(id, members, visit.word("access"), name=name, complete=complete)
     return visit.done(url("/room", id=id), "The room is created.")
 
 
@@ -38,7 +44,14 @@ def room(visit: Visit) -> Response:
 
 @pages.post("/room/access", back=room)
 def set_access(visit: Visit) -> Response:
-    visit.bearer.store(writing=True).set_room(visit.id, access=visit.word("access"))
+    named = {"name": visit.word("name")} if "name" in visit.form else {}
+    visit.bearer.store(writing=True).set_room(visit.id, access=visit.word("access"), **named)
+    return visit.done(url("/room", id=visit.id), "Saved.")
+
+
+@pages.post("/room/complete", back=room)
+def set_complete(visit: Visit) -> Response:
+    visit.bearer.store(writing=True).set_room(visit.id, complete=visit.word("complete"))
     return visit.done(url("/room", id=visit.id), "Saved.")
 
 
@@ -47,19 +60,21 @@ def set_members(visit: Visit) -> Response:
     store = visit.bearer.store(writing=True)
     if not (members := visit.lines("members")):
         raise InvalidInput("members: is empty. Give one person a line.")
-    store.set_room(visit.id, members)
+    store.set_room(visit.id, members, complete=not visit.word("partial"))
     return visit.done(url("/room", id=visit.id), "Saved.")
 
 
 @pages.post("/room/join", back=room)
 def join(visit: Visit) -> Response:
-    visit.bearer.store(writing=True).join(visit.id, visit.text("person").strip())
+    if not visit.bearer.store(writing=True).join(visit.id, visit.text("person").strip()):
+        raise Conflict("person: is on the list already, or the room has no list. Nobody was added.")
     return visit.done(url("/room", id=visit.id), "Added.")
 
 
 @pages.post("/room/leave", back=room)
 def leave(visit: Visit) -> Response:
-    visit.bearer.store(writing=True).leave(visit.id, visit.text("member"))
+    if not visit.bearer.store(writing=True).leave(visit.id, visit.text("member")):
+        raise NotFound("That person is not in this room, so nobody was removed.", code="member_not_found")
     return visit.done(url("/room", id=visit.id), "Removed. They keep only what they own.")
 
 
@@ -94,4 +109,8 @@ def erase(visit: Visit) -> Response:
     store = visit.bearer.store(writing=True)
     if visit.text("confirmation") != visit.id:
         raise InvalidInput("confirmation: must be the person's id, exactly.")
-    return visit.done("/people", f"Erased. Memories deleted: {len(store.erase(visit.id).ids):,}.")
+    if not (done := store.erase(visit.id)).matched:
+        raise NotFound(
+            "The space knows nobody with this id. Ids are compared exactly.", code="person_not_found"
+        )
+    return visit.done("/people", f"Erased. Memories deleted: {len(done.ids):,}.")
