@@ -108,7 +108,13 @@ def whole(workload: Workload, options: argparse.Namespace) -> None:
     table(f"Storing, {options.batch} turns a call", "System", "Turns a second", "Tactful is faster by")
     for name, rate in rates.items():
         row(name, rate, f"{rates[_OURS] / rate:.2f}×")
-    table(f"Whole recall of {len(turns):,} turns", "System", "Median ms", "95th percentile ms", "Tactful is faster by")
+    table(
+        f"Whole recall of {len(turns):,} turns",
+        "System",
+        "Median ms",
+        "95th percentile ms",
+        "Tactful is faster by",
+    )
     for name, some in times.items():
         row(name, ms(some), ms(some, 95), f"{ms(some) / ms(times[_OURS]):.2f}×")
 
@@ -169,7 +175,13 @@ def peer_recalls(workload: Workload, name: str, spaces: list[Space]) -> dict[str
 
 def score(workload: Workload, options: argparse.Namespace) -> None:
     defaults = argparse.Namespace(
-        cache=workload.work / "embeddings.db", dream=False, every=1, depth=None, method="hybrid", rerank=False, model=DEFAULT_MODEL
+        cache=workload.work / "embeddings.db",
+        dream=False,
+        every=1,
+        depth=None,
+        method="hybrid",
+        rerank=False,
+        model=DEFAULT_MODEL,
     )
     for nth, (set_name, spaces) in enumerate(read_sets(options.folder, options.sets).items()):
         means = {_OURS: np.mean([one[0] for space in spaces for one in quality.measure(space, defaults)])}
@@ -188,7 +200,9 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=310, help="of which the first ten only warm up")
     parser.add_argument("--chart", type=Path, help="an SVG file; by default, latency.svg in the work folder")
     parser.add_argument("--whole", action="store_true", help="also time whole calls, with the encoders")
-    parser.add_argument("--batch", type=int, default=_TURNS_A_CALL, help="turns stored in each of those calls")
+    parser.add_argument(
+        "--batch", type=int, default=_TURNS_A_CALL, help="turns stored in each of those calls"
+    )
     parser.add_argument("--onnx", default="model.onnx", help="LanceDB's model file, or model_quantized.onnx")
     parser.add_argument("--quality", action="store_true", help="also score each system on the sets")
     parser.add_argument("--sets", nargs="+", default=(), help="the sets to score; by default, all")

@@ -59,7 +59,9 @@ def cases(space: Space, nth: int | None, options: argparse.Namespace) -> Iterato
             with view._reading("recall", None) as reader:
                 snapshot = reader.snapshot(Depth.FULL)
                 found = first_stage.match(snapshot, query)
-                seen = hybrid.score(found, first_stage.scores(found, np.ones(len(snapshot), bool)), snapshot.claims)
+                seen = hybrid.score(
+                    found, first_stage.scores(found, np.ones(len(snapshot), bool)), snapshot.claims
+                )
                 turns = [
                     turn_of[tactful.units.show_id(id)] for id in snapshot.column("id")[seen.rows].tolist()
                 ]

@@ -1,4 +1,4 @@
-"""Chroma, LanceDB and mem0 behind one small interface: embedded and on disk. Also the encoder that they usually run."""
+"""Chroma, LanceDB and mem0 behind one small interface, embedded and on disk, and their usual encoder."""
 
 import os
 import tempfile
@@ -29,11 +29,11 @@ class MiniLM:
     def __init__(self, file: str) -> None:
         from huggingface_hub import hf_hub_download
         from onnxruntime import InferenceSession, SessionOptions
-        from tokenizers import Tokenizer
+        from tokenizers import Padding, Tokenizer, Truncation
 
-        self._tokenizer = Tokenizer.from_file(hf_hub_download(self.NAME, "tokenizer.json"))
-        self._tokenizer.enable_padding()
-        self._tokenizer.enable_truncation(256)
+        tokenizer = Tokenizer.from_file(hf_hub_download(self.NAME, "tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = Padding(), Truncation(256)
+        self._tokenizer = tokenizer.compile()
         options = SessionOptions()
         # Its idle threads would take a core from whatever runs next, which is LanceDB's own search.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -45,7 +45,10 @@ class MiniLM:
         for start in range(0, len(texts), self._BATCH):
             chosen = order[start : start + self._BATCH]
             tokens = self._tokenizer.encode_batch([texts[n] for n in chosen])
-            ids, mask = np.array([one.ids for one in tokens]), np.array([one.attention_mask for one in tokens])
+            ids, mask = (
+                np.array([one.ids for one in tokens]),
+                np.array([one.attention_mask for one in tokens]),
+            )
             fed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             vectors[chosen] = (self._session.run(None, fed)[0] * mask[:, :, None]).sum(axis=1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -130,7 +133,9 @@ class LanceDB:
 
     def _hybrid(self, query: str) -> list[int]:
         search = self._table.search(query_type="hybrid")
-        return self._best(search.vector(self._embed([query])[0]).text(_segmented(query)).where(_MINE, prefilter=True))
+        return self._best(
+            search.vector(self._embed([query])[0]).text(_segmented(query)).where(_MINE, prefilter=True)
+        )
 
     def _best(self, search: Any, *scores: str) -> list[int]:
         search = search.distance_type("dot").select(["id", "text", *scores])

@@ -42,8 +42,9 @@ def extent(engine: Engine, caller: Caller, reach: Reach | None, query: str = "")
 class Reader:
     """What one view can see in one transaction."""
 
-    def __init__(self, engine: Engine, tx: Tx, view: ViewCache) -> None:
-        self.engine, self.tx, self._view = engine, tx, view
+    def __init__(self, engine: Engine, tx: Tx, view: ViewCache, *, whole: bool) -> None:
+        """With `whole`, a turn is shown with the sentences whose facts were forgotten or corrected."""
+        self.engine, self.tx, self._view, self._whole = engine, tx, view, whole
         self.audience, self.homes = view.audience, view.homes
         self.now = units.now()
         self.shown: list[int] = []
@@ -78,6 +79,8 @@ class Reader:
             if "sources" in row.details
         }
         for row, one in zip(rows, found, strict=True):
+            if self._whole:
+                one["text"] = row.details.get("whole", row.text)
             if successor := claims.successors.get(row.id):
                 one.update(outdated=True, superseded_by=units.show_id(successor))
             if agreeing := claims.confirmed.get(row.id):
@@ -100,7 +103,7 @@ def reading(engine: Engine, caller: Caller, reach: Extent, what: str | None) -> 
     index, key = engine.index, (caller, reach)
     cached = index.cached(key)
     with engine.space.read() as (tx, mark):
-        reader = Reader(engine, tx, index.current(tx, mark, key, cached))
+        reader = Reader(engine, tx, index.current(tx, mark, key, cached), whole=what in ("get", "list"))
         yield reader
     if what is not None:
         events = [event("read", caller, reader.shown, what)]
@@ -144,6 +147,7 @@ def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too:
 def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:
     """The fields of a `Memory` that depend on no other memory."""
     label, details = row.label, row.details
+    at = row.local_time(engine.settings.timezone)
     is_turn, written = label.kind == "turn", units.moment(row.written)
     unwritten_uses, used, *_ = engine.journal.uses.get(row.id) or (0, row.used)
     show_grants = label.grants and audience and rights.all_listeners_have(audience, label, rights.OWNER)
@@ -152,7 +156,9 @@ def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, A
         "text": row.text,
         "kind": label.kind,
         "title": details.get("title"),
-        "key": details.get("key"),
+        "key": None if (key := details.get("key", "")).startswith("said:") else key or None,
+        "topic": details.get("topic"),
+        "about": details.get("about"),
         "tags": details.get("tags", []),
         "keywords": details.get("keywords", []),
         "metadata": details.get("metadata", {}),
@@ -172,11 +178,11 @@ def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, A
         "session": details.get("session"),
         "agent": label.agent,
         "scene": details.get("scene", "chat"),
-        "at": units.moment(row.at, details.get("zone", 0)),
+        "at": at,
         "created_at": written,
         "updated_at": units.moment(row.updated) if row.updated else written,
         "expires_at": None if row.expires is None else units.moment(row.expires),
-        "due_at": units.moment(details["due"], details.get("zone", 0)) if "due" in details else None,
+        "due_at": units.moment(details["due"]).astimezone(at.tzinfo) if "due" in details else None,
         "version": row.version,
         "archived": row.archived,
         "superseded_by": None,

@@ -44,6 +44,7 @@ _FOR_SEARCH = {
     # -1 for the assistant's words; 1 for a note or a person's words about themselves; 2 for a taste.
     "personal": "i1",
     "embedded": "?",
+    "checksum": "i8",
     # Equal for turns that repeat one another, and for nothing else.
     "wording": "i8",
 }
@@ -63,6 +64,10 @@ TYPES: dict[str, Any] = {
 _ENDINGS = " \n.!?~…。！？～"
 
 H = TypeVar("H", bound=Hashable)
+
+
+def wording(text: str) -> int:
+    return hash(text.lower().rstrip(_ENDINGS))
 
 
 def numbered(values: Iterable[H]) -> tuple[list[H], Array]:
@@ -118,6 +123,13 @@ def _voice(details: Details, label: Label) -> Voice:
     return details.get("speaker", label.owner), details.get("display_name")
 
 
+def checksums(batch: Batch) -> Array:
+    """They differ once a row has been analysed again, or has gained vectors."""
+    sizes = [-1 if one is None else len(one) for one in batch["vector"]]
+    found: Array = np.fromiter(map(hash, batch["analysis"]), np.int64, len(sizes)) + sizes
+    return found
+
+
 def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Array, Array]:
     """The further columns that a search needs, the rows' terms end to end, and how many each row has."""
     analyses: Sequence[bytes] = batch["analysis"]
@@ -127,7 +139,7 @@ def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[st
     traits, turns = cells[heads].view(TRAITS), columns["kind"] == TURN
     flags = traits["flags"]
     personal = ((flags & FIRST_PERSON > 0) | ~turns).astype(np.int8) + (flags & STANDING > 0)
-    said = np.array([hash(text.decode().lower().rstrip(_ENDINGS)) for text in batch["text"]], np.int64)
+    said = np.array([wording(text.decode()) for text in batch["text"]], np.int64)
     # Whoever asks it, a question is the same. But two people who say "I'm vegan" say two things.
     said ^= columns["speaker"] * (flags & (ASKS | FIRST_PERSON) != ASKS) + columns["assistant"]
     found = {
@@ -135,6 +147,7 @@ def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[st
         "length": traits["length"].astype(np.float32),
         "personal": np.where(columns["assistant"], np.int8(-1), personal),
         "embedded": np.array([one is not None for one in batch["vector"]]),
+        "checksum": checksums(batch),
         "wording": np.where(turns, said, columns["id"]),
     }
     return found, np.delete(cells, heads), sizes - head

@@ -131,7 +131,7 @@ class Segment:
             for name in ("version", "expires", "label", "details"):
                 same &= self.column(name)[rows] == np.array(batch[name], columns.TYPES[name])
             if self.depth == Depth.FULL:
-                same &= self.column("embedded")[rows] == [one is not None for one in batch["vector"]]
+                same &= self.column("checksum")[rows] == columns.checksums(batch)
             self._touch(rows[same], _some(batch, same))
             self._retire(rows[~same])
         if not same.all():

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tactful.facts.reconcile import Claims
-from tactful.index.arrays import Array, best, distinct
+from tactful.index.arrays import Array, distinct
 from tactful.index.layout import REACH, Layout
-from tactful.ranking import graph
+from tactful.ranking import graph, repeats
 from tactful.ranking.first_stage import Matched
 
 POOL = 40
@@ -29,12 +29,14 @@ class Candidates:
 def choose(found: Matched, first: Array, claims: Claims, size: int = POOL) -> Candidates | None:
     """The best `size` by first-stage scores, their neighbours, and what outdated them; or None."""
     snapshot, layout, written = found.snapshot, found.layout, found.snapshot.column("written")
-    pool = best(first, written, size)
+    pool, earliest = repeats.best_distinct(snapshot, first, size)
     if not len(pool):
         return None
     # The turns beside the best come too: an answer often shares no word with the question.
     around = layout.around(pool[: size // 2])
     parts = [pool, around[:, :_WITH_ALL_NEIGHBOURS].ravel(), around[REACH - 1], around[REACH + 1]]
+    if earliest:  # A question that keeps coming back was mostly answered the first time.
+        parts.append(layout.around(np.array(earliest))[REACH : REACH + 2].ravel())
     if claims.successors and (ids := claims.replacements(snapshot.column("id")[pool].tolist())):
         parts.append(_stand_ins(layout, snapshot.positions(ids), first))
     walked = _walk(found, pool[:_SEEDS], first)

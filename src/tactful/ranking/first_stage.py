@@ -24,6 +24,8 @@ _FEWEST_MATCHES = 20_000
 _FRAMING_WEIGHT, _NAME_WEIGHT = 0.35, 0.3
 # A few memories say little about how cosines spread, so the estimate leans on a typical spread.
 _TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
+# That is a share of the room above their mean. Many that are close to the query would distort both.
+_LEAST_ROOM, _WIDEST = 0.45, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,11 +128,11 @@ def _meaning(layout: Layout, cosines: Array) -> Meaning:
     total, squares = numkong.moments(cosines)
     # Rounded, because the last digits of a sum depend on the order of arrival.
     mean = round(total / count, 7)
-    typical = (_TYPICAL_SPREAD * (1 - max(mean, 0))) ** 2
-    variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical) / (count + _TYPICAL_WORTH)
+    typical = _TYPICAL_SPREAD * min(max(1 - mean, _LEAST_ROOM), 1)
+    variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical**2) / (count + _TYPICAL_WORTH)
     # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
     lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
-    return Meaning(lent, mean, max(round(sqrt(variance), 7), 1e-4))
+    return Meaning(lent, mean, round(min(sqrt(variance), _WIDEST * typical), 7))
 
 
 def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:

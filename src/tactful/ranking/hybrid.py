@@ -20,7 +20,7 @@ SCALE = 0.1
 # The evaluation sets have nothing to fit these on. A link is a person's word that two memories belong
 # together. A summary repeats its sources, so it should come after the best of them. And an asker who says
 # "I" in a group means themselves as surely as a name would.
-SET_BY_DESIGN = {"graph.link": 4.0, "form.summary": -1.5, "speaker.asker": 2.0}
+SET_BY_DESIGN = {"graph.link": 3.5, "form.summary": -1.5, "speaker.asker": 3.0}
 WEIGHTS = FITTED | SET_BY_DESIGN
 _FEW = 60
 _GRAPH_ON_REQUEST = 2.5

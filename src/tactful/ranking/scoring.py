@@ -10,12 +10,13 @@ from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, best, largest
 from tactful.index.layout import TURN, layout_of
 from tactful.index.snapshot import Snapshot
-from tactful.ranking import bm25, features, first_stage, hybrid, relevance
+from tactful.ranking import bm25, features, first_stage, hybrid, relevance, repeats
 from tactful.ranking.boosts import boosts
 from tactful.ranking.query import Query, Ranked
 from tactful.text.terms import terms
 from tactful.text.wording import is_small_talk
 
+_PLAIN = ("keyword", "semantic")
 _PLAIN_POOL = 64
 # A turn may have matched for something else than what is outdated in it, so its successor rises only so far.
 _MOST_PROMOTION = 0.8
@@ -42,7 +43,7 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
     """The best of the allowed memories, best first. A longer list starts with the shorter one."""
     if query.relevant_only and is_small_talk(query.text):
         return []
-    if query.method in ("keyword", "semantic"):
+    if query.method in _PLAIN:
         found = _plain(snapshot, query, allowed, max(limit, _PLAIN_POOL))
     else:
         found = _hybrid(snapshot, query, allowed, claims)
@@ -54,15 +55,19 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
         shares["successor"] = _promotions(snapshot, claims, found, scores)
         scores = scores + shares["successor"]
     scores = scores.round(6)
-    order = largest([scores, written[rows]], limit)
+    order = largest([scores, written[rows]], len(rows))
+    if query.method not in _PLAIN:
+        said = snapshot.column("wording")[rows[order]].tolist()
+        if len(set(said)) < len(said):
+            order = order[np.sort(np.unique(said, return_index=True)[1])]
+    order = order[:limit]
     positions, values = rows[order].tolist(), scores[order].tolist()
     explained = [_explain(shares, nth) if query.explain else None for nth in order.tolist()]
-    if limit > len(rows) and found.rest is not None:
-        found.rest[rows] = -np.inf
-        more = best(found.rest, written, limit - len(rows))
-        below = (
-            values[-1] - _STEP + (found.rest[more] - found.rest[more[:1]]).astype(np.float64) * hybrid.SCALE
-        ).round(6)
+    if limit > len(order) and found.rest is not None:
+        found.rest[np.isin(snapshot.column("wording"), said)] = -np.inf
+        more, _ = repeats.best_distinct(snapshot, found.rest, limit - len(order))
+        behind = (found.rest[more] - found.rest[more[:1]]).astype(np.float64) * hybrid.SCALE
+        below = (values[-1] - _STEP + behind).round(6)
         positions += more.tolist()
         values += below.tolist()
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
@@ -90,6 +95,9 @@ def _hybrid(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims) ->
             keep |= np.isin(rows, [positions, found.layout.origins(positions)])
         rows, scores, matrix = rows[keep], scores[keep], matrix[:, keep]
     extras = {name: values[rows] for name, values in extras.items()}
+    asks, covered = (matrix[features.INDEX[name]] for name in ("form.asks", "keyword.covered"))
+    if (lowered := repeats.demotions(found, rows, scores, asks, covered)) is not None:
+        extras["repeat"] = lowered
 
     def shares() -> dict[str, Array]:
         groups: dict[str, Array] = {}
