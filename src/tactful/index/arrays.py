@@ -39,15 +39,19 @@ class Column:
         """All that it keeps allocated."""
         return self._buffer.cells
 
-    def extended(self, values: Array) -> "Column":
-        """A version with these at the end. Only one thread at a time may extend the versions of a column."""
+    def extended(self, values: Array, expected: int = 0) -> "Column":
+        """A version with these at the end, and with room for `expected` in all if it needs more room.
+
+        Only one thread at a time may extend the versions of a column.
+        """
         buffer, start, end = self._buffer, len(self), len(self) + len(values)
         # Another version may have gone on from here, and has then mostly appended the same.
         taken = min(buffer.used, end) - start
         if end > len(buffer.cells) or (
             taken and (buffer.cells[start : start + taken] != values[:taken]).any()
         ):
-            shape = (end + end // 2 if start else end + end // 8, *values.shape[1:])
+            size = max(end, expected)
+            shape = (size + size // (2 if start and not expected else 8), *values.shape[1:])
             buffer, taken = _Buffer(np.empty(shape, values.dtype), start), 0
             if start:
                 buffer.cells[:start] = self.values

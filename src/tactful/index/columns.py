@@ -4,6 +4,8 @@ Names are `code`s, times are microseconds, and `kind` and `scope` are indices of
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import repeat
+from operator import length_hint
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -29,13 +31,6 @@ TURN, SUMMARY = KINDS.index("turn"), KINDS.index("summary")
 VOLATILE = ("importance", "uses", "used", "archived")
 """Columns that upkeep changes. Any other change retires a row and appends its replacement."""
 
-_STORED = dict.fromkeys(scans.NUMBERS, "i8") | {
-    "version": "i4",
-    "uses": "i4",
-    "importance": "f8",
-    "standing": "?",
-    "archived": "?",
-}
 _FROM_LABEL = {"home": "i8", "owner": "i8", "agent": "i8", "kind": "u1", "scope": "u1"}
 _FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?"}
 _FOR_SEARCH = {
@@ -49,7 +44,7 @@ _FOR_SEARCH = {
     "wording": "i8",
 }
 TYPES: dict[str, Any] = {
-    **_STORED,
+    **scans.NUMBERS,
     **_FROM_LABEL,
     **_FROM_DETAILS,
     **_FOR_SEARCH,
@@ -61,27 +56,28 @@ TYPES: dict[str, Any] = {
     "voice": "i4",
 }
 
-_ENDINGS = " \n.!?~…。！？～"
-
 H = TypeVar("H", bound=Hashable)
 
 
-def wording(text: str) -> int:
-    return hash(text.lower().rstrip(_ENDINGS))
+def wordings(texts: Iterable[bytes]) -> Array:
+    """A hash of each text, whatever its ASCII letters' case and its closing punctuation."""
+    bare = map(bytes.rstrip, map(bytes.lower, texts), repeat(b" \n.!?~"))
+    for mark in "。！？":
+        bare = map(bytes.removesuffix, bare, repeat(mark.encode()))
+    return np.fromiter(map(hash, bare), np.int64)
 
 
-def numbered(values: Iterable[H]) -> tuple[list[H], Array]:
+def numbered(values: Sequence[H]) -> tuple[list[H], Array]:
     """The distinct values, and the index of each value among them."""
-    numbers: dict[H, int] = {}
-    which = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.intp)
-    return list(numbers), which
+    numbers = {value: nth for nth, value in enumerate(dict.fromkeys(values))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
 
 
 def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], list[Label], list[Voice]]:
     """A batch's columns, with the labels and the voices that `label_number` and `voice` count from 0."""
     count = len(batch["id"])
-    columns = {name: np.fromiter(batch[name], dtype, count) for name, dtype in _STORED.items()}
-    ids, by_label = numbered(batch["label"])
+    columns = {name: batch[name] for name in scans.NUMBERS}
+    ids, by_label = numbered(batch["label"].tolist())
     blobs, by_details = numbered(batch["details"])
     used, details = [labels[id] for id in ids], from_json(b"[%b]" % b",".join(blobs))
     columns |= _spread(_FROM_LABEL, map(_from_label, used), by_label)
@@ -91,11 +87,13 @@ def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], l
     columns["speaker"] = np.array([code(speaker) for speaker, _ in voices], np.int64)[by_pair]
     columns |= {"label_number": by_label, "voice": by_pair, "details": np.array(blobs, object)[by_details]}
     claims = columns["claim"] = np.empty(count, object)
-    for n in np.flatnonzero(columns["standing"]).tolist():
-        if "key" in (own := details[by_details[n]]):
-            claims[n] = Claim.read(
-                batch["at"][n], batch["written"][n], batch["id"][n], used[by_label[n]], own
-            )
+    standing = np.flatnonzero(batch["standing"])
+    heads = [
+        one[standing].tolist() for one in (batch["at"], batch["written"], batch["id"], by_label, by_details)
+    ]
+    for n, at, written, id, label, own in zip(standing.tolist(), *heads, strict=True):
+        if "key" in details[own]:
+            claims[n] = Claim.read(at, written, id, used[label], details[own])
     return columns, used, voices
 
 
@@ -125,9 +123,12 @@ def _voice(details: Details, label: Label) -> Voice:
 
 def checksums(batch: Batch) -> Array:
     """They differ once a row has been analysed again, or has gained vectors."""
-    sizes = [-1 if one is None else len(one) for one in batch["vector"]]
-    found: Array = np.fromiter(map(hash, batch["analysis"]), np.int64, len(sizes)) + sizes
+    found: Array = np.fromiter(map(hash, batch["analysis"]), np.int64) + _vector_sizes(batch)
     return found
+
+
+def _vector_sizes(batch: Batch) -> Array:
+    return np.fromiter(map(length_hint, batch["vector"], repeat(-1)), np.int64)
 
 
 def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Array, Array]:
@@ -139,14 +140,14 @@ def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[st
     traits, turns = cells[heads].view(TRAITS), columns["kind"] == TURN
     flags = traits["flags"]
     personal = ((flags & FIRST_PERSON > 0) | ~turns).astype(np.int8) + (flags & STANDING > 0)
-    said = np.array([wording(text.decode()) for text in batch["text"]], np.int64)
+    said = wordings(batch["text"])
     # Whoever asks it, a question is the same. But two people who say "I'm vegan" say two things.
     said ^= columns["speaker"] * (flags & (ASKS | FIRST_PERSON) != ASKS) + columns["assistant"]
     found = {
         "traits": traits,
         "length": traits["length"].astype(np.float32),
         "personal": np.where(columns["assistant"], np.int8(-1), personal),
-        "embedded": np.array([one is not None for one in batch["vector"]]),
+        "embedded": _vector_sizes(batch) >= 0,
         "checksum": checksums(batch),
         "wording": np.where(turns, said, columns["id"]),
     }

@@ -65,10 +65,10 @@ class Postings:
     def memory(self) -> list[Array]:
         return [self.held.memory, self.starts.memory, *(one for block in self.blocks for one in block[1:])]
 
-    def extended(self, terms: Array, sizes: Array) -> "Postings":
+    def extended(self, terms: Array, sizes: Array, expected: int) -> "Postings":
         """With more rows, which have this many of the terms each. They are found only after `indexed`."""
         starts = self.starts.extended(len(self.held) + sizes.cumsum())
-        return Postings(self.held.extended(terms), starts, self.blocks)
+        return Postings(self.held.extended(terms, expected * len(terms) // len(sizes)), starts, self.blocks)
 
     def indexed(self) -> "Postings":
         total, settled = len(self.starts) - 1, self.blocks[0].end if self.blocks else 0
@@ -83,10 +83,13 @@ class Postings:
         halves[:, 1] = self.held.values[starts[0] :]
         pairs = halves.view("<u8").ravel()
         pairs.sort()
-        firsts = _run_starts(pairs)
-        counts = np.minimum(np.diff(firsts), 255).astype(np.uint8)
-        rows, terms = pairs[firsts[:-1]].view("<u4").reshape(-1, 2).T
-        offsets = _run_starts(terms)
+        opens = _opens(pairs)
+        rows, terms = pairs[opens].view("<u4").reshape(-1, 2).T
+        again = np.flatnonzero(~opens)
+        repeated, times = np.unique(again - np.arange(len(again)) - 1, return_counts=True)
+        counts = np.ones(len(rows), np.uint8)
+        counts[repeated] = np.minimum(times + 1, 255)
+        offsets = np.append(np.flatnonzero(_opens(terms)), len(terms))
         return _Block(end, terms[offsets[:-1]], offsets, rows.astype(np.int32), counts)
 
     def terms(self, row: int) -> Array:
@@ -105,8 +108,8 @@ class Postings:
         return Matches.join([block.find(terms) for block in self.blocks])
 
 
-def _run_starts(values: Array) -> Array:
-    """Where each run of equal values starts, and then the length."""
-    edges = np.ones(len(values) + 1, bool)
-    np.not_equal(values[1:], values[:-1], out=edges[1:-1])
-    return np.flatnonzero(edges)
+def _opens(values: Array) -> Array:
+    """Whether each value opens a run of equal ones."""
+    found = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=found[1:])
+    return found

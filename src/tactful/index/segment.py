@@ -6,6 +6,7 @@ It never changes. Catching up gives a new version, which shares nearly all of it
 import threading
 from collections.abc import Iterator, Mapping
 from copy import copy
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -111,8 +112,9 @@ class Segment:
             for batch in scans.changes(tx, [home], clock, None, self.depth):
                 later._merge(batch, labels)
         if new := [home for home in behind if home not in known]:
+            expected = scans.count(tx, new) if only is None and self.depth > Depth.STANDING else 0
             for batch in scans.changes(tx, new, 0, only, self.depth):
-                later._append(batch, labels)
+                later._append(batch, labels, expected)
         if len(later) > len(self):
             later._index(len(self))
         return later
@@ -125,11 +127,12 @@ class Segment:
             self.live[rows] = False
 
     def _merge(self, batch: Batch, labels: Mapping[int, Label]) -> None:
-        rows = self.find(np.array(batch["id"]))
+        rows = self.find(batch["id"])
         same = rows >= 0
         if same.any():
-            for name in ("version", "expires", "label", "details"):
-                same &= self.column(name)[rows] == np.array(batch[name], columns.TYPES[name])
+            same &= self.column("details")[rows] == np.array(batch["details"], object)
+            for name in ("version", "expires", "label"):
+                same &= self.column(name)[rows] == batch[name]
             if self.depth == Depth.FULL:
                 same &= self.column("checksum")[rows] == columns.checksums(batch)
             self._touch(rows[same], _some(batch, same))
@@ -146,11 +149,13 @@ class Segment:
         self._set_links(rows, batch)
 
     def _set_links(self, rows: Array, batch: Batch) -> None:
+        if not self.links and not any(batch["links"]):
+            return
         pairs = zip(rows.tolist(), batch["links"], strict=True)
         if links := {row: parse_links(held or b"[]") for row, held in pairs if held or row in self.links}:
             self.links = self.links | links
 
-    def _append(self, batch: Batch, labels: Mapping[int, Label]) -> None:
+    def _append(self, batch: Batch, labels: Mapping[int, Label], expected: int = 0) -> None:
         values, used, voices = columns.read(batch, labels)
         if new := [label for label in used if label not in self.labels]:
             self.labels = self.labels | {label: len(self.labels) + n for n, label in enumerate(new)}
@@ -163,10 +168,12 @@ class Segment:
             if self.depth == Depth.FULL:
                 further, terms, sizes = columns.read_for_search(batch, values)
                 values |= further
-                self.postings = self.postings.extended(terms, sizes)
+                self.postings = self.postings.extended(terms, sizes, expected)
             if self.vectors:
-                self.vectors = self.vectors.extended(batch["vector"])
-            self._columns |= {name: self._columns[name].extended(some) for name, some in values.items()}
+                self.vectors = self.vectors.extended(batch["vector"], expected)
+            self._columns |= {
+                name: self._columns[name].extended(some, expected) for name, some in values.items()
+            }
         self._set_links(np.arange(len(self), len(self) + len(batch["id"])), batch)
         self.live = np.concatenate([self.live, np.ones(len(batch["id"]), bool)])
         self._object_bytes += sum(len(blob) + 40 for blob in set(batch["details"]))
@@ -197,5 +204,7 @@ class Segment:
 
 
 def _some(batch: Batch, mask: Array) -> Batch:
-    chosen = np.flatnonzero(mask).tolist()
-    return {name: [values[n] for n in chosen] for name, values in batch.items()}
+    return {
+        name: values[mask] if name in scans.NUMBERS else list(compress(values, mask))
+        for name, values in batch.items()
+    }

@@ -25,12 +25,14 @@ class _Matrix(NamedTuple):
     scales: Column
     """One over the length of each."""
 
-    def extended(self, packed: bytes) -> "_Matrix":
+    def extended(self, packed: bytes, expected: int = 0) -> "_Matrix":
         vectors = np.frombuffer(packed, np.int8).reshape(-1, self.vectors.values.shape[1])
         squares = np.empty(len(vectors), np.float32)
         numkong.dot(vectors, vectors, out=squares)
         scales = (squares > 0) / np.sqrt(np.maximum(squares, 1), dtype=np.float64)
-        return _Matrix(self.vectors.extended(vectors), self.scales.extended(scales.astype(np.float32)))
+        return _Matrix(
+            self.vectors.extended(vectors, expected), self.scales.extended(scales.astype(np.float32))
+        )
 
     def scan(self, query: Array) -> Array:
         vectors, scales = self.vectors.values, self.scales.values
@@ -69,15 +71,17 @@ class Vectors(NamedTuple):
     def memory(self) -> list[Array]:
         return [column.memory for column in (*self.first, *self.further, self.further_rows)]
 
-    def extended(self, packed: Sequence[bytes | None]) -> "Vectors":
+    def extended(self, packed: Sequence[bytes | None], expected: int = 0) -> "Vectors":
         start, size = self.first.vectors.values.shape
-        blank = bytes(size)
-        first = self.first.extended(b"".join([one[:size] if one else blank for one in packed]))
-        if not (long := {start + n: one[size:] for n, one in enumerate(packed) if one and len(one) > size}):
-            return self._replace(first=first)
+        held = [one or bytes(size) for one in packed]
+        if set(map(len, held)) == {size}:
+            return self._replace(first=self.first.extended(b"".join(held), expected))
+        long = {start + n: one[size:] for n, one in enumerate(held) if len(one) > size}
         rows = np.repeat(list(long), [len(rest) // size for rest in long.values()])
         return Vectors(
-            first, self.further.extended(b"".join(long.values())), self.further_rows.extended(rows)
+            self.first.extended(b"".join([one[:size] for one in held]), expected),
+            self.further.extended(b"".join(long.values())),
+            self.further_rows.extended(rows),
         )
 
     def of(self, rows: Array) -> Array:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tactful.index.arrays import Array, best
-from tactful.index.columns import wording
+from tactful.index.columns import wordings
 from tactful.index.snapshot import Snapshot
 from tactful.ranking.first_stage import Matched
 
@@ -44,7 +44,7 @@ def demotions(found: Matched, rows: Array, scores: Array, asks: Array, covered: 
     if not again.any():
         return None
     # Without a question mark, only the very words of a question show that a turn asks it.
-    rest = column("wording")[rows] ^ wording(query)
+    rest = column("wording")[rows] ^ wordings([query.encode(errors="replace")])
     same = (rest == 0) | (rest == column("speaker")[rows]) if _QUESTION.search(query) else False
     again &= (asks > 0) | same
     if again.all() or not again.any():

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
 
-_BATCH = 5_000
+_BATCH = 2_000
 _KEPT_TOMBSTONES = 1_000
 _PRUNED = 0
 """The id in a home's oldest tombstone, once earlier ones have been dropped."""
@@ -24,31 +26,27 @@ class Depth(IntEnum):
 
 
 NUMBERS = {
-    "id": "id",
-    "label": "label",
-    "stamp": "stamp",
-    "changed": "changed",
-    "version": "version",
-    "standing": "standing",
-    "at": "at",
-    "written": "written",
-    "updated": "coalesce(updated, written)",
-    "expires": f"coalesce(expires, {FOREVER})",
-    "importance": "importance",
-    "uses": "uses",
-    "used": "coalesce(used, 0)",
-    "archived": "archived",
+    **dict.fromkeys(("id", "label", "stamp", "changed", "at", "written", "updated", "expires", "used"), "i8"),
+    **{"version": "i4", "uses": "i4", "importance": "f8", "standing": "?", "archived": "?"},
 }
+"""The columns that come as arrays, with their types."""
+_DEFAULTS = {"updated": "written", "expires": FOREVER, "used": 0}
+_SELECTED = [f"coalesce({name}, {_DEFAULTS[name]})" if name in _DEFAULTS else name for name in NUMBERS]
 
 Batch = dict[str, Any]
-"""A sequence of values for each column."""
+"""For each column, an array of numbers or a list of unsealed values."""
+
+
+def count(tx: Tx, homes: list[int]) -> int:
+    sql = "SELECT count(*) FROM memories WHERE space = ? AND home IN [?]"
+    return int(tx.db.run(sql, [tx.space, homes])[0][0])
 
 
 def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, depth: Depth) -> Iterator[Batch]:
     """The rows of `homes` that changed after `since`; of any label if `labels` is None."""
     sealed = ["details", "links", *(["analysis", "vector", "text"] if depth == Depth.FULL else [])]
     sql = (
-        f"SELECT {', '.join([*NUMBERS.values(), *sealed])} FROM memories"
+        f"SELECT {', '.join([*_SELECTED, *sealed])} FROM memories"
         " WHERE space = ? AND home IN [?] AND changed > ?"
     )
     values = [tx.space, homes, since]
@@ -56,10 +54,13 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
         sql += " AND standing = 1"
     if labels is not None:
         sql, values = f"{sql} AND label IN [?]", [*values, labels]
+    record = np.dtype([*NUMBERS.items(), *((name, object) for name in sealed)])
     for records in tx.db.stream(sql, values, _BATCH):
-        batch: Batch = dict(zip([*NUMBERS, *sealed], zip(*records, strict=True), strict=True))
+        table = np.fromiter(records, record, len(records))
+        batch: Batch = {name: table[name] for name in NUMBERS}
+        ids = batch["id"].tolist()
         for column in sealed:
-            batch[column] = tx.vault.unseal_all(batch[column], column, batch["id"])
+            batch[column] = tx.vault.unseal_all(table[column].tolist(), column, ids)
         yield batch
 
 
