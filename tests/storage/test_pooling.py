@@ -109,7 +109,9 @@ def _statements():
 
 def test_every_join_and_subquery_stays_within_the_space():
     names = "|".join(tables.columns().keys() - set(tables.SHARED))
-    mentions = {sql: re.findall(rf"\b(?:FROM|JOIN|UPDATE) ({names})\b", sql) for sql in _statements()}
-    several = {sql: found for sql, found in mentions.items() if len(found) > 1}
-    assert len(several) >= 4
-    assert [sql for sql, found in several.items() if len(re.findall(r"\bspace = ", sql)) < len(found)] == []
+    further = []
+    for sql in _statements():
+        further += re.split(rf"\b(?=(?:FROM|JOIN|UPDATE) (?:{names})\b)", sql)[2:]
+    # A join's own condition must hold it: the WHERE that follows is about the first table.
+    conditions = [part.partition(" WHERE ")[0] if part.startswith("JOIN") else part for part in further]
+    assert len(conditions) >= 5 and [part for part in conditions if "space = " not in part] == []

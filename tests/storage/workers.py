@@ -1,5 +1,6 @@
 """What other processes do to a store, for the tests and the benchmarks."""
 
+import io
 import itertools
 import multiprocessing
 import os
@@ -8,12 +9,14 @@ import resource
 import signal
 import time
 from collections import Counter
+from contextlib import suppress
 
 from support import embed, say
 
 import tactful
 from tactful.maintenance import rekey
 from tactful.storage import sealed
+from tactful.transfer import export
 
 # Children are forked from one clean process that has already paid for the imports.
 processes = multiprocessing.get_context("forkserver")
@@ -141,3 +144,41 @@ def fill_the_disk(location):
         resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
         stored.append(view.remember("there is room again"))
     return code, [memory.text for memory in stored]
+
+
+def export_and_die(path, folder):
+    def die_midway(tx, *rest):
+        for count, line in enumerate(lines(tx, *rest)):
+            if count == 15:
+                os.kill(os.getpid(), signal.SIGKILL)
+            yield line
+
+    lines, export._lines = export._lines, die_midway
+    tactful.open(path, key="passphrase", embedder=embed).export(folder / "export.jsonl")
+
+
+def copy_from_a_full_disk(path):
+    """No file may grow past the size of the store's WAL, which is far larger than a copy of the store."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    with open_quickly(path) as store:
+        ana, wal = store.view("ana"), path.with_name(f"{path.name}-wal")
+        while wal.stat().st_size < 1_000_000:
+            ana.observe([{"role": "user", "content": "Tea"}])
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (wal.stat().st_size, usual[1]))
+        with suppress(tactful.Unavailable):
+            ana.remember("Coffee")
+        health = [store.health().status]
+        ana.recall("tea")
+        store.export(path.with_name("export.jsonl"))
+        store.backup(path.with_name("backup.db"))
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        exports = len(store.audit(action="export"))
+        return [*health, store.health().status], exports
+
+
+def export_with_no_room_to_open(path):
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+    with open_quickly(path) as store, io.BytesIO() as elsewhere:
+        return store.export(elsewhere).memories
