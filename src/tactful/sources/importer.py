@@ -176,6 +176,8 @@ class Importer:
 
     def _add(self, item: Item) -> None:
         record = item.record
+        if isinstance(record, Message):
+            self._cast.room_id(record)  # A chat's first message may settle it.
         self._formats.add(record.source if isinstance(record, Note) else record.conversation.source)
         room = None if isinstance(record, Note) else self._cast.room(record.conversation)
         self._batch.setdefault(None if room in self._closed_rooms else room, []).append(item)
