@@ -97,12 +97,12 @@ def test_a_grant_does_not_let_a_newcomer_hear_a_secret_in_its_own_room(store):
 
 
 @pytest.mark.parametrize("cue", ["Keep this between us.", "别告诉别人"])
-def test_a_request_for_discretion_covers_the_speakers_adjacent_turns_and_their_replies(store, cue):
+def test_a_request_for_discretion_covers_the_speakers_turns_and_their_replies(store, cue):
     team = store.view("alice", "team")
     ids = [say(team, "Two before"), say(team, "Before"), reply(team, "Noted"), say(team, "Hm", name="bob")]
     ids += [say(team, cue), say(team, "After"), say(team, "Two after")]
     levels = [memory.sensitivity for memory in team.get_many(ids)]
-    assert levels == ["normal", "private", "private", "normal", "private", "private", "normal"]
+    assert levels == ["private", "private", "private", "normal", "private", "private", "private"]
 
 
 def test_discretion_follows_a_speaker_through_interleaved_sessions(store):
@@ -118,7 +118,7 @@ def test_editing_in_a_cue_raises_the_turn_and_its_neighbours(store):
     ids = [say(team, text) for text in ("One", "Two", "Three")]
     team.update(ids[2], text="Three. Keep this between us.")
     ids.append(say(team, "Four"))
-    assert [m.sensitivity for m in team.get_many(ids)] == ["normal", "private", "private", "private"]
+    assert [m.sensitivity for m in team.get_many(ids)] == ["private"] * 4
 
 
 def test_a_reply_inherits_from_the_askers_turn_even_if_someone_spoke_between(store):

@@ -6,8 +6,10 @@ from contextlib import closing
 import apsw
 import pytest
 from storage import sample
-from support import say
+from support import reply, say, texts
 
+from tactful.engine import erasure
+from tactful.engine.change import STEP
 from tactful.storage import tables
 
 
@@ -89,3 +91,43 @@ def test_a_reader_delays_the_scrub_which_is_reported_and_then_finished(open_stor
                 time.sleep(0.05)
         assert b"zqsecretx" not in sample.file_bytes(path)
         assert store.health().status == "ok"
+
+
+@pytest.mark.parametrize("replied_first", [True, False])
+def test_a_reply_to_several_people_goes_with_any_of_them(open_store, location, replied_first):
+    store = open_store(location)
+    store.set_room("team", members=["ana", "ben"])
+    team = store.view("ben", "team")
+    say(team, "I have a biopsy on Friday", "ana" if replied_first else "ben", sensitivity="private")
+    say(team, "Lunch?", "ben" if replied_first else "ana")
+    if replied_first:
+        assert reply(team, "Good luck with the biopsy. Noon") in store.erase("ana").ids
+        assert texts(team.list()) == ["Lunch?"]
+    else:
+        store.erase("ana")
+        assert team.get(reply(team, "Good luck with the biopsy")).sensitivity == "private"
+
+
+def test_a_long_erasure_hides_at_once_lets_others_write_and_outlasts_a_crash(
+    open_store, location, monkeypatch
+):
+    store, other = open_store(location), open_store(location)
+    store.set_room("team", members=["ana", "ben"])
+    ana, ben = store.view("ana", "team"), other.view("ben", "team")
+    ana.observe([{"role": "user", "content": f"zqgonex {n}"} for n in range(3 * STEP)])
+    say(ben, "Lunch?")
+    reply(ben, "zqgonex, and noon")
+    assert len(ben.list(limit=1000)) == 3 * STEP + 2
+
+    def crash_between_steps(engine, ids):
+        yield ids[:STEP]
+        assert texts(ben.list()) == texts(ben.recall("zqgonex lunch")) == ["Lunch?"]
+        say(ana, "Back again")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(erasure, "in_steps", crash_between_steps)
+        store.erase("ana")
+    assert "zqgonex" in repr(sample.rows(store, ["memories"])) and store.check() == []
+    assert "zqgonex" not in repr(sample.rows(open_store(location), ["memories"]))
+    assert texts(ben.list()) == ["Back again", "Lunch?"] and store.check() == []

@@ -29,10 +29,10 @@ def cover_runs(change: Change, requests: Iterable[Row], ongoing: Iterable[Row] =
     tx = change.tx
     covered: dict[int, Row] = {}
     ends = []
-    for turn, is_request in (*((one, False) for one in ongoing), *((one, True) for one in requests)):
-        place = (tx, turn.label.home, turn.details.get("session"), turn.stamp)
+    for turn, is_request in (*((one, True) for one in requests), *((one, False) for one in ongoing)):
         if turn.id in covered:
             continue
+        place = (tx, turn.label.home, turn.details.get("session"), turn.stamp)
         earlier = _run(turn, threads.before(*place), _AFTERTHOUGHT) if is_request else ()
         later = list(_run(turn, threads.after(*place), _PAUSE))
         covered.update((row.id, row) for row in chain(earlier, later))

@@ -97,7 +97,7 @@ def _set_fields(row: Row, edits: Edits) -> None:
     if "text" in edits:
         if row.label.kind != "turn" and values.get("keywords", []) == keywords(row.text):
             values["keywords"] = keywords(edits["text"])
-        row.text = edits["text"]
+        row.text, row.label = edits["text"], row.label._replace(harmless=False)
         values["value"] = values.get("key") and notes.value_of(row.text)
         if "sources" in values:
             values |= corrections.reworded(row)

@@ -252,4 +252,4 @@ def _answer(threads: _Threads, home: Home, reply: Draft, floor: int) -> None:
         tail.answered = 1
     row.answers = min((tail.since for tail in waiting), default=None)
     if waiting and home.room is not None:
-        row.label = row.label._replace(answered=waiting[-1].person)
+        row.label = row.label._replace(answered=waiting[-1].person or None)

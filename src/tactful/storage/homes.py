@@ -159,8 +159,9 @@ def add_labels(tx: Tx, home: Home, labels: Mapping[Label, int]) -> None:
 
 
 def forget_speech(tx: Tx, home: Home, people: Iterable[str]) -> None:
+    """Their tails stay without a name, since a reply may still be due to what others said before them."""
     where, values = "WHERE space = ? AND home = ? AND person IN [?]", [tx.space, home.id, list(people)]
-    tx.db.run(f"DELETE FROM tails {where}", values)
+    tx.db.run(f"UPDATE tails SET person = '', hushed = 0 {where}", values)
     tx.db.run(f"UPDATE ties SET spoke = 0 {where}", values)
 
 

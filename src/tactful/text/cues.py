@@ -6,8 +6,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from tactful.text.blocks import strip_blocks
+from tactful.text.terms import has_han
+
 _T = TypeVar("_T")
-_HAN = re.compile("[\u4e00-\u9fff]")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 _FIELD = re.compile(r"(?<!\\)\(([a-z_]+):")
 _OPENING = 100
@@ -99,7 +101,7 @@ def fold(text: str) -> str:
 
 
 def has_chinese(text: str) -> bool:
-    return not text.isascii() and _HAN.search(text) is not None
+    return has_han(text)
 
 
 def ascii_words(text: str) -> list[str]:
@@ -128,7 +130,7 @@ def changes_the_subject(text: str) -> bool:
 
 def asks_to_be_remembered(query: str) -> bool:
     """Whether the asker plainly asks what is known about them, rather than about anything else."""
-    folded = fold(query)
+    folded = fold(strip_blocks(query))  # What was recalled is not their question.
     if has_chinese(folded) and _BOOK.pattern["remember_me_zh"].search(folded):
         return True
     if _BOOK.words["remember_me_triggers"].isdisjoint(ascii_words(folded)):
