@@ -7,6 +7,7 @@ import tactful
 from tactful.access.model import Caller
 from tactful.engine.change import changing
 from tactful.engine.reader import reading
+from tactful.records import Room
 from tactful.storage import member_lists, memories
 
 
@@ -21,7 +22,7 @@ def test_a_stranger_listens_in_a_room_with_a_partial_list(host):
     assert host.leave("club", "bob")
     with pytest.raises(tactful.Forbidden):
         host.view("bob", "club").list()
-    assert host.set_room("club", complete=True) == tactful.Room("club", ["alice"], "closed", None, True)
+    assert host.set_room("club", complete=True) == Room("club", ["alice"], "closed", None, True)
     assert sees(host.view("alice", "club"), dm)
     with pytest.raises(tactful.InvalidInput, match="no member list"):
         host.set_room("club", members=None, complete=True)

@@ -11,7 +11,7 @@ from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.facts import corrections
 from tactful.records import Event
-from tactful.storage import audit, homes, memories, tails, threads
+from tactful.storage import audit, homes, memories, scans, tails, threads
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 
@@ -131,10 +131,11 @@ class Change:
         self.withdraw(rows, "removed")
         memories.release_sources(self.tx, [row.id for row in rows])
 
-    def leave_tombstones(self, rows: Iterable[Row]) -> None:
+    def leave_tombstones(self, rows: Sequence[Row]) -> None:
         memories.add_tombstones(
             self.tx, [(row.label.home, self.tick(row.label.home), row.id) for row in rows]
         )
+        scans.prune_tombstones(self.tx, {row.label.home for row in rows})
 
     def raise_to(self, rows: Iterable[Row], sensitivity: int) -> None:
         """Raise turns of one home, and the replies to them, to at least this sensitivity."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tactful.access.model import Accounts
-from tactful.storage import memories, spaces
+from tactful.storage import memories
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 
@@ -27,7 +27,7 @@ def link(tx: Tx, account: str, other: str) -> None:
         "INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
         [(tx.space, account, other), (tx.space, other, account)],
     )
-    spaces.drop_caches(tx)
+    _tell_homes(tx, same_person(tx, [account])[account])
 
 
 def unlink(tx: Tx, account: str) -> None:
@@ -38,7 +38,16 @@ def unlink(tx: Tx, account: str) -> None:
     drop_code(tx, account)
     for other in others[1:]:
         link(tx, others[0], other)
-    spaces.drop_caches(tx)
+    _tell_homes(tx, group)
+
+
+def _tell_homes(tx: Tx, people: Iterable[str]) -> None:
+    """Who hears what has changed in these people's homes, so caches must judge those again."""
+    tx.db.run(
+        "UPDATE homes SET clock = clock + 1, version = clock + 1 WHERE space = ?"
+        " AND id IN (SELECT home FROM ties WHERE space = ? AND person IN [?])",
+        [tx.space, tx.space, list(people)],
+    )
 
 
 def add_code(tx: Tx, account: str, hashed: str, expires: int) -> None:
