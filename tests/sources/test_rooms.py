@@ -3,6 +3,7 @@ from sources.histories import SAID, T, slack_message, telegram_message, write
 from support import texts
 
 import tactful
+from tactful.records import Room
 
 
 def group(path, *said, id=100, first_number=1):
@@ -103,6 +104,6 @@ def test_an_imported_group_is_not_taken_for_everyone_in_it(store, tmp_path):
     (room,) = store.import_history(
         group(tmp_path / "a.json", TRIP[0]), "alice", as_rooms=True, me=["Ana"]
     ).rooms
-    assert store.room(room.id) == tactful.Room(room.id, ["alice"], "closed", "Trip", complete=False)
+    assert store.room(room.id) == Room(room.id, ["alice"], "closed", "Trip", complete=False)
     assert everything(store.view("alice", room.id)) == [SAID]
     assert "Acme" not in str(everything(store.view("bob", room.id)))

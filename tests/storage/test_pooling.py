@@ -109,9 +109,9 @@ def _statements():
 
 def test_every_join_and_subquery_stays_within_the_space():
     names = "|".join(tables.columns().keys() - set(tables.SHARED))
-    further = []
+    joins, subqueries = [], []
     for sql in _statements():
-        further += re.split(rf"\b(?=(?:FROM|JOIN|UPDATE) (?:{names})\b)", sql)[2:]
-    # A join's own condition must hold it: the WHERE that follows is about the first table.
-    conditions = [part.partition(" WHERE ")[0] if part.startswith("JOIN") else part for part in further]
-    assert len(conditions) >= 5 and [part for part in conditions if "space = " not in part] == []
+        joins += re.findall(rf"JOIN (?:{names})\b.*?(?= WHERE | JOIN |$)", sql)
+        subqueries += re.findall(rf"\(\s*SELECT [^()]*(?:\(\w+\) )?FROM (?:{names})\b[^)]*", sql)
+    assert len(joins) >= 3 and [sql for sql in joins if not re.search(r"\.space = \w+\.space", sql)] == []
+    assert len(subqueries) >= 2 and [sql for sql in subqueries if "space = " not in sql] == []

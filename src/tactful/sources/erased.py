@@ -3,26 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 from tactful import units
-from tactful.sources.records import Conversation, Message, Note
+from tactful.sources.records import Message, Note
 from tactful.sources.speakers import Cast
 from tactful.storage import audit, imports
 from tactful.storage.imports import State
 from tactful.storage.spaces import Tx
 
+Chat = tuple[str, str]
+"""A conversation's source and id."""
 
-def among(tx: Tx, cast: Cast, records: Sequence[Message | Note], unanswered: set[Conversation]) -> set[int]:
+
+def among(tx: Tx, cast: Cast, records: Sequence[Message | Note], unanswered: set[Chat]) -> set[int]:
     """The positions of the records that must stay out.
 
     `unanswered` holds the chats whose next reply answers such a record, and is kept up to date.
     """
     out = {*_by_erased_speakers(tx, cast, records), *_deleted_elsewhere(tx, cast, records)}
     for position, record in enumerate(records):
-        if isinstance(record, Message) and record.role == "assistant":
-            if record.conversation in unanswered:
-                out.add(position)
-            unanswered.discard(record.conversation)
-        elif isinstance(record, Message) and position in out:
-            unanswered.add(record.conversation)
+        if isinstance(record, Note):
+            continue
+        chat = (record.conversation.source, record.conversation.id)
+        if record.role == "assistant" and chat in unanswered:
+            out.add(position)
+            unanswered.remove(chat)
+        elif record.role == "user" and position in out:
+            unanswered.add(chat)
     return out
 
 

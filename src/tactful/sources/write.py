@@ -13,7 +13,7 @@ from tactful.engine.embedder import analyse_rows
 from tactful.engine.turns import Draft
 from tactful.errors import Conflict
 from tactful.sources import erased, normalise
-from tactful.sources.records import Conversation, Message, Note
+from tactful.sources.records import Message, Note
 from tactful.sources.speakers import Cast
 from tactful.storage import imports, memories
 from tactful.storage.imports import Entry, State
@@ -45,7 +45,7 @@ class _Verdict:
     entries: list[Entry] = field(default_factory=list)
     """What is now known of copies: another key, or another source that holds them."""
     kept_out: int = 0
-    unanswered: set[Conversation] = field(default_factory=set)
+    unanswered: set[erased.Chat] = field(default_factory=set)
     """The chats whose next reply answers a message that was kept out."""
 
 
@@ -53,7 +53,7 @@ class Landing:
     def __init__(self, engine: Engine, cast: Cast, connection: int | None, *, dry_run: bool) -> None:
         self._engine, self._cast, self._connection, self._dry_run = engine, cast, connection, dry_run
         self._previewed: set[int] = set()
-        self._unanswered: set[Conversation] = set()
+        self._unanswered: set[erased.Chat] = set()
 
     def store(self, room: str | None, items: Sequence[Item]) -> tuple[list[Item], int]:
         """Store those that are new. Returns them, and how many more were kept out as erased."""

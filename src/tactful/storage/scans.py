@@ -27,7 +27,11 @@ class Depth(IntEnum):
 
 NUMBERS = {
     **dict.fromkeys(("id", "label", "stamp", "changed", "at", "written", "updated", "expires", "used"), "i8"),
-    **{"version": "i4", "uses": "i4", "importance": "f8", "standing": "?", "archived": "?"},
+    "version": "i4",
+    "uses": "i4",
+    "importance": "f8",
+    "standing": "?",
+    "archived": "?",
 }
 """The columns that come as arrays, with their types."""
 _DEFAULTS = {"updated": "written", "expires": FOREVER, "used": 0}
