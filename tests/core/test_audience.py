@@ -162,13 +162,15 @@ def test_reach_brings_only_the_askers_own_memories(store, reach, expected):
     assert set(texts(store.view("alice", "team").list(reach=reach))) == expected
 
 
-def test_auto_reach_widens_only_when_the_asker_asks_to_be_remembered(store, open_store):
+def test_auto_reach_brings_no_turn_from_another_room_unless_the_space_is_wide(store, open_store):
     store.set_room("club", members=["alice", "carol"])
     say(store.view("alice", "club"), "I keep bees")
     team = store.view("alice", "team")
     asked = ["Do you remember me?", "还记得我吗", "Remember when Bob kept bees?"]
-    assert [len(team.recall(query)) for query in asked] == [1, 1, 0]
-    assert len(open_store(default_reach="wide").view("alice", "team").list()) == 1
+    assert [len(team.recall(query)) for query in asked] == [0, 0, 0]
+    assert len(store.audit(action="widen")) == 2
+    wide = open_store(default_reach="wide").view("alice", "team")
+    assert [len(wide.recall(query)) for query in asked] == [1, 1, 1]
 
 
 def test_a_memory_past_its_ttl_is_invisible_at_once(open_store):
