@@ -50,14 +50,13 @@ from tactful.records import Erasure, Event, Room, RoomAccess
 from tactful.settings import Settings
 from tactful.sources.results import ConnectedSource, DateOrder, DiscoveredSource, Import, OnProgress, Sync
 from tactful.storage import checks
+from tactful.storage.database import BRIEF_SECONDS
 from tactful.storage.tokens import Token
 from tactful.transfer import Moved, files
 from tactful.view import View
 
 Location = str | os.PathLike[str]
 
-_PATIENCE_AT_CLOSE = 2.0
-"""Closing writes only bookkeeping, which is not worth a long wait for another writer."""
 _UNCHANGED: Any = rooms.Unchanged.UNCHANGED
 
 
@@ -116,7 +115,7 @@ class Store:
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self._engine.space.database.patience = _PATIENCE_AT_CLOSE
+        self._engine.space.database.patience = BRIEF_SECONDS
         self._dreamer.stop()
         chores.close(self._engine)
 
@@ -275,7 +274,7 @@ class Store:
 
     def backup(self, to: Location, *, overwrite: bool = False) -> Path:
         """Copy every space of the database, as it is stored, into a SQLite store. Writers do not wait."""
-        self._engine.background.attempt("record reads", lambda: audit_log.write_down_reads(self._engine))
+        audit_log.catch_up(self._engine)
         return files.back_up(self._engine.space.database, to, overwrite=overwrite)
 
     @checked

@@ -206,7 +206,7 @@ class View:
             query, limit, offset, now, method, sort, weights, threshold, explain, rerank, filters=filters
         )
         if sort == "use" or (weights or {}).get("frequency"):
-            audit_log.write_down_reads(self._engine)
+            audit_log.catch_up(self._engine)
         vector = search.embed(self._engine, wanted)
         with self._reading("recall", reach, query) as reader:
             return search.find(reader, wanted, vector)[0]
@@ -290,7 +290,7 @@ class View:
     ) -> Page:
         """One page of memories, the newest first unless sorted otherwise."""
         if sort == "use":
-            audit_log.write_down_reads(self._engine)
+            audit_log.catch_up(self._engine)
         with self._reading("list", reach) as reader:
             return listing.page(reader, filters, sort, limit, cursor)
 

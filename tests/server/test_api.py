@@ -107,7 +107,7 @@ def test_null_removes_an_expiry_and_absence_keeps_it(alice):
 def test_a_room_keeps_its_members_unless_they_are_given(host, ids):
     path = f"/v1/rooms/{ids.team}"
     assert host.patch(path, json={"access": "open"}).json()["members"] == [ids.alice, ids.bob]
-    assert host.delete(f"{path}/members/{ids.bob}").status_code == 204
+    assert host.delete(f"{path}/members/{ids.bob}").json() == {"changed": True}
     assert host.get(path).json()["members"] == [ids.alice]
     assert host.patch(path, json={"members": None, "access": "closed"}).json()["members"] is None
 

@@ -1,5 +1,6 @@
-"""Exports and backups when the disk is full or the process dies."""
+"""Exports, backups and reads when the disk is full, the store is locked or the process dies."""
 
+import io
 import signal
 
 from storage import workers
@@ -29,3 +30,17 @@ def test_a_full_disk_degrades_health_and_stops_no_export_or_backup(open_store, t
     moved = open_store(":memory:").restore(tmp_path / "export.jsonl")
     assert texts(open_store(tmp_path / "backup.db").view("ana").list()) == ["Tea"] * moved.memories != []
     assert workers.elsewhere(workers.export_with_no_room_to_open, path) == moved.memories
+
+
+def test_reads_that_first_write_down_their_log_go_on_under_another_writers_lock(
+    open_store, location, monkeypatch
+):
+    monkeypatch.setattr("tactful.storage.database.BRIEF_SECONDS", 0.01)
+    store, other = open_store(location), open_store(location)
+    (ana := store.view("ana")).remember("Tea")
+    ana.recall("tea")
+    with other._engine.space.write(alone=True):
+        assert (
+            texts(ana.list(sort="use")) == ["Tea"] and store.audit() and store.export(io.BytesIO()).memories
+        )
+    assert [event.action for event in store.audit()] == ["export", "read", "read", "write"]

@@ -12,6 +12,7 @@ from tactful.engine.core import Engine
 from tactful.errors import InvalidInput
 from tactful.records import Event
 from tactful.storage import audit, homes, memories
+from tactful.storage.database import briefly
 
 Action = Literal[
     "write", "update", "read", "widen", "share", "revoke", "forget", "erase", "refuse", "room",
@@ -46,6 +47,12 @@ def write_down_reads(engine: Engine) -> None:
         raise
 
 
+def catch_up(engine: Engine) -> None:
+    """Write down the reads for a caller who is only reading, and whom no lock or full disk may stop."""
+    with briefly():
+        engine.background.attempt("record reads", lambda: write_down_reads(engine))
+
+
 def trim(engine: Engine) -> None:
     if (retention := engine.settings.audit_retention) is None:
         return
@@ -73,8 +80,9 @@ def page(
         if not re.fullmatch(r"([0-7][0-9a-f]{15}){2}", cursor):
             raise InvalidInput("cursor: pass the cursor of the previous page.")
         before = min(before, (int(cursor[:16], 16), int(cursor[16:], 16)))
-    engine.background.attempt("record reads", lambda: write_down_reads(engine))
-    engine.background.attempt("trim the audit log", lambda: trim(engine))
+    catch_up(engine)
+    with briefly():
+        engine.background.attempt("trim the audit log", lambda: trim(engine))
     with engine.space.read() as (tx, _):
         events = audit.newest_first(tx, equal, period[0], before)
         found = list(islice((one for one in events if memory is None or memory in one[1].ids), limit + 1))

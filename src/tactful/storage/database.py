@@ -5,15 +5,35 @@ Statements are written once, with `?` for a value and `IN [?]` for a list of val
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
 from tactful.errors import InvalidInput, Unavailable
 
 PATIENCE_SECONDS = 60.0
+BRIEF_SECONDS = 2.0
+"""The patience for bookkeeping, which is not worth a caller's long wait."""
 
 Values = Sequence[Any]
 Record = tuple[Any, ...]
+
+
+_longest_wait = ContextVar("longest_wait", default=PATIENCE_SECONDS)
+
+
+@contextmanager
+def briefly() -> Iterator[None]:
+    """Meanwhile, this thread's transactions soon give up waiting for another writer."""
+    outer = _longest_wait.set(BRIEF_SECONDS)
+    try:
+        yield
+    finally:
+        _longest_wait.reset(outer)
+
+
+def longest_wait(database: "Database") -> float:
+    return min(database.patience, _longest_wait.get())
 
 
 class Usage(NamedTuple):

@@ -18,7 +18,7 @@ from psycopg_pool import PoolClosed, PoolTimeout
 from tactful import forks
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
 from tactful.storage import postgres_pool
-from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values
+from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values, longest_wait
 from tactful.storage.postgres_pool import Lease, Session
 
 # A peer that vanishes without closing its socket is noticed within a minute.
@@ -91,7 +91,7 @@ class Postgres:
     def _begin(self, isolation: str, selected: str) -> tuple[Lease, Any]:
         if self._closed:
             raise PoolClosed
-        wait = f"set_config('lock_timeout', '{self.patience}s', true)"
+        wait = f"set_config('lock_timeout', '{longest_wait(self)}s', true)"
         sql = f"BEGIN ISOLATION LEVEL {isolation}; SELECT {selected}, {wait}, {self._set_locally}"
         return self._pool.begin(sql, self.patience)
 

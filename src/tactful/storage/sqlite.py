@@ -14,7 +14,7 @@ import apsw
 
 from tactful import forks
 from tactful.errors import Conflict, Error, InvalidInput, Unavailable
-from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values
+from tactful.storage.database import PATIENCE_SECONDS, Connection, Record, Usage, Values, longest_wait
 
 _POLL_SECONDS = 0.002
 _LEAST_FREE_BYTES = 2**18
@@ -162,7 +162,7 @@ class SQLite:
     def _wait(self, tries: int) -> bool:
         """Poll briskly: with SQLite's own growing sleeps, a busy writer starves the ones that wait."""
         time.sleep(_POLL_SECONDS)
-        return tries * _POLL_SECONDS < self.patience
+        return tries * _POLL_SECONDS < longest_wait(self)
 
     def _empty_wal(self, connection: apsw.Connection, deadline: float) -> bool:
         def wait(tries: int) -> bool:

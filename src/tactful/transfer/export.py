@@ -26,7 +26,7 @@ def export(engine: Engine, file: IO[bytes], person: str | None) -> Moved:
     # All writing comes first, so that a restore at the other end of a pipe may hold the write lock.
     engine.journal.hold([event("export", None, detail=person)])
     # A full disk is when an export is needed most. Its event then waits with the reads.
-    engine.background.attempt("record reads", lambda: audit_log.write_down_reads(engine))
+    audit_log.catch_up(engine)
     counts: Counter[str] = Counter()
     with engine.space.read() as (tx, _):
         theirs = None
