@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from shutil import copyfile
 
@@ -30,6 +30,7 @@ from tactful.text.passages import passages
 _QUERIES = 210
 _OWN_TURNS = 1000
 _TURNS_A_ROOM = 20
+_CHANGES = 30
 _LOAD_ROUNDS = 3
 _COMMAND_RUNS = 5
 
@@ -128,20 +129,29 @@ def _copy_of(path: Path) -> Iterator[Path]:
         yield copyfile(path, Path(folder, path.name))
 
 
-def alternating(workload: Workload, options: Options) -> None:
-    quiet, writes, mixed = [], [], []
-    new = batches(workload.turns(_QUERIES, seed=2), 1)
-    with _copy_of(workload.room_store(options.alternating)) as path, workload.open(path) as store:
-        view, queries = store.view(READER, ROOM), iter(workload.queries)
+def changes(workload: Workload, options: Options) -> None:
+    """The first recall after each kind of change, against the recalls in between."""
+    new, ids = workload.turns(_CHANGES, seed=2), iter(workload.own_ids(options.changes))
+    with _copy_of(workload.room_store(options.changes)) as path, workload.open(path) as store:
+        view, owner, queries = (
+            store.view(READER, ROOM),
+            store.view(workload.speakers[0], ROOM),
+            cycle(workload.queries),
+        )
+        kinds = {
+            "an observe": lambda: workload.observe(view, [next(new)]),
+            "a forget": lambda: owner.forget(next(ids)),
+            "an edit": lambda: owner.update(next(ids), text=next(queries)),
+            "a grant": lambda: store.view(owner.person).share(next(ids), "another"),
+        }
         view.recall(next(queries))
-        for _ in range(_QUERIES // 10):
-            quiet += [seconds(view.recall, query) for query in islice(queries, 10)]
-            for [said] in islice(new, 10):
-                workload.embed.ready[said.labelled] = said.vector
-                writes.append(seconds(view.observe, [message(said.speaker, said.text)]))
-                mixed.append(seconds(view.recall, next(queries)))
-    ratio(f"Recall after each observe at {options.alternating:,} turns, against read-only", mixed, quiet, 1.5)
-    note("That observe", ms(writes), " ms", f"95th percentile {figure(ms(writes, 95))} ms")
+        for name, change in kinds.items():
+            after, warm = [], []
+            for _ in range(_CHANGES):
+                change()
+                after.append(seconds(view.recall, next(queries)))
+                warm += [seconds(view.recall, next(queries)) for _ in range(5)]
+            ratio(f"Recall after {name} at {options.changes:,} turns, against a warm one", after, warm, 3)
 
 
 def bulk_load(workload: Workload, options: Options) -> None:
@@ -207,7 +217,7 @@ SECTIONS = {
     "turns": turns,
     "people": people,
     "rooms": rooms,
-    "alternating": alternating,
+    "changes": changes,
     "load": bulk_load,
     "disk": disk,
     "commands": commands,
@@ -220,7 +230,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=1_000_000, help="visible turns, against the bare scan")
     parser.add_argument("--people", type=int, default=100_000, help="the others have two turns each")
     parser.add_argument("--rooms", type=int, default=500, help="rooms that the person is in")
-    parser.add_argument("--alternating", type=int, default=100_000, help="turns in that section's store")
+    parser.add_argument("--changes", type=int, default=100_000, help="turns in that section's store")
     parser.add_argument("--load", type=int, default=2700, help="real turns to load, at most all of LoCoMo")
     parser.add_argument("--commands", type=int, default=10_000, help="turns in that section's store")
     options = parser.parse_args()

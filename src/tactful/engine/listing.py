@@ -1,6 +1,7 @@
 """Reads that need no search."""
 
 from datetime import UTC, datetime, time, timedelta
+from math import fsum
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def stats(reader: Reader) -> Stats:
         by_scope=counts("scope", SCOPES),
         people=int(np.count_nonzero(np.unique(column("owner")))),
         sessions=int(np.count_nonzero(np.unique(column("session")))),
-        mean_importance=round(float(column("importance").mean()), 6) if total else None,
+        mean_importance=round(fsum(column("importance").tolist()) / total, 6) if total else None,
         last_update=units.moment(int(column("updated").max())) if total else None,
     )
 

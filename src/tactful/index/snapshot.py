@@ -26,6 +26,8 @@ T = TypeVar("T")
 # What is gathered for a row as reads ask for it: its columns and its neighbours.
 _BYTES_A_ROW = 130
 _BYTES_A_CLAIM = 200
+# Copying a run of visible rows whole costs as much as picking this many one by one.
+_ROWS_A_RUN = 300
 
 
 class Part:
@@ -36,24 +38,24 @@ class Part:
         self.size = int(np.count_nonzero(visible))
         self._whole = self.size == len(segment)
         if not self._whole:
+            edges = np.flatnonzero(np.diff(visible, prepend=False, append=False))
+            few = len(edges) < 2 * len(segment) // _ROWS_A_RUN
+            self._runs = list(map(slice, edges[::2].tolist(), edges[1::2].tolist())) if few else []
             self._rows = np.flatnonzero(visible)
-            self._positions = np.full(len(segment), -1)
-            self._positions[visible] = np.arange(start, start + self.size)
+            self._positions = np.full(len(segment), -1, np.int32)
+            self._positions[visible] = np.arange(start, start + self.size, dtype=np.int32)
 
     def take(self, by_row: Array) -> Array:
         """The values of the visible rows."""
         if self._whole:
             return by_row
-        # A mask copies long runs fastest, and indices scattered rows.
-        found: Array = by_row[self.visible if 64 * self.size > 63 * len(by_row) else self._rows]
-        return found
+        return joined([by_row[run] for run in self._runs]) if self._runs else by_row.take(self._rows)
 
     def positions(self, rows: Array) -> Array:
         """The position of each row, or -1 if it is hidden."""
         if self._whole:
             return rows + self.start if self.start else rows
-        found: Array = self._positions[rows]
-        return found
+        return self._positions.take(rows).astype(np.intp)
 
     def rows(self, positions: Array) -> Array:
         indices = positions - self.start if self.start else positions

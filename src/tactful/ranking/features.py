@@ -5,6 +5,7 @@ Their weights are fitted by benchmarks/fit_weights.py.
 """
 
 from math import log1p, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +31,10 @@ NAMES = (
     ),
     *("form.first_person", "form.length", "form.length_of_asker", "form.scrap", "form.asks", "form.answer"),
     "form.summary",
-    *("speaker.named", "speaker.present", "speaker.assistant", "speaker.asker", "speaker.for_advice"),
-    "speaker.on_self",
+    *("speaker.named", "speaker.assistant", "speaker.asker", "speaker.for_advice"),
     *("time.during", "time.near"),
     *graph.EDGES,
-    *("context.answers", "context.same_words", *ECHOES),
+    *("context.answers", "context.answers_words", "context.opening", "context.same_words", *ECHOES),
 )
 INDEX = {name: nth for nth, name in enumerate(NAMES)}
 
@@ -74,20 +74,24 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
     asked, asks = flags & wording.ASKS > 0
     # In standard deviations above the snapshot's mean, which is comparable across embedders.
     before, closeness = (meaning.cosines[pair] - meaning.mean) / meaning.spread
-    all_lengths, own = found.layout.lengths[window], found.words.scores[rows]
+    all_lengths, (words_before, own) = found.layout.lengths[window], found.words.scores[pair]
+    asked &= present[REACH - 1]
     lengths, turns = all_lengths[REACH], kinds == TURN
     values = {
         "keyword.bm25": own * (1 + log1p(len(found.words.weights)) / 2),
         # Both kinds of match say partly the same thing, so together they count for less than their sum.
         "keyword.agrees": np.minimum(closeness, 4) * own,
-        "context.answers": np.maximum(before, 0) * (asked & present[REACH - 1]),
+        "context.answers": np.maximum(before, 0) * asked,
+        "context.answers_words": words_before * asked,
+        # People tell their news in the first two turns.
+        "context.opening": (present[REACH - 1] | present[REACH + 1]) > present[REACH - 2],
         "form.first_person": flags[1] & wording.FIRST_PERSON > 0,
         "form.length": np.log1p(lengths / 15),
         "form.scrap": 2 / (2 + lengths),
         "form.asks": asks,
         **_meaning(found, rows, closeness),
         **_words(found, window, all_lengths, present),
-        **_speaker(found, window, present, turns),
+        **_speaker(found, rows, turns),
         **overlap.measure(snapshot, found.terms, rows, chosen.lead),
     }
     if not turns.all():
@@ -164,17 +168,14 @@ def _words(found: Matched, window: Array, lengths: Array, present: Array) -> Val
     return values
 
 
-def _speaker(found: Matched, window: Array, present: Array, turns: Array) -> Values:
-    rows = window[REACH]
+def _speaker(found: Matched, rows: Array, turns: Array) -> Values:
     snapshot, personal = found.snapshot, found.snapshot.column("personal")[rows]
     assistant = personal < 0
-    values = {}
+    values: dict[str, Any] = {}
     if found.speakers:
-        speakers = snapshot.column("speaker")[window] * (present & turns)
-        spoke = speakers == np.array(found.speakers)[:, None, None]
-        values["speaker.present"] = spoke.any(axis=1).sum(axis=0) / len(spoke)
-        worth = [1 if speaker in found.first_speakers else _LATER_NAME for speaker in found.speakers]
-        values["speaker.named"] = np.array(worth) @ spoke[:, REACH]
+        worth = {one: 1 if one in found.first_speakers else _LATER_NAME for one in found.speakers}
+        speakers = snapshot.column("speaker")[rows] * turns
+        values["speaker.named"] = sum((speakers == one) * share for one, share in worth.items())
     if "of_assistant" in found.intents:
         values["speaker.named"] = np.maximum(assistant, values.get("speaker.named", 0))
     elif found.layout.assistant_turns:
@@ -184,6 +185,4 @@ def _speaker(found: Matched, window: Array, present: Array, turns: Array) -> Val
             values["speaker.asker"] = spoken_by(snapshot.column("owner")[rows], found.asker) & ~assistant
         if "wants_advice" in found.intents:
             values["speaker.for_advice"] = _FOR_ADVICE[personal]
-        else:
-            values["speaker.on_self"] = personal > 0
     return values
