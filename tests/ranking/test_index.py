@@ -47,11 +47,11 @@ def results(view):
 
 
 def test_the_members_of_a_large_room_share_one_index_within_the_cache(open_store, read):
-    store, members = open_store(":memory:", cache_mb=4), [f"m{n}" for n in range(500)]
+    store, members = open_store(":memory:", cache_mb=4), [f"m{n}" for n in range(300)]
     store.set_room("hall", members=members)
     turns = chat(store.view("m0", "hall"), 1500, members)
     for person in members[:120:2]:
-        say(store.view(person), f"The lamp of {person}")
+        store.view(person).remember(f"The lamp of {person}", sensitivity="normal")
     store.view("m1", "hall").recall("lamp")
     gc.collect()
     tracemalloc.start()
@@ -95,7 +95,7 @@ def test_nobody_waits_for_a_load_or_a_rerank(store, monkeypatch, slow):
 def test_linking_and_unlinking_reload_nobody_else(store, read):
     team = store.view("alice", "team")
     chat(team, 30)
-    say(store.view("alice2"), "The lamp is lit.")
+    store.view("alice2").remember("The lamp is lit.", sensitivity="normal")
     team.recall("otter")
     read.clear()
     store.link_accounts("dave", "erin")

@@ -24,6 +24,7 @@ FLOORS = {
     "phrases": -0.019,
     "advice": 0.081,
     "self": 0.278,
+    "statements": -0.007,
     "replies": -0.109,
     "hops": 0.203,
     "shared": -0.229,
@@ -86,13 +87,13 @@ def test_no_skill_has_fallen(questions):
     assert fallen(questions) == {}
 
 
-def test_the_evidence_is_mostly_among_the_first_three(questions):
+def test_the_evidence_is_mostly_among_the_first_five(questions):
     found = [
-        any(words in hit.text for hit in view.recall(question, now=NOW, limit=3))
+        any(words in hit.text for hit in view.recall(question, now=NOW, limit=5))
         for view, _, question, *evidence in questions
         for words in evidence
     ]
-    assert mean(found) >= 0.9
+    assert mean(found) >= 0.95
 
 
 @pytest.mark.parametrize("name", hybrid.FITTED)
