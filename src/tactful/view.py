@@ -36,10 +36,11 @@ from tactful.engine.links import Link, LinkType
 from tactful.engine.reader import Reader, extent, reading
 from tactful.engine.search import Order, Search
 from tactful.errors import NotFound
-from tactful.facts import model, patterns, profile, relations
+from tactful.facts import model, patterns, profile, relations, summary
 from tactful.facts.patterns import Pattern
-from tactful.facts.profile import Profile, ProfileVersion, Summary
+from tactful.facts.profile import Profile, ProfileVersion
 from tactful.facts.relations import Relation
+from tactful.facts.summary import Summary
 from tactful.index.selection import Sort
 from tactful.inputs import (
     MAX_ITEMS,
@@ -296,11 +297,19 @@ class View:
 
     @call
     def profile(
-        self, *, as_of: When | None = None, limit: Count = 100, reach: Reach | None = None
+        self,
+        *,
+        about: Name | None = None,
+        as_of: When | None = None,
+        limit: Count | None = None,
+        reach: Reach | None = None,
     ) -> Profile:
-        """The asker's current facts, preferences and plans, up to `limit` of each."""
+        """The asker's current facts, preferences and plans, or what this view can hear `about` someone.
+
+        `limit` is the most of each of the three. Without it, each topic gives its foremost few.
+        """
         with self._reading("profile", reach) as reader:
-            return profile.profile(reader, as_of, limit)
+            return profile.profile(reader, about, as_of, limit)
 
     @call
     def profile_versions(
@@ -314,7 +323,7 @@ class View:
     def summary(self, *, limit: Few = 5, reach: Reach | None = None) -> Summary:
         """An overview by kind, with the `limit` most important memories of each."""
         with self._reading("summary", reach) as reader:
-            return profile.summary(reader, limit)
+            return summary.summary(reader, limit)
 
     @call
     def grouped(

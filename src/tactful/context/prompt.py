@@ -9,10 +9,9 @@ from tactful.context import packing
 from tactful.engine import search
 from tactful.engine.reader import Reader
 from tactful.engine.search import Search
-from tactful.facts import portrait
-from tactful.facts.profile import as_told
+from tactful.facts.entries import Directory
+from tactful.facts.profile import as_rows
 from tactful.facts.reconcile import Claims
-from tactful.facts.retractions import afterthoughts
 from tactful.index import selection
 from tactful.index.arrays import Array
 from tactful.records import Memory
@@ -47,9 +46,6 @@ def groups(
     found = {name: _hits_first(reader, some, hits, claims) for name, some in standing.items()}
     taken = {memory.id for group in found.values() for memory in group}
     rest: list[Memory] = [hit for hit in hits if hit.id not in taken]
-    later = _afterthoughts(reader, wanted, claims, [*standing["upcoming"], *profile], rows) if claims else []
-    # Straight after the best hit, so that a tight budget does not leave a plan without its cancellation.
-    rest[1:1] = reader.memories(later, claims)
     if working:
         found = {
             "profile": found["profile"],
@@ -58,25 +54,23 @@ def groups(
         }
     else:
         found = {"profile": found["profile"], "relevant": rest, "upcoming": found["upcoming"]}
-    return found, [*rows, *later, *profile, *plans]
-
-
-def _afterthoughts(
-    reader: Reader, wanted: Search, claims: Claims, told: list[Row], hits: list[Row]
-) -> list[Row]:
-    snapshot, shown = reader.snapshot(Depth.FULL), {row.id for row in hits}
-    found = snapshot.column("id")[afterthoughts(snapshot, wanted.filters, claims, told)]
-    return reader.rows(id for id in found.tolist() if id not in shown)
+    return found, [*rows, *profile, *plans]
 
 
 def _standing(reader: Reader, wanted: Search) -> tuple[list[Row], list[Row], Claims]:
     snapshot, as_of = reader.snapshot(Depth.STANDING), wanted.filters.get("as_of")
     claims = selection.claims_for(snapshot, wanted.filters)
-    drawn = portrait.portrait(snapshot, claims, units.micros(as_of) if as_of else None)
     now = units.micros(moment) if (moment := as_of or wanted.now) else reader.now
+    entries = Directory(snapshot, claims, now, now if as_of else units.FOREVER).of(reader.audience.asker, 3)
+    told = as_rows(reader, claims, entries)
+    plans = [
+        row
+        for one, row in told
+        if one.kind == "intention" and not now + _SOON < one.period[0] < units.FOREVER
+    ]
     return (
-        as_told(reader, snapshot, claims, portrait.foremost(snapshot, drawn.current, _PROFILE_ROWS)),
-        as_told(reader, snapshot, claims, portrait.upcoming(snapshot, drawn, now, _UPCOMING_ROWS, _SOON)),
+        [row for one, row in told if one.kind != "intention"][:_PROFILE_ROWS],
+        plans[:_UPCOMING_ROWS],
         claims,
     )
 

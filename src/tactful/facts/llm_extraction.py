@@ -8,15 +8,19 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from tactful import units
 from tactful.engine.change import Change
 from tactful.engine.core import Engine
-from tactful.engine.notes import value_of
-from tactful.facts import corrections, model
+from tactful.facts import corrections, llm_changes, model
+from tactful.facts.corrections import SESSION
+from tactful.facts.extraction import embed_facts, fact_row
+from tactful.facts.labels import Matter, matter_of_key
+from tactful.facts.record import ORIGIN, Fact
+from tactful.facts.statements import Statement
 from tactful.inputs import MAX_NAME, clean
 from tactful.jobs.tasks import (
     Counts,
@@ -33,44 +37,35 @@ from tactful.llm import LLM
 from tactful.records import Kind
 from tactful.storage import memories
 from tactful.storage.rows import Row
-from tactful.text import blocks, credentials
+from tactful.text import blocks, credentials, people
 from tactful.text.cues import has_chinese
-from tactful.text.gist import gist
-from tactful.text.statements_values import normalised
+from tactful.text.dates import Period
+from tactful.text.slots import Slot, normalised
 
-_PERSONAL, _SESSION = "model", "model:session"
+_PERSONAL = "model"
 _TURN_CHARS = 1_500
 _PROMPT_BYTES = 6_000
 _WORTH_A_SUMMARY = 4
 _MOST_ITEMS = 30
 _LONGEST = 2_000
 _CONFIDENCE = 0.7
-_SLOTS = (
-    "name",
-    "age",
-    "location",
-    "employer",
-    "occupation",
-    "timezone",
-    "diet",
-    "likes",
-    "allergy",
-    "style",
-)
+_SLOTS = ("name", "age", "location", "employer", "occupation", "timezone")
 _COUNTED_AS = {"summary": "summaries", "procedural": "experiences"}
 
 
-class Statement(BaseModel):
-    kind: Literal["profile", "fact", "preference", "intention"]
+class Memory(BaseModel):
     text: str
+    matter: Matter
+    about: str | None = None
     key: str | None = None
     value: str | None = None
     due: str | None = None
+    over: bool = False
     turns: list[int]
 
 
-class Statements(BaseModel):
-    memories: list[Statement]
+class Memories(BaseModel):
+    memories: list[Memory]
 
 
 class Recap(BaseModel):
@@ -78,7 +73,7 @@ class Recap(BaseModel):
     turns: list[int]
 
 
-class Fact(BaseModel):
+class Finding(BaseModel):
     text: str
     turns: list[int]
 
@@ -91,7 +86,7 @@ class Experience(BaseModel):
 
 
 class Work(BaseModel):
-    facts: list[Fact]
+    facts: list[Finding]
     experiences: list[Experience]
     summary: str | None = None
     turns: list[int] = []
@@ -120,17 +115,22 @@ def _prepare(engine: Engine, rows: list[Row], lease: Callable[[], None]) -> Outc
             if origin == _PERSONAL and not any(map(in_own_voice, planned)):
                 continue
             lease()
-            if told := _unchanged(engine, planned):
-                items = _about_person(llm, told) if origin == _PERSONAL else _about_session(llm, told)
-                new += _rows(told, list(items)[:_MOST_ITEMS], origin)
-    engine.embedder.prepare(new)
+            if not (told := _unchanged(engine, planned)):
+                continue
+            if origin == SESSION:
+                new += _rows(told, list(_about_session(llm, told))[:_MOST_ITEMS])
+            else:
+                new += _about_person(engine, llm, told, lease)
+    embed_facts(engine, new)
     outcome = Outcome()
 
     def commit(change: Change) -> Counts:
-        outcome.rows = still_founded(change, _new_to_rules(change, new), turns)
+        outcome.rows = _with_their_facts(change, still_founded(change, new, turns))
         change.add(outcome.rows)
-        _ask_again(change, new, turns)
-        return Counts(_COUNTED_AS.get(row.label.kind, "facts") for row in outcome.rows)
+        _ask_again(change, [row for row in new if not row.changed])
+        return Counts(
+            _COUNTED_AS.get(row.label.kind, "facts") for row in outcome.rows if "folds" not in row.details
+        )
 
     outcome.commit = commit if new else None
     return outcome
@@ -158,7 +158,7 @@ def _groups(turns: Sequence[Row], edges: list[int]) -> Iterator[tuple[str, list[
             for owner in dict.fromkeys(row.label.owner for row in session if row.label.owner):
                 yield _PERSONAL, [row for row in session if row.label.owner == owner]
         if working or len(session) >= _WORTH_A_SUMMARY:
-            yield _SESSION, session
+            yield SESSION, session
 
 
 def _prompts(turns: list[Row]) -> Iterator[list[Row]]:
@@ -193,31 +193,67 @@ def _said_at(row: Row) -> datetime:
     return units.moment(row.at, row.details.get("zone", 0))
 
 
-def _about_person(llm: LLM, turns: Sequence[Row]) -> Iterator[_Item]:
+def _about_person(engine: Engine, llm: LLM, turns: Sequence[Row], lease: Callable[[], None]) -> list[Row]:
+    """New facts, and verdicts on the known ones. What the classifier has quoted is not said again."""
     own = {number: row for number, row in enumerate(turns, 1) if in_own_voice(row)}
     if not own:
-        return
+        return []
     system = model.prompt("personal").format(who=blocks.one_line(called(own[max(own)])))
-    for one in llm.json(system, _transcript(turns), Statements).memories:
-        if cited := [number for number in one.turns if number in own]:
-            key, value = (
-                normalised(clean(part or "").casefold())[:MAX_NAME] for part in (one.key, one.value)
-            )
-            if not value or key.partition(":")[0] not in _SLOTS or key in ("likes", "allergy", "style"):
-                key, value = f"said:{value_of(gist(clean(one.text)))}", "said"
-            dates = _period(one.due, _said_at(own[cited[-1]])) if one.kind == "intention" else {}
-            yield _Item(one.kind, one.text, cited, {"key": key, "value": value, **dates})
+    found = llm.json(system, _transcript(turns), Memories).memories[:_MOST_ITEMS]
+    with engine.space.read() as (tx, _):
+        held = memories.learned_from(tx, [row.id for row in turns])
+    quoted = [row for row in held if "topic" in row.details and row.details.get("origin") == ORIGIN]
+    new: dict[str, Row] = {}
+    for nth, one in enumerate(found):
+        cited = [own[number] for number in dict.fromkeys(one.turns) if number in own]
+        if cited and (row := _fact(one, cited, turns)) and not any(_covers(quote, row) for quote in quoted):
+            row.written += _MOST_ITEMS + nth
+            new.setdefault(row.details["key"], row)
+    facts = [*quoted, *new.values()]
+    known = llm_changes.known_facts(engine, turns, facts)
+    lease()
+    return [*new.values(), *llm_changes.verdicts(llm, _transcript(turns), turns, known, facts, _PERSONAL)]
 
 
-def _period(due: str | None, said: datetime) -> dict[str, int]:
-    """A plan with no date counts as upcoming for a month."""
+def _fact(one: Memory, cited: Sequence[Row], turns: Sequence[Row]) -> Row | None:
+    if not (text := _fit(one.text, one.key, one.value, one.about)):
+        return None
+    key, value, about = (clean(part or "").strip()[:MAX_NAME] for part in (one.key, one.value, one.about))
+    relation, is_keyed = people.relation_of(about), value and not about and key.casefold() in _SLOTS
+    said = Statement(
+        text,
+        (is_keyed and matter_of_key(key.casefold())) or one.matter,
+        _CONFIDENCE,
+        about=people.Person(about, None if relation else about, relation) if about else None,
+        slot=Slot(key.casefold(), normalised(value.casefold())) if is_keyed and not one.over else None,
+        due=None if one.over else _day(one.due, _said_at(cited[-1])),
+        ends=one.over,
+    )
+    sources = list({row.id: row for row in (*cited, *turns)}.values())
+    return fact_row(sources, said, origin=_PERSONAL, cited=len(cited))
+
+
+def _covers(quote: Row, fact: Row) -> bool:
+    """A quotation that names nothing, such as "turns out I'm not", is worth saying again in full."""
+    is_cited = quote.details["sources"][0] in fact.details["sources"][: fact.details["cited"]]
+    ours, theirs = Fact.of(quote.details), Fact.of(fact.details)
+    shared = len(set(ours.words).intersection(theirs.words))
+    return is_cited and shared >= (1 if quote.details["topic"] == fact.details["topic"] else 2)
+
+
+def _fit(text: str, *beside: str | None) -> str | None:
+    """The text as it may be stored, unless it is too long or holds anything like a credential."""
+    text = blocks.strip_blocks(clean(text)).strip()
+    whole = f"{text}\n{' '.join(filter(None, beside))}"
+    return text if 0 < len(text) <= _LONGEST and not credentials.has_credential(whole) else None
+
+
+def _day(due: str | None, said: datetime) -> Period | None:
     try:
         start = datetime.combine(date.fromisoformat(due or ""), time.min, said.tzinfo)
-        if 1900 < start.year < 9000:
-            return {"due": units.micros(start), "until": units.micros(start + timedelta(days=1))}
     except ValueError:
-        pass
-    return {"until": units.micros(said + timedelta(days=30))}
+        return None
+    return Period(start, start + timedelta(days=1), (0, 0), False) if 1900 < start.year < 9000 else None
 
 
 def _about_session(llm: LLM, turns: Sequence[Row]) -> Iterator[_Item]:
@@ -238,43 +274,29 @@ def _about_session(llm: LLM, turns: Sequence[Row]) -> Iterator[_Item]:
     yield _Item("summary", recap.summary or "", recap.turns, {})
 
 
-def _rows(turns: Sequence[Row], items: Sequence[_Item], origin: str) -> Iterator[Row]:
-    """An item is dropped unless it cites a turn of its prompt, fits, and holds nothing like a credential."""
-    seen = set()
-    for nth, item in enumerate(items):
+def _rows(turns: Sequence[Row], items: Sequence[_Item]) -> Iterator[Row]:
+    """An item is dropped unless it cites a turn of its prompt."""
+    for nth, item in enumerate({one.text: one for one in items}.values()):
         cited = [turns[number - 1] for number in dict.fromkeys(item.turns) if 1 <= number <= len(turns)]
-        text = blocks.strip_blocks(clean(item.text)).strip()
-        slot = item.details.get("key", text)
-        said = f"{text}\n{item.details.get('key', '')} {item.details.get('value', '')}"
-        if cited and 0 < len(text) <= _LONGEST and slot not in seen and not credentials.has_credential(said):
-            seen.add(slot)
+        if cited and (text := _fit(item.text)):
             sources = list({row.id: row for row in (*cited, *turns)}.values())
-            details = {"cited": len(cited), "origin": origin, "confidence": _CONFIDENCE, **item.details}
+            details = {"cited": len(cited), "origin": SESSION, "confidence": _CONFIDENCE, **item.details}
             yield learned(sources, item.kind, text, _MOST_ITEMS + nth, **details)
 
 
-def _new_to_rules(change: Change, rows: list[Row]) -> list[Row]:
-    """What a rule learned from the same turn, or someone then forgot, is not said again in other words."""
-    ids = {id for row in rows for id in row.details["sources"]}
-    sources = memories.fetch(change.tx, ids)
-    known = {
-        (row.details["sources"][0], row.details.get("key")) for row in memories.learned_from(change.tx, ids)
-    }
-
-    def is_new(row: Row) -> bool:
-        key, cited = row.details.get("key"), row.details["sources"][: row.details["cited"]]
-        return key is None or not any(
-            (id, key) in known or (id in sources and corrections.is_forgotten(sources[id], key))
-            for id in cited
-        )
-
-    return list(filter(is_new, rows))
+def _with_their_facts(change: Change, rows: list[Row]) -> list[Row]:
+    """The rows, without verdicts whose later fact is gone. The others are tied to theirs, and go with it."""
+    later = {row.id: fact.verdict[2] for row in rows if (fact := Fact.of(row.details)).verdict}
+    present = {row.id for row in rows} | memories.fetch(change.tx, later.values()).keys()
+    kept = [row for row in rows if later.get(row.id, row.id) in present]
+    for row in (row for row in kept if row.id in later):
+        row.details["sources"] = [*row.details["sources"], later[row.id]]
+    return kept
 
 
-def _ask_again(change: Change, drafted: list[Row], turns: list[Row]) -> None:
+def _ask_again(change: Change, voided: list[Row]) -> None:
     """A turn that changed under a prompt voids its output, so the other turns go back in the queue."""
-    voided = {row.id for row in drafted} - {row.id for row in still_founded(change, drafted, turns)}
-    ids = {id for row in drafted if row.id in voided for id in row.details["sources"]}
+    ids = {id for row in voided for id in row.details["sources"]}
     others = [row for row in memories.fetch(change.tx, ids).values() if row.label.home in change.homes]
     for row in others:
         row.revised = change.tick(row.label.home)

@@ -1,6 +1,6 @@
 """The language model that the settings name, and what is said to it."""
 
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from tactful.errors import Unavailable
@@ -16,11 +16,7 @@ def configured(settings: Settings) -> LLM:
             "need no model.",
             code="llm_not_configured",
         )
-    key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else None
-    return _client(settings.llm_url, settings.llm_model, key, settings.llm_timeout)
-
-
-_client = lru_cache(maxsize=8)(LLM)
+    return LLM.of(settings)
 
 
 @cache

@@ -1,27 +1,32 @@
-"""The profile and its versions, and an overview. None of them searches or calls a model."""
+"""A profile and its versions. Neither searches or calls a model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
 from tactful import units
+from tactful.access.model import Accounts
 from tactful.engine.reader import Reader
-from tactful.facts import portrait
+from tactful.facts.entries import TOPICS, Directory, Entry
 from tactful.facts.reconcile import Claims
+from tactful.facts.record import UNKEYED
 from tactful.index import selection
-from tactful.index.arrays import Array
 from tactful.index.segment import KINDS
 from tactful.index.snapshot import Snapshot
 from tactful.inputs import Filters
-from tactful.records import Kind, Memory
-from tactful.storage.rows import Row
+from tactful.records import Memory, made
+from tactful.storage.rows import PROFILE_KINDS, Row
 from tactful.storage.scans import Depth
+
+_A_TOPIC, _A_PART, _MOST_PEOPLE = 6, 100, 20
+_DESCRIBING = [KINDS.index(kind) for kind in (*PROFILE_KINDS, "fact")]
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """What is currently true of the asker, as far as this view can see."""
+    """What is currently true of a person, as far as this view can see: by topic, the newest first."""
 
     person: str
     version: int
@@ -30,6 +35,8 @@ class Profile:
     facts: list[Memory]
     preferences: list[Memory]
     upcoming: list[Memory]
+    people: list[str] = field(default_factory=list)
+    """Whom they have told of, the most often first. `profile(about=…)` gives the card of each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,100 +57,98 @@ class ProfileVersion:
     changes: list[ProfileChange]
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
-    kind: Kind
-    count: int
-    memories: list[Memory]
-
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """The current memories of a view by kind, with the most important of each."""
-
-    total: int
-    groups: list[Group]
-
-
-def profile(reader: Reader, as_of: datetime | None, limit: int) -> Profile:
-    snapshot, edge = reader.snapshot(Depth.STANDING), units.micros(as_of) if as_of else None
-    claims = selection.claims_for(snapshot, Filters(as_of=as_of))
-    drawn = portrait.portrait(snapshot, claims, edge)
-    tastes = snapshot.column("kind")[drawn.current] == KINDS.index("preference")
-    chosen = (
-        portrait.foremost(snapshot, drawn.current[~tastes], limit),
-        portrait.foremost(snapshot, drawn.current[tastes], limit),
-        portrait.upcoming(snapshot, drawn, reader.now if edge is None else edge, limit),
+def profile(reader: Reader, about: str | None, as_of: datetime | None, limit: int | None) -> Profile:
+    snapshot, asker = reader.snapshot(Depth.STANDING), reader.audience.asker
+    claims, edge = (
+        selection.claims_for(snapshot, Filters(as_of=as_of)),
+        units.micros(as_of) if as_of else None,
     )
-    seen: set[int] = set()
-    parts = []
-    for positions in chosen:
-        rows = [row for row in as_told(reader, snapshot, claims, positions) if row.id not in seen]
-        seen.update(row.id for row in rows)
-        parts.append(reader.memories(rows, claims))
-    moments = np.unique(snapshot.column("at")[drawn.ever])
-    latest = units.moment(int(moments[-1])) if len(moments) else None
-    return Profile(reader.audience.caller.person, len(moments), latest, *parts)
+    directory = Directory(snapshot, claims, reader.now if edge is None else edge, edge or units.FOREVER)
+    is_own, most = about is None or about in asker, limit or _A_TOPIC
+    entries = directory.of(asker, most) if about is None or is_own else directory.about(about, asker, most)
+    parts: dict[str, list[Entry]] = {"fact": [], "preference": [], "intention": []}
+    for entry in sorted(entries, key=lambda one: (one.rank, TOPICS.index(one.topic), -one.written)):
+        parts.get(entry.kind, parts["fact"]).append(entry)
+    seen: set[str] = set()
+    shown = []
+    for kind, some in parts.items():
+        kept = sorted(some[: limit or _A_PART], key=lambda one: (one.at, one.written), reverse=True)
+        kept.sort(key=lambda one: one.period[0] if kind == "intention" else TOPICS.index(one.topic))
+        shown.append([one for one in as_memories(reader, claims, kept) if one.id not in seen])
+        seen.update(one.id for one in shown[-1])
+    moments = sorted(
+        {at for at, *_ in _news(snapshot, claims, asker, edge)} if is_own else {one.at for one in entries}
+    )
+    latest = units.moment(moments[-1]) if moments else None
+    people = directory.acquaintances(asker, _MOST_PEOPLE) if is_own else []
+    return Profile(
+        about or reader.audience.caller.person, len(moments), latest, shown[0], shown[1], shown[2], people
+    )
 
 
-def as_told(reader: Reader, snapshot: Snapshot, claims: Claims, positions: Array) -> list[Row]:
-    """The rows of a portrait. A fact learned from a note gives way to the note, while all of that holds."""
-    if not len(positions):
-        return []
-    rows = reader.rows_at(snapshot, positions)
-    notes = {note.id: note for note in reader.rows(claims.noted[r.id] for r in rows if r.id in claims.noted)}
-    told = {}
-    for row in rows:
-        note = notes.get(claims.noted.get(row.id, -1))
-        if note is None or (note.id in claims.successors and not note.archived):
-            told[row.id] = row
-        elif not note.archived:
-            told[note.id] = note
+def as_rows(reader: Reader, claims: Claims, entries: Sequence[Entry]) -> list[tuple[Entry, Row]]:
+    """A fact learned from a note gives way to the note, while all of that holds."""
+    found = {
+        row.id: row for row in reader.rows({id for one in entries for id in (one.id, (one.claim or one).id)})
+    }
+    told: dict[int, tuple[Entry, Row]] = {}
+    for entry in entries:
+        row = found.get(entry.id)
+        if row and (row.archived or (entry.id in claims.by_id and claims.successor(claims.by_id[entry.id]))):
+            continue
+        if entry.claim and (row is None or row.id in claims.successors):
+            row = found.get(entry.claim.id)
+        if row:
+            told.setdefault(row.id, (entry, row))
     return list(told.values())
+
+
+def as_memories(reader: Reader, claims: Claims, entries: Sequence[Entry]) -> list[Memory]:
+    told = as_rows(reader, claims, entries)
+    fields = reader.fields([row for _, row in told], claims)
+    return [made(Memory, one | {"topic": entry.topic}) for one, (entry, _) in zip(fields, told, strict=True)]
+
+
+def _news(
+    snapshot: Snapshot, claims: Claims, person: Accounts, as_of: int | None = None
+) -> list[tuple[int, int, int]]:
+    """When each statement that changed a person's profile was made and written, and its id."""
+    said = [
+        (one.at, one.written, one.id)
+        for topic, verdicts in claims.of(person).items()
+        for one in verdicts.news
+        if topic != "plans" and verdicts.is_own(one) and one.sources
+    ]
+    notes = np.flatnonzero(snapshot.column("standing") & (snapshot.column("source") == 0))
+    notes = notes[np.isin(snapshot.column("owner")[notes], snapshot.asker)]
+    notes = notes[np.isin(snapshot.column("kind")[notes], _DESCRIBING)]
+    noted = zip(*(snapshot.column(name)[notes].tolist() for name in ("at", "written", "id")), strict=True)
+    told = (
+        one
+        for one in noted
+        if one[2] not in claims.merged and (one[2] in claims.by_id or not claims.within(one[2]))
+    )
+    return sorted([*said, *(one for one in told if one[0] <= (as_of or units.FOREVER))])
 
 
 def versions(reader: Reader, limit: int) -> list[ProfileVersion]:
     snapshot = reader.snapshot(Depth.STANDING)
     claims = snapshot.claims
-    ever = portrait.portrait(snapshot, claims).ever
-    if not len(ever):
-        return []
-    at = snapshot.column("at")[ever]
-    moments = np.unique(at).tolist()
-    wanted = ever[at >= moments[-limit:][0]]
-    rows = sorted(reader.rows_at(snapshot, wanted), key=lambda row: row.written)
-    shown = {row.id: row.details["sources"][0] if "folds" in row.details else row.id for row in rows}
-    before = {
-        (claims.successors[one.id], one.key): one.id
-        for slot in claims.slots.values()
-        for one in slot
-        if one.id in claims.successors and claims.is_listed(one.id)
-    }
-    replaced = {row.id: before.get((shown[row.id], row.details.get("key", "")), -1) for row in rows}
-    texts = {row.id: row.text for row in reader.rows(set(replaced.values()))}
-    restated = {note for id, note in shown.items() if id != note}
+    news = _news(snapshot, claims, reader.audience.asker)
+    moments = sorted({at for at, *_ in news})
     changes: dict[int, list[ProfileChange]] = {moment: [] for moment in moments[-limit:]}
+    rows = [row for row in reader.rows(id for at, _, id in news if at in changes) if not row.archived]
+    outdated = (claims.by_id[id] for id in claims.successors if id in claims.by_id)
+    before = {newer.id: one.id for one in sorted(outdated) if (newer := claims.successor(one))}
+    texts = {row.id: row.text for row in reader.rows({before[row.id] for row in rows if row.id in before})}
     for row in rows:
-        if row.id not in restated or "key" in row.details:
-            said = (row.details.get("key"), row.text, texts.get(replaced[row.id]))
-            changes[row.at].append(ProfileChange(units.show_id(shown[row.id]), *said))
-    reader.shown += shown.values()
+        shown, key = row.details["sources"][0] if "folds" in row.details else row.id, row.details.get("key")
+        key = None if key is None or key.startswith(UNKEYED) else key
+        changes[row.at].append(
+            ProfileChange(units.show_id(shown), key, row.text, texts.get(before.get(row.id, -1)))
+        )
+        reader.shown.append(shown)
     return [
         ProfileVersion(len(moments) - nth, units.moment(moment), some)
         for nth, (moment, some) in enumerate(reversed(changes.items()))
     ]
-
-
-def summary(reader: Reader, limit: int) -> Summary:
-    snapshot = reader.snapshot(Depth.HEADS)
-    listed = np.flatnonzero(selection.allowed(snapshot, {}, snapshot.claims))
-    kinds = snapshot.column("kind")[listed]
-    outdated = np.isin(snapshot.column("id")[listed], list(snapshot.claims.successors))
-    groups = []
-    for number in np.unique(kinds).tolist():
-        some: Array = listed[(kinds == number) & (~outdated | (KINDS[number] == "turn"))]
-        if len(some):
-            rows = reader.rows_at(snapshot, portrait.foremost(snapshot, some, limit))
-            groups.append(Group(KINDS[number], len(some), reader.memories(rows)))
-    groups.sort(key=lambda group: group.kind == "turn")
-    return Summary(sum(group.count for group in groups), groups)

@@ -4,71 +4,202 @@ Nothing stored says that a fact is outdated or confirmed. That is worked out her
 view can see, so a hidden successor changes nothing and forgetting one brings its predecessor back.
 """
 
-import math
-from bisect import insort
-from collections.abc import Callable, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import cached_property
+from itertools import islice
+from math import log2
 from typing import NamedTuple
 
-from tactful.access.model import Accounts, Label
-from tactful.storage.rows import Details
-from tactful.text.terms import has_han
+from tactful.access.model import Accounts
+from tactful.facts import changes
+from tactful.facts.claims import Claim, joint_confidence
+from tactful.facts.labels import MATTERS, SINGLE
 
-_RETRACTED = "not "
-NAMED_KEYS = ("location", "employer", "name", "occupation")
-"""Their values are names, which a later claim may refine or retract."""
+__all__ = ["Claim", "Claims", "joint_confidence"]
 
-
-class Claim(NamedTuple):
-    """What a keyed memory says. Claims sort oldest first."""
-
-    at: int
-    written: int
-    id: int
-    label: Label
-    key: str
-    value: str
-    confidence: float
-    sources: list[int]
-    folds: str | None = None
-    """ "note": it only restates its source. "duplicate": its first source restates its second."""
-
-    @classmethod
-    def read(cls, at: int, written: int, id: int, label: Label, details: Details) -> "Claim":
-        said = (details["key"], details["value"], details.get("confidence", 1.0))
-        cited = details.get("sources", [])[: details.get("cited")]
-        return cls(at, written, id, label, *said, cited, details.get("folds"))
-
-    @property
-    def shown_as(self) -> int:
-        return self.sources[0] if self.folds else self.id
+_CHANGEABLE = 60
+"""A change is compared with this many of the latest current claims on its topic."""
 
 
-@dataclass(slots=True)
+class Subject(NamedTuple):
+    """Claims bear on one another only within one of these."""
+
+    person: Hashable
+    """Their accounts. Unowned claims count as their home's."""
+    topic: str
+    """Or the key of a claim that has no topic."""
+    of_others: bool = False
+
+
+@dataclass(slots=True, eq=False)
 class _Run:
-    """Claims in a row that agree."""
+    """Claims that agree, while nothing has ended them."""
 
-    value: str
-    """The most exact of their values."""
-    claims: list[Claim] = field(default_factory=list)
-    news: list[int] = field(default_factory=list)
-    """The first of them, and each that made the value more exact."""
-    asides: list[Claim] = field(default_factory=list)
-    """Retractions of other values: leaving Acme says nothing against working at Initech."""
+    claims: list[Claim]
+    head: Claim
+    """Of those with the most exact value, the latest note, or else the first learned."""
+    successor: "_Run | None" = None
+    followers: list["_Run"] = field(default_factory=list)
 
-    @property
-    def spokesman(self) -> Claim:
-        """Of those with the most exact value, the latest note, or else the first learned."""
-        exact = [claim for claim in self.claims if claim.value == self.value]
-        return next((claim for claim in reversed(exact) if claim.folds or not claim.sources), exact[0])
+    def add(self, claim: Claim, *, refines: bool = False) -> bool:
+        """Returns whether it says something new."""
+        self.claims.append(claim)
+        refines = refines or (claim.key == self.head.key and len(claim.value) > len(self.head.value))
+        if refines or (claim.value == self.head.value and (claim.folds or not claim.sources)):
+            self.head = claim
+        return refines
+
+
+class Verdicts:
+    """What holds among the claims of one subject."""
+
+    def __init__(self, subject: Subject, claims: list[Claim]) -> None:
+        self.subject, self.claims = subject, claims
+        self.successors: dict[int, Claim] = {}
+        self.followers: dict[int, list[Claim]] = {}
+        self.repeats: dict[int, int] = {}
+        self.merged: dict[int, int] = {}
+        self.confirmed: dict[int, list[Claim]] = {}
+        self.news: list[Claim] = []
+        """Those that said something new at their time, oldest first."""
+        self._live: dict[_Run, None] = {}
+        self._runs: dict[int, _Run] = {}
+        self._by_key: defaultdict[str, list[_Run]] = defaultdict(list)
+        for claim in claims:
+            self._take(claim)
+        for claim in claims:
+            if claim.fact.verdict:
+                self._obey(claim)
+        for run in dict.fromkeys(self._runs.values()):
+            self._record(run)
+        self.current = [run.head for run in reversed(self._live)]
+        """The newest first."""
+        del self._runs, self._live, self._by_key
+
+    def is_own(self, claim: Claim) -> bool:
+        """A change whose topic is in doubt visits the others too."""
+        return _topic(claim) == self.subject.topic
+
+    def _take(self, claim: Claim) -> None:
+        if claim.folds == "duplicate":
+            duplicate, kept = claim.sources
+            self.repeats[claim.id] = self.merged[duplicate] = kept
+            agreeing = self.confirmed.setdefault(kept, [claim._replace(id=kept, sources=[])])
+            agreeing.append(claim._replace(id=duplicate, sources=[duplicate]))
+            return
+        if claim.folds == "verdict":
+            self.repeats[claim.id] = claim.shown_as
+            return
+        rivals = self._by_key[claim.key] = [run for run in self._by_key[claim.key] if not run.successor]
+        run = next((one for one in rivals if changes.agree(claim.key, one.head.value, claim.value)), None)
+        if run is None:
+            run = _Run([claim], claim)
+            self.news.append(claim)
+            for rival in rivals:
+                self._apply(run, rival, "ends" if changes.supersedes(claim, rival.head) else "follows")
+            rivals.append(run)
+        elif run.add(claim):
+            self.news.append(claim)
+        self._runs[claim.id] = run
+        self._live.pop(run, None)
+        effects = []
+        if claim.fact.change:
+            earlier = [one.head for one in islice(reversed(self._live), _CHANGEABLE)]
+            effects = list(changes.effects(claim, earlier[::-1]))
+        for target, effect in effects:
+            self._apply(run, self._runs[target.id], effect)
+        if claim.fact.tentative and self.is_own(claim):
+            self.repeats[claim.id] = claim.sources[0]  # It is never listed by itself, only as a sequel.
+        if self.is_own(claim) and (effects or not claim.fact.tentative):
+            self._live[run] = None
+
+    def _apply(self, later: _Run, earlier: _Run, effect: changes.Effect) -> None:
+        if effect == "follows":
+            earlier.followers.append(later)
+        else:
+            earlier.successor = later
+            self._live.pop(earlier, None)
+
+    def _obey(self, verdict: Claim) -> None:
+        """A language model's word on two claims counts where both are visible."""
+        action, *ids = verdict.fact.verdict
+        earlier, later = map(self._runs.get, ids)
+        if later is None and action in ("replace", "end"):
+            # It is under another topic. It is there, since a verdict is withdrawn with its later fact.
+            later = _Run([], verdict._replace(id=ids[1], folds=None))
+        if not earlier or not later or earlier is later or earlier.successor or later.head < earlier.head:
+            return
+        if action in ("replace", "end"):
+            self._apply(later, earlier, "ends")
+        elif not later.successor and self.is_own(later.head):
+            self._live.pop(later, None)
+            for claim in later.claims:
+                earlier.add(claim, refines=action == "refine" and claim is later.head)
+                self._runs[claim.id] = earlier
+            later.head = earlier.head
+
+    def _record(self, run: _Run) -> None:
+        head = run.head
+        if not self.is_own(head):
+            return
+        repeats = [claim for claim in run.claims if claim.sources and claim is not head]
+        if repeats and not head.folds:
+            self.confirmed[head.id] = [head, *repeats]
+        for claim in (*repeats, head) if head.folds else repeats:
+            self.repeats[claim.id] = head.shown_as
+        for claim in run.claims if run.successor or run.followers else ():
+            if run.successor:
+                self.successors[claim.id] = run.successor.head
+            self.followers[claim.id] = [one.head for one in run.followers if one is not run]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Claim]]:
+        """The current claims, by each name or relation of the one whom they tell of."""
+        found: dict[str, list[Claim]] = {}
+        for claim in self.current:
+            for handle in claim.fact.handles:
+                found.setdefault(handle, []).append(claim)
+        return found
+
+    @cached_property
+    def names(self) -> set[str]:
+        """By which its claims are looked up."""
+        if self.subject.of_others:
+            return set(self.by_name)
+        said = {(claim.label.owner, claim.called) for claim in self.current if claim.fact.matter}
+        return {name.casefold() for names in said if names[0] for name in names if name}
+
+    @cached_property
+    def in_family(self) -> list[Claim]:
+        return [claim for claim in self.current if claim.fact.in_family]
+
+    @cached_property
+    def foremost(self) -> list[Claim]:
+        """The current claims, those that a short profile should hold first."""
+
+        def worth(entry: tuple[int, Claim]) -> float:
+            nth, claim = entry
+            defining = claim.fact.matter == "allergy" or (claim.fact.matter in SINGLE and nth < _CHANGEABLE)
+            times = len(self.confirmed.get(claim.id, (claim,)))
+            return claim.confidence + defining / 2 - claim.fact.past / 2 + (log2(times) - log2(2 + nth)) / 10
+
+        return [claim for _, claim in sorted(enumerate(self.current), key=worth, reverse=True)]
 
 
 class Claims:
+    """The verdicts on all that one view can see. It never changes; `updated` makes the next."""
+
     def __init__(self, accounts: Callable[[str], Accounts], claims: Iterable[Claim] = ()) -> None:
         self._accounts = accounts
-        self.slots: dict[tuple[Hashable, str], list[Claim]] = {}
-        """Each person's claims for each key, oldest first. Unowned claims count as their home's."""
+        self.subjects: dict[Subject, Verdicts] = {}
+        self.by_id: dict[int, Claim] = {}
+        self.by_source: dict[int, tuple[Claim, ...]] = {}
+        """What was learned from each memory."""
+        self.named: dict[str, frozenset[Subject]] = {}
+        """Where the claims about each name are, in lower case."""
         self.successors: dict[int, int] = {}
         """For each outdated claim, and for the memory it was learned from, what replaced it."""
         self.repeats: dict[int, int] = {}
@@ -77,136 +208,123 @@ class Claims:
         """For each note that was merged into another, that other."""
         self.confirmed: dict[int, list[Claim]] = {}
         """For each memory that has repeats, itself and them."""
-        self.noted: dict[int, int] = {}
-        """For each claim that would be listed had it not been learned from a note, that note."""
-        self.news: set[int] = set()
-        """Among the repeats too, the claims that said something new at their time."""
-        self.changes = 0
-        self._outdating: dict[int, dict[str, Claim]] = {}
-        """For each source with an outdated claim, the successor under each key."""
-        self.add(claims)
-
-    def add(self, claims: Iterable[Claim]) -> None:
-        touched = set()
-        for claim in claims:
-            owner = claim.label.owner
-            slot = (claim.label.home if owner is None else self._accounts(owner), claim.key)
-            insort(self.slots.setdefault(slot, []), claim)
-            touched.add(slot)
-        for slot in touched:
-            held = self.slots[slot]
-            if len(held) > 1 or held[0].folds:
-                self._merge([claim for claim in held if claim.folds == "duplicate"])
-                self._settle([claim for claim in held if claim.folds != "duplicate"])
-                self.changes += 1
+        self._change(list(claims), [])
 
     def updated(self, added: Iterable[Claim], removed: Iterable[Claim] = ()) -> "Claims":
-        """The verdicts once these have come and gone. The old ones stay as they are, for their readers."""
-        gone = {claim.id for claim in removed}
-        kept = (claim for slot in self.slots.values() for claim in slot if claim.id not in gone)
-        return Claims(self._accounts, [*kept, *added])
+        """The verdicts once these have come and gone. Only their subjects are judged again."""
+        added, removed = list(added), [claim for claim in removed if claim.id in self.by_id]
+        if not added and not removed:
+            return self
+        new = copy(self)
+        vars(new).update({name: value.copy() for name, value in vars(self).items() if type(value) is dict})
+        new._change(added, [self.by_id[claim.id] for claim in removed])
+        return new
 
-    def is_listed(self, id: int) -> bool:
-        """Whether a profile shows it, itself or as the note that it was learned from."""
-        return id not in self.repeats or id in self.noted
+    def as_of(self, at: int) -> "Claims":
+        return Claims(self._accounts, (claim for claim in self.by_id.values() if claim.at <= at))
+
+    def _change(self, added: list[Claim], removed: list[Claim]) -> None:
+        arrivals: dict[Subject, list[Claim]] = {one: [] for claim in removed for one in self._subjects(claim)}
+        gone = {claim.id for claim in removed}
+        for claim in removed:
+            del self.by_id[claim.id]
+            for source in claim.sources[:1]:
+                self.by_source[source] = tuple(one for one in self.by_source[source] if one.id != claim.id)
+        for claim in added:
+            self.by_id[claim.id] = claim
+            for subject in self._subjects(claim):
+                arrivals.setdefault(subject, []).append(claim)
+            if claim.sources and claim.folds in (None, "note"):
+                self.by_source[claim.sources[0]] = (*self.by_source.get(claim.sources[0], ()), claim)
+        sources = {id for claim in (*added, *removed) for id in claim.sources[:1]} & self.successors.keys()
+        for subject, new in arrivals.items():
+            old = self.subjects.pop(subject, None)
+            kept = [claim for claim in old.claims if claim.id not in gone] if old else []
+            verdicts = Verdicts(subject, sorted([*kept, *new]))
+            if verdicts.claims:
+                self.subjects[subject] = verdicts
+            sources |= self._replace(old, verdicts)
+        for source in sources:
+            self._judge_source(source)
+
+    def _replace(self, old: Verdicts | None, new: Verdicts) -> set[int]:
+        """Returns the sources of the claims that were or are outdated."""
+        for name in ("successors", "repeats", "merged", "confirmed"):
+            held = getattr(self, name)
+            for id in getattr(old, name) if old else ():
+                held.pop(id, None)
+            fresh = getattr(new, name)
+            held.update({id: one.shown_as for id, one in fresh.items()} if name == "successors" else fresh)
+        had, subject = old.names if old else set(), frozenset([new.subject])
+        for name in had ^ new.names:
+            self.named[name] = self.named.get(name, frozenset()) ^ subject
+        outdated = (self.by_id.get(id) for id in (*(old.successors if old else ()), *new.successors))
+        return {id for claim in outdated if claim for id in claim.sources[:1]}
+
+    def _judge_source(self, source: int) -> None:
+        """One turn may make several claims. It is outdated while any is, by the latest successor."""
+        # A note that was said again is the source of an old claim and of a current one.
+        latest = {claim.key: claim for claim in sorted(self.by_source.get(source, ()))}
+        own = [self.by_id[source]] if source in self.by_id else []
+        if newer := [one for claim in (*own, *latest.values()) if (one := self.successor(claim))]:
+            self.successors[source] = max(newer).shown_as
+        else:
+            self.successors.pop(source, None)
+
+    def _subjects(self, claim: Claim) -> list[Subject]:
+        """Its own first."""
+        owner, fact = claim.label.owner, claim.fact
+        person = claim.label.home if owner is None else self._accounts(owner)
+        topics = dict.fromkeys([_topic(claim), *(MATTERS[matter][0] for matter in fact.near)])
+        return [Subject(person, topic, bool(fact.handles)) for topic in topics]
+
+    def verdicts(self, claim: Claim) -> Verdicts:
+        return self.subjects[self._subjects(claim)[0]]
+
+    def of(self, person: Accounts, *, of_others: bool = False) -> Mapping[str, Verdicts]:
+        """By topic, what a person said of themself or of others."""
+        found = (self.subjects.get(Subject(person, topic, of_others)) for topic, _ in MATTERS.values())
+        return {verdicts.subject.topic: verdicts for verdicts in found if verdicts}
+
+    def successor(self, claim: Claim) -> Claim | None:
+        return self.verdicts(claim).successors.get(claim.id)
+
+    def within(self, id: int) -> list[Claim]:
+        """The claim with this id, and those learned from it."""
+        return [*([self.by_id[id]] if id in self.by_id else []), *self.by_source.get(id, ())]
 
     def replacements(self, ids: Iterable[int]) -> list[int]:
         """All that has outdated any of these. A turn has a successor for each of its outdated facts."""
-        return [one.shown_as for id in ids for one in self._outdating.get(id, {}).values()]
+        outdated = (claim for id in ids if id in self.successors for claim in self.within(id))
+        return [newer.shown_as for claim in outdated if (newer := self.successor(claim))]
 
-    def as_of(self, at: int) -> "Claims":
-        return Claims(self._accounts, (one for slot in self.slots.values() for one in slot if one.at <= at))
+    def sequels(self, claim: Claim, *, doubtful: bool = True) -> list[Claim]:
+        """The later statements that it must never be shown without, oldest first.
 
-    def _merge(self, marks: list[Claim]) -> None:
-        agreeing: dict[int, list[Claim]] = {}
-        for mark in marks:
-            duplicate, kept = mark.sources
-            self.repeats[mark.id] = self.merged[duplicate] = kept
-            first = [mark._replace(id=kept, sources=[])]
-            agreeing.setdefault(kept, first).append(mark._replace(id=duplicate, sources=[duplicate]))
-        self.confirmed.update(agreeing)
+        `doubtful` ones speak of no change, but are on the same matter.
+        """
+        found, waiting = {claim.id: claim}, [claim]
+        while waiting:
+            for later in self._next(one := waiting.pop(), doubtful and one is claim):
+                if later.id not in found:
+                    found[later.id] = later
+                    waiting.append(later)
+        del found[claim.id]
+        # Of a long chain, the links that are outdated themselves add nothing.
+        return sorted(one for one in found.values() if not self.successor(one))
 
-    def _settle(self, slot: list[Claim]) -> None:
-        for claim in slot:
-            for verdicts in (self.repeats, self.confirmed, self.noted):
-                verdicts.pop(claim.id, None)
-            self.news.discard(claim.id)
-            if claim.id in self.successors:
-                self._outdate(claim, None)
-        runs = _runs(slot)
-        for run in runs:
-            self._fold(run)
-        for run, newer in pairwise(runs):
-            successor = newer.spokesman
-            for claim in (*run.claims, *run.asides):
-                self._outdate(claim, successor)
-        # A note that was said again is the source of an old claim and of a current one.
-        for claim in runs[-1].claims if len(runs) > 1 else ():
-            self._outdate(claim, None)
-
-    def _fold(self, run: _Run) -> None:
-        head = run.spokesman
-        self.news.update(run.news)
-        repeats = [claim for claim in run.claims if claim.sources and claim is not head]
-        self.repeats.update({claim.id: head.shown_as for claim in repeats})
-        if repeats and not head.folds:
-            self.confirmed[head.id] = [head, *repeats]
-        for claim in (head, *run.asides):
-            if claim.folds:
-                self.repeats[claim.id] = self.noted[claim.id] = claim.shown_as
-
-    def _outdate(self, claim: Claim, successor: Claim | None) -> None:
-        """One turn may make several claims. It is outdated while any is, by the latest successor."""
-        for id in (claim.id, *claim.sources[:1]):
-            by_key = self._outdating.setdefault(id, {})
-            by_key.pop(claim.key, None)
-            if successor:
-                by_key[claim.key] = successor
-            if by_key:
-                self.successors[id] = max(by_key.values()).shown_as
-            else:
-                del self._outdating[id]
-                self.successors.pop(id, None)
+    def _next(self, claim: Claim, doubtful: bool) -> Iterator[Claim]:
+        verdicts = self.verdicts(claim)
+        if successor := verdicts.successors.get(claim.id):
+            yield successor
+            return
+        yield from verdicts.followers.get(claim.id, ())
+        if doubtful and claim.fact.matter:
+            later = [
+                one for one in verdicts.current[:_CHANGEABLE] if one.at > claim.at and one.key != claim.key
+            ]
+            yield from filter(None, [changes.restatement(claim, later)])
 
 
-def _runs(slot: list[Claim]) -> list[_Run]:
-    runs: list[_Run] = []
-    for claim in slot:
-        run = runs[-1] if runs else None
-        if run and _agree(claim.key, run.value, claim.value):
-            if len(claim.value) > len(run.value):
-                run.value = claim.value
-                run.news.append(claim.id)
-            run.claims.append(claim)
-        elif run and _retracts_another(claim, run.value):
-            run.asides.append(claim)
-        else:
-            runs.append(_Run(claim.value, [claim], [claim.id]))
-    return runs
-
-
-def _retracts_another(claim: Claim, current: str) -> bool:
-    return (
-        claim.key in NAMED_KEYS
-        and claim.value.startswith(_RETRACTED)
-        and not _agree(claim.key, current, claim.value.removeprefix(_RETRACTED))
-    )
-
-
-def _agree(key: str, one: str, other: str) -> bool:
-    """Whether two values are equal, or one refines the other."""
-    if one == other:
-        return True
-    if key not in NAMED_KEYS or one.startswith(_RETRACTED) or other.startswith(_RETRACTED):
-        return False
-    vague, exact = sorted((one, other), key=len)
-    if key == "location":  # By whole parts, since New York is not in York.
-        return (
-            exact.startswith(vague) or exact.endswith(vague) if has_han(vague) else vague in exact.split(", ")
-        )
-    space = "" if has_han(vague) else " "
-    return exact.endswith(space + vague) if key == "occupation" else exact.startswith(vague + space)
-
-
-def joint_confidence(claims: Iterable[Claim]) -> float:
-    return round(1 - math.prod(1 - claim.confidence for claim in claims), 6)
+def _topic(claim: Claim) -> str:
+    return MATTERS[claim.fact.matter][0] if claim.fact.matter else f"key {claim.key}"

@@ -1,68 +1,71 @@
-"""Later words that may take back a fact or a plan, in a way that no rule reads as a new one.
-
-"The Rome trip is cancelled" states nothing, so the flight stays upcoming. A prompt should hold both.
-"""
+""" "Never mind, forget I said that": archiving what a person takes back in chat."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from tactful.facts.reconcile import NAMED_KEYS, Claims
-from tactful.index import selection
-from tactful.index.arrays import Array, largest
-from tactful.index.layout import TURN
-from tactful.index.snapshot import Snapshot
-from tactful.index.speakers import spoken_by
-from tactful.inputs import Filters
-from tactful.ranking import bm25
+from tactful.engine.change import Change
+from tactful.facts.classifier import Classifier
+from tactful.facts.conversation import same_speaker
+from tactful.facts.statements import sentences
+from tactful.storage import memories, threads
 from tactful.storage.rows import Row
-from tactful.text.terms import terms
-from tactful.text.wording import change_terms
+from tactful.text import voice
+from tactful.text.subject_words import subject_words
 
-_MOST = 3
-# The share of a claim's words, by rarity, that a turn must hold beside a word of change.
-_ENOUGH = 0.3
-
-
-def afterthoughts(snapshot: Snapshot, filters: Filters, claims: Claims, told: Sequence[Row]) -> Array:
-    """For the asker's facts and plans, the positions of their latest turns that seem to change one."""
-    topics = [(row, topic) for row in told if (topic := _topic(row))]
-    if not topics:
-        return np.empty(0, np.intp)
-    wanted = {term: nth for nth, term in enumerate(dict.fromkeys(t for _, topic in topics for t in topic))}
-    matches, at, written = snapshot.postings(list(wanted)), snapshot.column("at"), snapshot.column("written")
-    rarity = bm25.idf(np.bincount(matches.which, minlength=len(wanted)), len(snapshot) + bm25.UNSEEN)
-    changing, of_plan = np.zeros(len(snapshot), bool), np.zeros(len(wanted), bool)
-    changing[snapshot.postings(change_terms()).rows] = True
-    of_plan[[wanted[term] for row, topic in topics if row.label.kind == "intention" for term in topic]] = True
-    matches = matches.only(changing[matches.rows] | of_plan[matches.which])
-    own = spoken_by(snapshot.column("owner")[matches.rows], snapshot.asker)
-    own &= (snapshot.column("kind")[matches.rows] == TURN) & ~snapshot.column("assistant")[matches.rows]
-    matches = matches.only(own & selection.allowed(snapshot, filters, claims)[matches.rows])
-    if not len(matches.rows):
-        return np.empty(0, np.intp)
-    rows, places = np.unique(matches.rows, return_inverse=True)
-    changes, found = changing[rows], set[int]()
-    for row, topic in topics:
-        weights, which = np.zeros(len(wanted)), [wanted[term] for term in topic]
-        weights[which] = rarity[which] / rarity[which].sum()
-        share = np.bincount(places, weights[matches.which])
-        # A plan that is named in full again has probably moved, whatever the wording.
-        fits = (changes & (share >= _ENOUGH)) | ((share > 0.999) & (row.label.kind == "intention"))
-        later = rows[fits]
-        if len(later := later[at[later] >= row.at]):
-            later = later[~np.isin(snapshot.column("id")[later], row.details.get("sources", []))]
-            found.update(later[largest([at[later], written[later]], 1)].tolist())
-    chosen = np.array(sorted(found), np.intp)
-    latest: Array = chosen[largest([at[chosen], written[chosen]], _MOST)]
-    return latest
+_SURE = 0.8
+_MINUTE = 60 * 10**6
+_JUST_SAID, _ONE_BREATH = 60 * _MINUTE, 3 * _MINUTE
+_LONGEST_RUN = 4
+_OF_FORGETTING = (
+    "forget scratch strike ignore disregard delete erase remove wipe drop remember save store record memory "
+    "mind nvm said told mention part message earlier 忘掉 忘记 删掉 删除 撤回 记住 记录 记忆 别记 刚才 刚刚 "
+    "之前 那条 那句 没说 算了"
+)
 
 
-def _topic(row: Row) -> list[int]:
-    """The terms of what a learned claim is about: "acme" of `employer`, "flying to rome" of a plan."""
-    slot, _, rest = row.details.get("key", "").partition(":")
-    # Tastes are left out: their words are common, and turn up beside a word of change by chance.
-    if "sources" not in row.details or (slot not in NAMED_KEYS and row.label.kind != "intention"):
-        return []
-    words = row.text if slot == "said" else rest or row.details.get("value", "")
-    return list(dict.fromkeys(terms(words)))
+def request(turn: Row, classify: Classifier) -> str | None:
+    """The sentence in which a turn asks to have something forgotten, unless that has been seen to."""
+    if turn.label.kind != "turn" or turn.details.get("scene") == "working" or "retracted" in turn.details:
+        return None
+    asking = (one for one in sentences(turn.text) if voice.has("forget", one))
+    return next((one for one in asking if classify(one).acts["forget"] >= _SURE), None)
+
+
+def referred(turn: Row, sentence: str, history: Sequence[Row], classify: Classifier) -> list[Row]:
+    """The speaker's own turns that the request names or, if it names none, what they have just said."""
+    own = [row for row in history if same_speaker(row, turn) and "retracted" not in row.details]
+    named = set(subject_words(sentence)).difference(*map(subject_words, _OF_FORGETTING.split()))
+    if found := [
+        row for row in own if named and 2 * len(named.intersection(subject_words(row.text))) >= len(named)
+    ]:
+        return found
+    before = sentences(turn.text.partition(sentence)[0])
+    if any(classify(one).acts["idle"] + classify(one).acts["forget"] < 0.5 for one in before):
+        return []  # It is in this very turn.
+    run: list[Row] = []
+    for row in history:
+        if not same_speaker(row, turn):
+            if run:
+                break
+        elif "retracted" in row.details or len(run) == _LONGEST_RUN:
+            break
+        elif (run[-1].at - row.at <= _ONE_BREATH) if run else (turn.at - row.at <= _JUST_SAID):
+            run.append(row)
+            labels = classify(row.text)
+            if labels.acts["idle"] < 0.5 and subject_words(row.text):
+                break
+        else:
+            break
+    return run
+
+
+def archive(change: Change, ids: Sequence[int]) -> int:
+    """Archive turns with their replies, and withdraw what was learned from them. Their home is locked."""
+    turns = [row for row in memories.fetch(change.tx, ids).values() if row.label.home in change.homes]
+    rows = [row for row in (*turns, *threads.replies_to(change.tx, turns)) if "retracted" not in row.details]
+    for row in rows:
+        row.archived = row.details["retracted"] = True
+    change.save(rows)
+    change.withdraw(rows, "relabelled")
+    if rows:
+        change.record("update", [row.id for row in rows], "archived on request")
+    return len(rows)

@@ -13,7 +13,7 @@ def schedule(engine: Engine) -> None:
     _finish_scrub(engine)  # One that an earlier process had to leave.
     engine.background.every(2, "record reads", lambda: write_down_reads(engine))
     engine.background.every(0.5, "finish an erasure", lambda: _finish_scrub(engine))
-    engine.background.every(5, "embed stored text", lambda: vectors.backfill(engine))
+    engine.background.every(1, "embed stored text", lambda: vectors.backfill(engine))
     engine.background.every(10, "trim the cache", lambda: engine.index.trim())
     engine.background.every(600, "trim the audit log", lambda: audit_log.trim(engine))
     engine.journal.write_down = lambda: engine.background.attempt(

@@ -12,7 +12,7 @@ from tactful.engine import audit_log, identity, vectors
 from tactful.engine.core import Engine
 from tactful.engine.identity import Suggestion
 from tactful.errors import Error, Unavailable
-from tactful.facts import knowledge, llm_extraction, rules
+from tactful.facts import extraction, knowledge, llm_extraction
 from tactful.jobs import upkeep
 from tactful.jobs.queue import FAILED_AFTER, Queue
 from tactful.jobs.tasks import Counts
@@ -64,7 +64,7 @@ class Dreamer:
     def __init__(self, engine: Engine) -> None:
         self._engine, settings = engine, engine.settings
         self._ultra = settings.mode == "ultra"
-        tasks = [] if settings.mode == "lite" else [rules.FACTS]
+        tasks = [] if settings.mode == "lite" else [extraction.FACTS]
         if self._ultra:
             tasks += [knowledge.FILING, upkeep.MERGING]
         if tasks and (settings.llm_url or settings.llm_model):
@@ -83,7 +83,7 @@ class Dreamer:
     def dream(self, skip_unreadable: bool) -> Dream:
         engine, counts = self._engine, Counts()
         audit_log.write_down_reads(engine)
-        with suppress(Unavailable):  # The embedder has logged it, and rules can learn without vectors.
+        with suppress(Unavailable):  # The embedder has logged it, and facts are learned without vectors.
             vectors.backfill(engine)
         sound = [task for task in self._tasks if finish(Queue(engine, task), counts, skip_unreadable)]
         failing = len(sound) < len(self._tasks)
@@ -99,8 +99,9 @@ class Dreamer:
         found = []
         with self._engine.space.read() as (tx, _):
             for task in self._tasks:
-                for state in jobs.behind(tx, task.name, None):
-                    if (waiting := len(jobs.backlog(tx, state.home, state.progress))) or state.attempts:
+                for state in jobs.behind(tx, task.name, task.version or None):
+                    since = state.progress if task.timed or state.era == task.version else 0
+                    if (waiting := len(jobs.backlog(tx, state.home, since))) or state.attempts:
                         found.append(_describe(task.name, state, waiting))
         return sorted(found, key=lambda job: (-job.attempts, job.task, job.room or "", job.home))
 

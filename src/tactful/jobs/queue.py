@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from tactful import units
+from tactful import forks, units
 from tactful.engine import vectors
 from tactful.engine.change import changing
 from tactful.engine.core import Engine
@@ -53,10 +53,18 @@ class Queue:
         self.engine, self.task = engine, task
         self.worker = units.new_id()
         self.stopped = False
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        self.worker = units.new_id()
 
     @property
     def era(self) -> int:
-        return units.now() // related.step(self.engine.settings.half_life) if self.task.timed else 0
+        return (
+            units.now() // related.step(self.engine.settings.half_life)
+            if self.task.timed
+            else self.task.version
+        )
 
     def behind(self) -> list[JobState]:
         with self.engine.space.read() as (tx, _):

@@ -41,14 +41,17 @@ class Task:
     """It follows use and time too, not only new words."""
     whole: bool = False
     """It judges a home as a whole, so one changed row is enough to name the home."""
+    version: int = 0
+    """When it is raised, the task reads every row again."""
 
 
 def teaches(row: Row, now: int) -> bool:
-    """Nothing is learned from a secret, a document or what was itself learned."""
+    """Nothing is learned from a secret, a document, what was itself learned, or what was taken back."""
     return (
         row.label.sensitivity < SECRET
         and "sources" not in row.details
         and row.details.get("origin") != DOCUMENT
+        and not (row.archived and "retracted" in row.details)
         and (row.expires is None or row.expires > now)
     )
 
@@ -56,9 +59,13 @@ def teaches(row: Row, now: int) -> bool:
 def in_own_voice(row: Row) -> bool:
     """In a person's own home, an imported chat holds other people's words too."""
     owner, speaker = (row.label.owner or "").casefold(), (row.speaker or "").casefold()
-    # Namesakes are common among an import's contacts, so only there must the whole name match.
-    named = speaker == owner or ("origin" not in row.details and speaker.startswith(f"{owner} "))
-    return row.details.get("role") != "assistant" and bool(owner) and named
+    if row.by_assistant or not owner or speaker == owner:
+        return speaker == owner and not row.by_assistant
+    # Namesakes are common among an import's contacts, so there the whole name must match. In the DM of an
+    # id such as `qq:1`, a name can only be what its person is called.
+    return "origin" not in row.details and (
+        speaker.startswith(f"{owner} ") or not owner.isalpha() or owner == "local"
+    )
 
 
 def called(row: Row) -> str:

@@ -79,7 +79,7 @@ def _attempt(queue: Queue, batch: list[Share], counts: Counts, setbacks: _Setbac
         return False
     except Exception as error:
         code = str(getattr(error, "code", ""))
-        if not (skipping and code == "llm_bad_output"):
+        if not (code == "llm_filtered" or (skipping and code == "llm_bad_output")):
             setbacks.add(batch, code)
         elif sum(len(share.ids) for share in batch) == 1:  # Each failure halves the batch, down to this.
             with suppress(Lost):

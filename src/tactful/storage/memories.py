@@ -113,6 +113,13 @@ def delete(tx: Tx, rows: Sequence[Row]) -> None:
     )
 
 
+def detach(tx: Tx, row: Row) -> None:
+    """Part a learned row from its sources, and from its earlier wordings, which quote them."""
+    pairs = [(tx.space, source, row.id) for source in row.details["sources"]]
+    tx.db.run_many("DELETE FROM sources WHERE space = ? AND source = ? AND memory = ?", pairs)
+    tx.db.run("DELETE FROM revisions WHERE space = ? AND memory = ?", [tx.space, row.id])
+
+
 def release_sources(tx: Tx, ids: list[int]) -> None:
     """For deleted rows, once what was learned from them has gone or stands by itself."""
     tx.db.run("DELETE FROM sources WHERE space = ? AND source IN [?]", [tx.space, ids])

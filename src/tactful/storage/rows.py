@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from tactful import units
 from tactful.access.model import Label
-from tactful.records import Kind, Role, Scene
+from tactful.records import Kind, Role, Scene, Topic
 
 PROFILE_KINDS: tuple[Kind, ...] = ("profile", "preference")
 DOCUMENT = "document"
@@ -50,8 +50,19 @@ class Details(TypedDict, total=False):
     due: int
     until: int
     """The end of the period that starts at `due`."""
-    folds: Literal["note", "duplicate"]
-    """Set on a learned row that is never listed."""
+    folds: Literal["note", "duplicate", "verdict"]
+    """On a learned row that is never listed: it restates a note, merges two, or is a model's verdict."""
+    topic: Topic
+    about: str
+    fact: dict[str, Any]
+    """A `facts.record.Fact`."""
+    corrected: bool
+    whole: str
+    """Its text as it was said, when sentences that were forgotten as facts have been cut from `text`."""
+    silent: bool
+    """Every sentence has been cut."""
+    retracted: bool
+    """Its speaker asked in chat to have it forgotten."""
     forgotten: list[str]
     """What was learned from it and then forgotten."""
     worth: list[float]

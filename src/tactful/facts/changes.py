@@ -1,0 +1,138 @@
+"""What a later statement does to an earlier one by the same person: ends it, follows it, or nothing.
+
+Ending a fact that still holds loses it from every prompt, so that needs good evidence. With less, the later
+one only follows the earlier: both stay, and the earlier is never shown alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from tactful.facts.claims import Claim
+from tactful.facts.labels import SINGLE
+from tactful.text.slots import GONE, is_region
+from tactful.text.terms import has_han
+from tactful.units import FOREVER
+
+Effect = Literal["ends", "follows"]
+
+NAMED_KEYS = ("location", "employer", "name", "occupation")
+"""Their values are names, which a later claim may refine or take back."""
+
+# Closeness that is enough to end a fact, and to follow one.
+_SURE, _SURE_OF_A_PLAN, _LIKELY = 0.55, 0.33, 0.22
+_CLEAR_LEAD = 0.1
+_MOST_FOLLOWED = 2
+_FEW = 2
+# A later statement that speaks of no change is on the same thing from this closeness on.
+_RESTATED, _RESTATED_AMONG_MANY = 0.35, 0.7
+_MANY = ("tastes", "plans", "background", "things", "family")
+# Being told that an allergy is over when it is not does harm, so meaning alone never ends these.
+_GUARDED = ("health", "allergy")
+
+
+def agree(key: str, one: str, other: str) -> bool:
+    """Whether two values are equal, or one refines the other."""
+    if one == other:
+        return True
+    if key not in NAMED_KEYS or one.startswith(GONE) or other.startswith(GONE):
+        return False
+    vague, exact = sorted((one, other), key=len)
+    if key == "location":  # By whole parts, since New York is not in York.
+        return (
+            exact.startswith(vague) or exact.endswith(vague) if has_han(vague) else vague in exact.split(", ")
+        )
+    space = "" if has_han(vague) else " "
+    return exact.endswith(space + vague) if key == "occupation" else exact.startswith(vague + space)
+
+
+def supersedes(later: Claim, earlier: Claim) -> bool:
+    """For two claims with one key, whose values do not agree."""
+    if later.key not in NAMED_KEYS:
+        return True
+    if later.value.startswith(GONE):  # Leaving Acme says nothing against working at Initech.
+        return agree(later.key, earlier.value, later.value.removeprefix(GONE))
+    if later.key == "location" and later.sources and not later.fact.change:
+        return is_region(later.value) == is_region(earlier.value)
+    return True
+
+
+def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
+    """What a statement of change does to the claims that were current when it was made."""
+    fact = change.fact
+    candidates = [one for one in earlier if _may_change(change, one)]
+    if referred := [one for one in candidates if fact.refers in one.sources]:
+        yield referred[-1], "ends" if len(referred) == 1 and _is_final(change, referred[-1]) else "follows"
+        return
+    if fact.matter in SINGLE:
+        for one in (one for one in candidates if one.fact.matter == fact.matter):
+            keeps_trade = one.key == "occupation" and change.key == "employer"
+            yield one, "ends" if fact.ends and not (keeps_trade or fact.tentative) else "follows"
+        candidates = [one for one in candidates if one.fact.matter != fact.matter]
+    yield from _by_closeness(change, candidates)
+
+
+def _may_change(change: Claim, one: Claim) -> bool:
+    if one.fact.past or one.until < change.at or one.sources[:1] == change.sources[:1]:
+        return False
+    if change.fact.handles and not same_subject(change, one):
+        return False
+    if one.key == change.key:
+        return False  # Their values have decided.
+    return not (one.fact.ends and one.fact.matter == "plans")
+
+
+def same_subject(one: Claim, other: Claim) -> bool:
+    """A name decides where both have one, since a person may have two sisters."""
+    ours, theirs = one.fact.handles, other.fact.handles
+    return ours[0] == theirs[0] if len(ours) == len(theirs) == 2 else not set(ours).isdisjoint(theirs)
+
+
+def _by_closeness(change: Claim, candidates: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
+    ranked = sorted(((closeness(change, one), one) for one in candidates), reverse=True)
+    alike = sum(one.fact.matter == change.fact.matter for one in candidates)
+    for nth, (close, one) in enumerate(ranked[:_MOST_FOLLOWED]):
+        same_matter = one.fact.matter == change.fact.matter
+        leads = nth == 0 and (len(ranked) == 1 or close - ranked[1][0] >= _CLEAR_LEAD)
+        named = one.fact.matter not in _GUARDED or _shared(change, one)
+        sure = _SURE_OF_A_PLAN if one.fact.matter == "plans" else _SURE
+        if leads and close >= sure and named and same_matter and _is_final(change, one):
+            yield one, "ends"
+            return
+        if close >= max(_LIKELY, ranked[0][0] - 2 * _CLEAR_LEAD) or (same_matter and alike <= _FEW):
+            yield one, "follows"
+
+
+def restatement(earlier: Claim, later: Sequence[Claim]) -> Claim | None:
+    """Of later claims that speak of no change, the newest first, one that may bear on this all the same."""
+    fact = earlier.fact
+    alike = [
+        one
+        for one in later
+        if one.fact.matter == fact.matter
+        and not one.fact.past
+        and (not fact.handles or same_subject(one, earlier))
+    ]
+    if not alike or fact.matter in SINGLE:
+        return next(iter(alike), None)
+    close, nearest = max((closeness(one, earlier), one) for one in alike)
+    return nearest if close >= (_RESTATED_AMONG_MANY if fact.matter in _MANY else _RESTATED) else None
+
+
+def _is_final(change: Claim, one: Claim) -> bool:
+    """A plan that moves to another day is replaced as surely as one that is cancelled."""
+    return change.fact.ends or (one.fact.matter == "plans" and change.due != FOREVER)
+
+
+def _shared(one: Claim, other: Claim) -> int:
+    return len(set(one.fact.words).intersection(other.fact.words))
+
+
+def closeness(later: Claim, earlier: Claim) -> float:
+    """How surely two claims are on one thing: about 0 for unrelated ones, and 1 for plain cases."""
+    same_day = later.due != FOREVER and later.fact.ends and later.due == earlier.due
+    return (
+        later.fact.likeness(earlier.fact)
+        + (0, 0.25, 0.35)[min(_shared(later, earlier), 2)]
+        + 0.1 * (later.fact.matter == earlier.fact.matter)
+        + 0.15 * same_day
+    )

@@ -1,0 +1,73 @@
+"""What a learned fact keeps beside its sentence, so that it can be reconciled without reading any text."""
+
+import hashlib
+from collections.abc import Sequence
+from math import cos, pi
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tactful.facts.labels import matter_of_key
+from tactful.storage.rows import Details
+from tactful.text.gist import gist
+
+EXTRACTOR = 2
+"""Raise it when the classifier or what is kept changes, and every store learns its facts again."""
+ORIGIN = "rules"
+"""The `origin` of what is learned with no language model."""
+HANDLE = "handle:"
+"""Opens the key of a fact in which someone names another account of theirs."""
+UNKEYED = "said:"
+"""Opens the key of a fact that fills no slot, which only its own repeats share."""
+
+_SKETCH_BITS = 384
+
+
+class Fact(NamedTuple):
+    extractor: int = 1
+    matter: str | None = None
+    near: Sequence[str] = ()
+    """For a change, other matters that it may be to."""
+    handles: Sequence[str] = ()
+    """If it tells of someone else: their name and their relation, as far as it gives them."""
+    change: bool = False
+    ends: bool = False
+    past: bool = False
+    delicate: bool = False
+    tentative: bool = False
+    """It counts only if it changes another claim."""
+    in_family: bool = False
+    """It tells of a relative, and so of the speaker's own family too."""
+    words: Sequence[int] = ()
+    """Its `subject_words`."""
+    sketch: str = ""
+    """The signs of its centred vector, in hexadecimal."""
+    refers: int = 0
+    """For a change that names no subject, the turn that it follows."""
+    verdict: Sequence[Any] = ()
+    """A language model's: its action, the id of the earlier fact, and that of the later."""
+
+    @classmethod
+    def of(cls, details: Details) -> "Fact":
+        """A keyed note, or a fact of the first extractor, has only its key to go by."""
+        if "fact" in details:
+            return cls(**details["fact"])
+        return cls(matter=matter_of_key(details.get("key", "")))
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+    def likeness(self, other: "Fact") -> float:
+        """About the cosine of the two centred vectors; 0 if either is unknown."""
+        if not self.sketch or len(self.sketch) != len(other.sketch):
+            return 0.0
+        return cos(pi * (int(self.sketch, 16) ^ int(other.sketch, 16)).bit_count() / (4 * len(self.sketch)))
+
+
+def sketch(centred: NDArray[np.float32]) -> str:
+    return np.packbits(centred[:_SKETCH_BITS] > 0).tobytes().hex()
+
+
+def unkeyed(text: str) -> str:
+    return UNKEYED + hashlib.blake2b(gist(text).encode(), digest_size=8).hexdigest()

@@ -1,0 +1,194 @@
+"""The sentences of a message in which its sender discloses something lasting, kept in their own words."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import islice
+
+from tactful.facts.classifier import READ_CHARS, Classifier, Labels
+from tactful.facts.labels import HARMLESS, MATTERS
+from tactful.text import people, voice
+from tactful.text.dates import Period, find_periods
+from tactful.text.people import Person
+from tactful.text.slots import Slot, find_slot
+from tactful.text.subject_words import subject_words
+
+_MOST_SENTENCES = 60
+_LONGEST_SENTENCE = 2 * READ_CHARS
+_MOST_CLAUSES = 8
+# How likely it must be that a sentence discloses something.
+_SURE, _SURE_OF_A_QUESTION, _SURE_WITH_A_SLOT = 0.6, 0.85, 0.3
+_MAY_CHANGE = 0.25
+_CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_FURTHEST_UNSTATED_YEAR = timedelta(days=300)
+# What holds of a relative in these matters is part of the speaker's own life.
+_SHARED_MATTERS = ("partner", "family", "pets", "plans")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    matter: str
+    confidence: float
+    near: tuple[str, ...] = ()
+    """For a change, other matters that it may be to."""
+    about: Person | None = None
+    by_pronoun: bool = False
+    """It tells of "he" or "she", whom an earlier sentence must have named."""
+    slot: Slot | None = None
+    due: Period | None = None
+    change: bool = False
+    ends: bool = False
+    past: bool = False
+    delicate: bool = False
+    harmless: bool = False
+    tentative: bool = False
+    """It may be a mere remark, and so counts only if it changes something that is known."""
+    elliptical: bool = False
+    """A change that names no subject of its own: "turns out I'm not"."""
+
+
+def sentences(text: str) -> list[str]:
+    """Those that `statements` may ask the classifier about first."""
+    spans = islice(voice.own_sentences(text), _MOST_SENTENCES)
+    return [text[start:end] for start, end in spans if 1 < end - start <= _LONGEST_SENTENCE]
+
+
+def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
+    """Whether it says that the text beside it is borrowed: translated, pasted, drafted or played."""
+    if voice.has("frame", sentence) or classify(sentence).acts["frame"] > sure:
+        return True
+    lead, *rest = re.split(r": |：", sentence, maxsplit=1)
+    return bool(rest) and classify(f"{lead}:").acts["frame"] > 0.8
+
+
+def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
+    found: list[Statement] = []
+    said = sentences(text)
+    for nth, sentence in enumerate(said):
+        if is_frame(sentence, classify):
+            closes = nth == len(said) - 1 and text.rstrip().endswith(sentence) and sentence[-1] not in ":："
+            return [] if closes or voice.has("points_back", sentence) else found
+        if voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2]):
+            continue
+        for one in _in_sentence(sentence, at, classify):
+            earlier = next((other.about for other in reversed(found) if other.about), None)
+            found.append(replace(one, about=earlier, by_pronoun=False) if one.by_pronoun and earlier else one)
+    return list({one.text: one for one in found}.values())
+
+
+def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[Statement]:
+    labels = classify(sentence)
+    if not _discloses(sentence, labels):
+        if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
+            yield replace(one, tentative=True, slot=None)
+        return
+    clauses = _clauses(sentence, classify)
+    for clause in clauses:
+        one = _statement(clause, classify(clause), at)
+        if len(clauses) > 1 and classify(clause).states < _SURE:
+            one = replace(one, confidence=round(labels.states, 2))
+        if one.matter != "style" or not voice.has("one_off", sentence):
+            yield replace(one, harmless=True) if _is_harmless(one, classify) else one
+
+
+def _discloses(sentence: str, labels: Labels) -> bool:
+    if sentence.endswith(("?", "？")):
+        return labels.states >= _SURE_OF_A_QUESTION
+    if labels.states >= _SURE_WITH_A_SLOT and (slot := find_slot(sentence, labels.matter)):
+        return labels.states >= _SURE or ":" not in slot.key or slot.key.startswith("style:")
+    return labels.states >= _SURE
+
+
+def _may_change(sentence: str, labels: Labels) -> bool:
+    told = labels.states + labels.acts["remark"] / 2
+    return told >= 0.3 and labels.flags["change"] >= 0.5 and not sentence.endswith(("?", "？"))
+
+
+def _pieces(sentence: str) -> list[voice.Span]:
+    breaks = [found.span() for found in islice(_CLAUSE_BREAK.finditer(sentence), _MOST_CLAUSES)]
+    starts, ends = [0, *(end for _, end in breaks)], [*(start for start, _ in breaks), len(sentence)]
+    return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+
+
+def _clauses(sentence: str, classify: Classifier) -> list[str]:
+    """The sentence, cut where a clause that stands alone turns to another topic or another person."""
+    spans = [span for span in _pieces(sentence) if len(sentence[slice(*span)].encode()) >= 7]
+    if len(spans) < 2:
+        return [sentence]
+    classify.prepare(sentence[start:end] for start, end in spans)
+    starts, last = [0], None
+    for start, end in spans:
+        clause = sentence[start:end]
+        labels, own = classify(clause), people.is_first_person(clause)
+        if labels.states < 0.9 or labels.matters[labels.matter] < (0.6 if own else 0.85):
+            continue
+        if last and not own and (last[1] or people.is_third_person(clause)):
+            continue  # It goes on about the same person.
+        theme = (MATTERS[labels.matter][0], labels.acts["other"] > labels.acts["self"])
+        if last and theme != last and labels.flags["change"] < 0.5:
+            starts.append(start)
+        last = theme
+    ends = [max(end for _, end in _pieces(sentence) if end <= start) for start in starts[1:]]
+    return [sentence[start:end] for start, end in zip(starts, [*ends, len(sentence)], strict=True)]
+
+
+def _statement(text: str, labels: Labels, at: datetime) -> Statement:
+    matter, flags = labels.matter, {flag for flag, chance in labels.flags.items() if chance >= 0.5}
+    about, by_pronoun = _subject(text, labels)
+    # "I moved to Porto in 2010" is history, whatever else it may still be.
+    past = "past" in flags or any(int(year) < at.year - 1 for year in _YEAR.findall(text))
+    change = labels.flags["change"] >= _MAY_CHANGE and not past
+    unsure = labels.matters[matter] < 0.5
+    return Statement(
+        text,
+        matter,
+        round(labels.states, 2),
+        near=tuple(
+            one for one, chance in labels.matters.items() if change and one != matter and chance > 0.05
+        ),
+        about=about,
+        by_pronoun=by_pronoun,
+        slot=None if about or by_pronoun or past else find_slot(text, matter),
+        due=due(text, at) if matter == "plans" else None,
+        change=change,
+        ends=change and flags >= {"change", "ends"},
+        past=past,
+        delicate="delicate" in flags,
+        elliptical=change and len(subject_words(text)) <= unsure,
+    )
+
+
+def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:
+    """Whom it tells of, if not the speaker; and whether it is someone named only by a pronoun."""
+    if labels.acts["other"] > labels.acts["self"]:
+        person = people.subject(text, any_name=True)
+        return person, person is None and (people.is_third_person(text) or not people.is_first_person(text))
+    if labels.matter in _SHARED_MATTERS or people.is_first_person(text):
+        return None, False
+    return people.subject(text, any_name=False), False
+
+
+def due(text: str, at: datetime) -> Period | None:
+    """When a plan is for. One that has moved names its new day last."""
+    periods = [
+        period
+        for period in find_periods(text, at, prefer="future")
+        if period.end > at and not (period.relative and period.start - at > _FURTHEST_UNSTATED_YEAR)
+    ]
+    return periods[-1] if periods else None
+
+
+def _is_harmless(one: Statement, classify: Classifier) -> bool:
+    """It may be repeated in other rooms, so every part of it must be plainly harmless."""
+    if one.matter not in HARMLESS or one.about or one.by_pronoun or any(people.relatives(one.text)):
+        return False
+    whole, parts = classify(one.text), (classify(one.text[start:end]) for start, end in _pieces(one.text))
+    return (
+        classify.is_tuned
+        and whole.share(HARMLESS) >= 0.85
+        and whole.flags["delicate"] < 0.1
+        and all(part.acts["idle"] > 0.5 or part.share(HARMLESS) >= 0.5 for part in parts)
+    )

@@ -1,0 +1,28 @@
+"""The words that say what a sentence is about, by which two statements are seen to be on one matter."""
+
+from functools import cache
+
+from tactful.text.terms import STOP_WORDS, has_han, term, word_lists, word_terms, words
+
+_MOST = 12
+
+
+@cache
+def _vague() -> tuple[frozenset[str], frozenset[int]]:
+    listed = frozenset(word for line in word_lists("subject_words.txt") for word in line) | STOP_WORDS
+    return listed, frozenset(one for word in listed if word.isascii() for one in word_terms(word))
+
+
+def subject_words(text: str) -> list[int]:
+    """Their terms, each once."""
+    vague, vague_terms = _vague()
+    found: list[int] = []
+    for word in words(text):
+        if has_han(word):
+            import rjieba  # Its dictionary is slow to load.
+
+            tagged = rjieba.tag(word)
+            found += [term(one) for one, tag in tagged if one not in vague and (tag[0] == "n" or one[1:])]
+        elif not word[0].isdigit():
+            found += [one for one in word_terms(word)[:1] if one not in vague_terms]
+    return list(dict.fromkeys(found))[:_MOST]
