@@ -86,9 +86,10 @@ class Reader:
             if agreeing := claims.confirmed.get(row.id):
                 one["confidence"] = joint_confidence(agreeing)
                 cited[row.id] = list(dict.fromkeys(id for claim in agreeing for id in claim.sources))
-        visible = {row.id for row in self.rows({id for ids in cited.values() for id in ids})}
-        for row, one in zip(rows, found, strict=True):
-            one["sources"] = [units.show_id(id) for id in cited.get(row.id, ()) if id in visible]
+        if cited:
+            visible = {row.id for row in self.rows({id for ids in cited.values() for id in ids})}
+            for row, one in zip(rows, found, strict=True):
+                one["sources"] = [units.show_id(id) for id in cited.get(row.id, ()) if id in visible]
         self.shown += [row.id for row in rows]
         return found
 
@@ -144,49 +145,45 @@ def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too:
     return [row for row in rows if verdicts.admit(row, now)]
 
 
+_FROM_DETAILS = {
+    **dict.fromkeys(("title", "key", "topic", "about", "display_name", "session")),
+    **{"confidence": 1.0, "valence": 0.0, "scene": "chat"},
+}
+_BLANK: dict[str, Any] = dict.fromkeys(Memory.__annotations__) | _FROM_DETAILS | {"outdated": False}
+_COPIED = {*_FROM_DETAILS, "tags", "keywords", "metadata", "origin", "role"}
+
+
 def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:
     """The fields of a `Memory` that depend on no other memory."""
-    label, details = row.label, row.details
-    at = row.local_time(engine.settings.timezone)
-    is_turn, written = label.kind == "turn", units.moment(row.written)
+    label, details, written = row.label, row.details, units.moment(row.written)
     unwritten_uses, used, *_ = engine.journal.uses.get(row.id) or (0, row.used)
-    show_grants = label.grants and audience and rights.all_listeners_have(audience, label, rights.OWNER)
-    return {
-        "id": units.show_id(row.id),
-        "text": row.text,
-        "kind": label.kind,
-        "title": details.get("title"),
-        "key": None if (key := details.get("key", "")).startswith("said:") else key or None,
-        "topic": details.get("topic"),
-        "about": details.get("about"),
-        "tags": details.get("tags", []),
-        "keywords": details.get("keywords", []),
-        "metadata": details.get("metadata", {}),
-        "importance": row.importance,
-        "confidence": details.get("confidence", 1.0),
-        "valence": details.get("valence", 0.0),
-        "owner": label.owner,
-        "room": label.room,
-        "scope": label.scope,
-        "sensitivity": SENSITIVITIES[label.sensitivity],
-        "grants": dict(label.grants) if show_grants else {},
-        "speaker": row.speaker,
-        "display_name": details.get("display_name"),
-        "role": details.get("role", "user") if is_turn else None,
-        "origin": details.get("origin", "observe" if is_turn else "remember"),
-        "sources": [],
-        "session": details.get("session"),
-        "agent": label.agent,
-        "scene": details.get("scene", "chat"),
-        "at": at,
-        "created_at": written,
-        "updated_at": units.moment(row.updated) if row.updated else written,
-        "expires_at": None if row.expires is None else units.moment(row.expires),
-        "due_at": units.moment(details["due"]).astimezone(at.tzinfo) if "due" in details else None,
-        "version": row.version,
-        "archived": row.archived,
-        "superseded_by": None,
-        "outdated": False,
-        "access_count": row.uses + unwritten_uses,
-        "last_accessed_at": units.moment(used) if used else None,
-    }
+    # Filling in a copy takes half the time of a literal this long.
+    one = _BLANK.copy()
+    one["id"], one["text"], one["kind"] = units.show_id(row.id), row.text, label.kind
+    one["owner"], one["room"], one["agent"] = label.owner, label.room, label.agent
+    one["speaker"], one["scope"], one["sensitivity"] = (
+        row.speaker,
+        label.scope,
+        SENSITIVITIES[label.sensitivity],
+    )
+    one["importance"], one["version"], one["archived"] = row.importance, row.version, row.archived
+    one["tags"], one["keywords"], one["sources"], one["metadata"], one["grants"] = [], [], [], {}, {}
+    one["role"], one["origin"] = ("user", "observe") if label.kind == "turn" else (None, "remember")
+    one["at"], one["created_at"] = row.local_time(engine.settings.timezone), written
+    one["updated_at"] = units.moment(row.updated) if row.updated else written
+    one["access_count"], one["last_accessed_at"] = (
+        row.uses + unwritten_uses,
+        units.moment(used) if used else None,
+    )
+    for name, value in details.items():
+        if name in _COPIED and (name != "role" or label.kind == "turn"):
+            one[name] = value
+    if details.get("key", "").startswith("said:"):
+        one["key"] = None
+    if row.expires is not None:
+        one["expires_at"] = units.moment(row.expires)
+    if "due" in details:
+        one["due_at"] = units.moment(details["due"]).astimezone(one["at"].tzinfo)
+    if label.grants and audience and rights.all_listeners_have(audience, label, rights.OWNER):
+        one["grants"] = dict(label.grants)
+    return one

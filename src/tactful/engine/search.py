@@ -93,9 +93,9 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         keys = selection.sort_keys(snapshot, np.array([one.position for one in ranked]), search.sort)
         ranked = [ranked[n] for n in largest(keys, len(ranked))]
     rows = reader.rows_at(snapshot, [one.position for one in ranked])
-    hits = [
-        made(Hit, fields | {"score": one.score, "similarity": one.similarity, "explanation": one.explanation})
-        for one, fields in zip(ranked, reader.fields(rows, claims), strict=True)
-    ]
+    hits = []
+    for one, fields in zip(ranked, reader.fields(rows, claims), strict=True):
+        _, fields["score"], fields["similarity"], fields["explanation"] = one
+        hits.append(made(Hit, fields))
     engine.journal.count_uses(rows, reader.now)
     return Hits(hits, partial), rows

@@ -26,13 +26,11 @@ def _phrases(asked: list[int], terms: Array, holders: Array, count: int) -> Arra
     sieve, pairs = np.zeros(1 << 12, bool), terms[:-1] >> 1 ^ terms[1:]
     sieve[[pair >> 20 for pair in wanted]] = True
     likely = sieve.take(pairs >> 20).nonzero()[0]
-    counts = [0] * count
-    for pair, first, second in zip(
-        pairs[likely].tolist(), holders[likely].tolist(), holders[likely + 1].tolist(), strict=True
-    ):
-        if first == second and pair in wanted:
-            counts[first] += 1
-    found: Array = np.log1p(counts) / log1p(max(counts) + 1)
+    said = zip(pairs[likely].tolist(), holders[likely].tolist(), holders[likely + 1].tolist(), strict=True)
+    if not (holding := [first for pair, first, second in said if first == second and pair in wanted]):
+        return np.zeros(count)
+    counts = np.bincount(holding, minlength=count)
+    found: Array = np.log1p(counts) / log1p(max(counts.tolist()) + 1)
     return found
 
 

@@ -75,7 +75,7 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
         if query.threshold is not None:
             allowed = allowed & (found.cosines >= query.threshold - 5e-7)
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = [round(min(max(one, -1.0), 1.0), 6) for one in found.cosines[positions].tolist()]
+    similarities = np.minimum(np.maximum(found.cosines.take(positions), -1, dtype=float), 1).round(6).tolist()
     return list(map(Ranked, positions, values, similarities, explained))
 
 
