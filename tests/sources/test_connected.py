@@ -67,12 +67,12 @@ def test_reconnecting_restores_what_went_with_the_source_but_not_what_was_forgot
     store.connect_source(folder, "alice")
     store.sync_sources()
     store.view("alice").forget(store.view("alice").recall("Porto")[0].id)
-    assert len(store.disconnect_source(folder, erase=True).ids) == 2
+    assert len(store.disconnect_source(folder, erase=True).ids) == 1
     store.import_history(folder, "alice")
     assert everything(store) == ["My own note"]
     store.connect_source(folder, "alice")
     store.sync_sources()
-    assert everything(store) == ["Lisbon next", "My own note", REPLY]
+    assert everything(store) == ["Lisbon next", "My own note"]
 
 
 @pytest.mark.parametrize("erased_first", [False, True])

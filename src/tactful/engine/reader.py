@@ -147,7 +147,9 @@ def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too:
 
 _FROM_DETAILS = {
     **dict.fromkeys(("title", "key", "topic", "about", "display_name", "session")),
-    **{"confidence": 1.0, "valence": 0.0, "scene": "chat"},
+    "confidence": 1.0,
+    "valence": 0.0,
+    "scene": "chat",
 }
 _BLANK: dict[str, Any] = dict.fromkeys(Memory.__annotations__) | _FROM_DETAILS | {"outdated": False}
 _COPIED = {*_FROM_DETAILS, "tags", "keywords", "metadata", "origin", "role"}

@@ -201,5 +201,7 @@ class _Restorer:
                 ) from None
             if theirs and not all(theirs.issuperset(row.values()) for row in rows):
                 raise _bad("It links an account that line 1 does not name.")
+            if table == "tails":  # An erased person's home is not exported, but may have left some.
+                rows = [row for row in rows if row["home"] in self.homes]
             tx = self._tx
             tables.add_rows(tx.db, tx.space, table, [sealed.closed(tx, table, row) for row in rows])
