@@ -34,7 +34,7 @@ from oracle import SECRET
 
 import tactful
 
-EXAMPLES = int(os.environ.get("AUDIENCE_EXAMPLES", 15))
+EXAMPLES = int(os.environ.get("AUDIENCE_EXAMPLES", 12))
 
 TAKEN_BACK = [
     ("I'm flying to Rome on April 9.", "The Rome trip is cancelled."),

@@ -7,6 +7,7 @@ import pytest
 from support import say, texts
 
 from tactful import units
+from tactful.engine.core import Engine
 
 YEAR, MINUTE = 365 * 86_400, 60
 
@@ -18,6 +19,7 @@ def shift(monkeypatch):
 
     def shift(seconds, restart=False):
         monkeypatch.setattr(time, "time_ns", lambda: real() + seconds * 10**9)
+        monkeypatch.setattr(Engine, "now", lambda _: datetime.now(UTC) + timedelta(seconds=seconds))
         if restart:
             monkeypatch.setattr(units.write_time, "_latest", 0)
 
