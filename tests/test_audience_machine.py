@@ -41,7 +41,6 @@ TAKEN_BACK = [
     ("I work at Acme.", "I left Acme."),
 ]
 ABOUT_ME = "What do you know about me? Porto Ghent rooibos Acme 杭州"
-LAST = -1
 
 pairs = st.permutations(PEOPLE).map(lambda some: some[:2])
 
@@ -59,6 +58,8 @@ class Machine(Hosting, Talking):
                 self.dream()
                 for view in VIEWS[1:4]:
                     self.a_twin_without_the_hidden_memories_answers_alike(view, "here")
+                for view in VIEWS[1:3] + VIEWS[4:6] if self.world.memories else ():
+                    self.no_wording_brings_turns_or_notes_from_elsewhere(view)
 
     @rule()
     def dream(self):
@@ -91,20 +92,17 @@ class Machine(Hosting, Talking):
         if erased:
             self.erase(pair[0])
 
-    @rule(
-        room=rooms,
-        pair=pairs,
-        level=st.sampled_from(LEVELS),
-        access=st.sampled_from(["closed", "confidential"]),
-    )
-    def let_a_newcomer_in(self, room, pair, level, access):
+    @rule(room=rooms, pair=pairs)
+    def let_a_newcomer_in(self, room, pair):
         self.set_access(room, "closed")
         self.set_members(room, {pair[0]}, True)
-        self.remember((pair[0], room), "Tea at Acme?", "", level, None, None)
-        self.set_access(room, access)
+        for level in LEVELS:
+            self.remember((pair[0], room), "Tea at Acme?", "", level, None, None)
         self.join_or_leave(room, pair[1], True)
+        self.set_access(room, "confidential")
         self.every_view_lists_what_the_rule_allows()
-        self.share_or_revoke(LAST, pair[1], "read")
+        for latest in (-1, -2):
+            self.share_or_revoke(latest, pair[1], "read")
 
     @rule(room=rooms, pair=pairs, body=words, listed=st.sampled_from([None, None, set()]))
     def drop_in_and_leave(self, room, pair, body, listed):
