@@ -47,7 +47,7 @@ pairs = st.permutations(PEOPLE).map(lambda some: some[:2])
 
 def written(memories):
     """By id, the sensitivity of those that were not learned."""
-    return {m.id: m.sensitivity for m in memories if not m.sources}
+    return {m.id: m.sensitivity for m in memories if m.kind == "turn" or m.origin == "remember"}
 
 
 class Machine(Hosting, Talking):
@@ -123,7 +123,7 @@ class Machine(Hosting, Talking):
             expected = self.expected(view, reach)
             assert written(listed) == {id: LEVELS[memory.level] for id, memory in expected.items()}
             for learned in (memory for memory in listed if memory.id not in expected):
-                assert set(learned.sources) <= expected.keys()
+                assert learned.sources and set(learned.sources) <= expected.keys()
 
     @precondition(lambda self: self.world.memories)
     @rule(view=views, reach=reaches, query=st.sampled_from(QUERIES))
@@ -156,7 +156,12 @@ class Machine(Hosting, Talking):
         if not self.admitted(view):
             return
         reader, expected = self.store.view(*view), self.expected(view)
-        assert written(reader.recall(ABOUT_ME, limit=1000)).keys() <= expected.keys()
+        hits = reader.recall(ABOUT_ME, limit=1000)
+        assert written(hits).keys() <= expected.keys()
+        here = {memory.id for memory in reader.get_many([hit.id for hit in hits])}
+        for brought in (hit for hit in hits if hit.id not in here):
+            assert brought.owner in self.world.accounts(view[0]) and brought.sensitivity == "normal"
+            assert brought.topic in ("name", "pets", "tastes", "style")
         tools = reader.tools()
         told = tools.named("profile")() + tools.named("recall")({"query": ABOUT_ME, "limit": 50})
         told += tools.named("search_history")({"query": ABOUT_ME, "limit": 20})
