@@ -10,7 +10,6 @@ from tactful import units
 from tactful.embedding.calibration import Calibration
 from tactful.engine.links import REMOVED, Link, LinkType, no_link
 from tactful.engine.reader import Reader
-from tactful.facts import portrait
 from tactful.index import selection
 from tactful.ranking import related
 from tactful.records import Memory
@@ -150,7 +149,7 @@ def _overview(web: _Web, limit: int) -> tuple[list[int], list[_Edge]]:
     nodes: dict[int, None] = {}
     for tier in tiers:
         if len(nodes) <= limit:
-            nodes |= dict.fromkeys(portrait.foremost(snapshot, tier[web.listed[tier]], limit + 1).tolist())
+            nodes |= dict.fromkeys(selection.foremost(snapshot, tier[web.listed[tier]], limit + 1).tolist())
     kept = list(nodes)[:limit]
     if not kept or not web.automatic:
         return list(nodes), []

@@ -11,7 +11,8 @@ from tactful.access.rule import Audience, Extent
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.errors import Forbidden, NotFound
-from tactful.facts.reconcile import Claims, joint_confidence
+from tactful.facts.claims import joint_confidence
+from tactful.facts.reconcile import Claims
 from tactful.index.snapshot import Snapshot
 from tactful.index.views import ViewCache
 from tactful.index.visibility import Verdicts, audience_now, judge

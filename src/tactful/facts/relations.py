@@ -19,8 +19,7 @@ from tactful.index.speakers import code
 from tactful.jobs.tasks import in_own_voice, teaches
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
-from tactful.text.statements import find_relations
-from tactful.text.statements_clauses import BOOK
+from tactful.text.people import find_relations, relation_words
 from tactful.text.terms import terms
 
 RelationType = Literal["friend", "colleague", "family", "partner", "talks_with"]
@@ -120,7 +119,7 @@ def _exchanges(snapshot: Snapshot, spoken: Array, own: Array) -> Iterator[tuple[
 
 @cache
 def _tie_terms() -> frozenset[int]:
-    ties = [*BOOK.table["ties"], "worker", "mate"]  # "Co-worker" and "team-mate" are indexed as two words.
+    ties = [*relation_words(), "worker", "mate"]  # "Co-worker" and "team-mate" are indexed as two words.
     return frozenset(found for word in ties for found in terms(word)[-1:])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from tactful.access.model import Label
-from tactful.facts.reconcile import Claim
+from tactful.facts.claims import Claim
 from tactful.index.arrays import Array
 from tactful.index.speakers import Voice, code
 from tactful.records import Kind, Scope

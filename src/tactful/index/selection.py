@@ -136,6 +136,13 @@ def sort_keys(snapshot: Snapshot, positions: Array, sort: Sort) -> list[Array]:
     return [-key for key in keys] if sort == "oldest" else keys
 
 
+def foremost(snapshot: Snapshot, positions: Array, limit: int) -> Array:
+    """The most important first, then the latest."""
+    keys = [snapshot.column(name)[positions] for name in ("importance", "at", "written")]
+    chosen: Array = positions[largest(keys, limit)]
+    return chosen
+
+
 def page(
     snapshot: Snapshot, mask: Array, sort: Sort, limit: int, cursor: str | None
 ) -> tuple[Array, str | None]:

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from pydantic_core import from_json
 
 from tactful.access.rule import Audience
-from tactful.facts.reconcile import Claim, Claims
+from tactful.facts.claims import Claim
+from tactful.facts.reconcile import Claims
 from tactful.index.arrays import NO_ROWS, Array, joined
 from tactful.index.columns import code
 from tactful.index.postings import Matches
