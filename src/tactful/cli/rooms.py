@@ -35,7 +35,7 @@ def room(
     if members and unknown_members:
         raise click.UsageError("Give --members or --unknown-members, not both.")
     if members or unknown_members:
-        changes["members"] = _names(members) or None
+        changes["members"] = None if unknown_members else _names(members)
     if id is None and (changes or join or leave):
         raise click.UsageError("Name the room to change.")
     app.creates = bool(changes)
@@ -52,6 +52,8 @@ def room(
 
 
 def _names(lists: tuple[str, ...]) -> list[str]:
+    if lists == ("",):
+        return []  # It admits nobody.
     # An unset shell variable leaves a gap, and a list without that person would be taken as complete.
     names = [name.strip() for some in lists for name in some.split(",")]
     if "" in names:
