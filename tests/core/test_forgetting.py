@@ -103,6 +103,7 @@ def twins(store):
 @pytest.mark.parametrize("nth", [0, 1])
 def test_an_edit_changes_every_merged_twin(store, twins, nth):
     alice, notes = twins
+    alice.remember("The gate is blue")
     for colour in ("green", "red"):
         alice.update(notes[nth], text=f"The gate is {colour}")
         assert texts(alice.list()) == texts(alice.recall("gate")) == [f"The gate is {colour}"]
@@ -128,3 +129,14 @@ def test_an_expired_note_leaves_the_files(store, tmp_path, how):
         store.view("bob").forget(note.id)
     team.forget(note.id) if how == "forget" else store.dream()
     assert b"zqexpiredx" not in sample.file_bytes(tmp_path / "memory.db")
+
+
+def test_a_turn_that_lost_a_facts_sentence_is_embedded_again_and_can_be_edited(open_store):
+    store = open_store(embedder=None)
+    alice = store.view("alice")
+    said = say(alice, "I live in Porto. The ferry leaves at nine.")
+    store.dream()
+    alice.forget(next(one.id for one in alice.list() if said in one.sources and "Porto" in one.text))
+    assert alice.recall("boat timetable", method="semantic", kinds=["turn"])[0].similarity > 0
+    assert alice.update(said, text="The ferry leaves at ten.").text == "The ferry leaves at ten."
+    assert "Porto" in alice.history(said)[0].text

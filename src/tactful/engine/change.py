@@ -28,6 +28,8 @@ class Change:
         self.homes: dict[int, Home] = {}
         self.events: list[Event] = []
         self.removed: dict[int, Row] = {}
+        self.cut = False
+        """Whether a turn lost a sentence, and now waits for a vector."""
         self._opening_clocks: dict[int, int] = {}
         self._labels: dict[Label, int] = {}
 
@@ -97,6 +99,7 @@ class Change:
         """Write back rows whose changes leave what was learned from them true."""
         for row in rows:
             row.changed = self.tick(row.label.home)
+            self.cut |= row.analysis is not None and row.vector is None and "whole" in row.details
         self._store_labels(rows)
         memories.update(self.tx, rows, self._label_id)
 

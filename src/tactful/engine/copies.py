@@ -25,7 +25,7 @@ def replies(change: Change, rows: Sequence[Row]) -> list[Row]:
 
 def echoes(change: Change, secret: Row) -> Iterator[Row]:
     """The assistant's later turns that say a credential again: in its session, or as secrets in its home."""
-    if not (values := credentials.values(secret.text)):
+    if not (values := credentials.values(secret.whole_text)):
         return
     tx, home = change.tx, change.homes[secret.label.home]
     said = re.compile("|".join(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])" for value in values))
@@ -33,7 +33,7 @@ def echoes(change: Change, secret: Row) -> Iterator[Row]:
     labels = [id for id, label in home.labels.items() if (label.kind, label.sensitivity) == ("turn", SECRET)]
     secrets = memories.fetch(tx, memories.ids_with_labels(tx, home.id, labels)).values()
     for row in chain(threads.after(tx, home.id, secret.details.get("session"), secret.stamp), secrets):
-        if row.by_assistant and row.stamp > secret.stamp and said.search(row.text):
+        if row.by_assistant and row.stamp > secret.stamp and said.search(row.whole_text):
             yield row
 
 

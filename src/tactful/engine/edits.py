@@ -89,7 +89,15 @@ def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_versi
     if {"text", "title"} & edits.keys() and change.deleted:
         engine.scrub()
     vectors.finish(engine, edited)
+    embed_what_was_cut(change)
     return as_now_seen(engine, caller, [row])[0]
+
+
+def embed_what_was_cut(change: Change) -> None:
+    """After a committed change, for the turns that lost a sentence, and so their vectors."""
+    engine = change.engine
+    if change.cut and not engine.settings.background:
+        engine.background.attempt("embed stored text", lambda: vectors.backfill(engine))
 
 
 def _set_fields(row: Row, edits: Edits) -> None:
@@ -98,6 +106,7 @@ def _set_fields(row: Row, edits: Edits) -> None:
         if row.label.kind != "turn" and values.get("keywords", []) == keywords(row.text):
             values["keywords"] = keywords(edits["text"])
         row.text, row.label = edits["text"], row.label._replace(harmless=False)
+        values |= {"whole": None, "silent": None}
         values["value"] = values.get("key") and notes.value_of(row.text)
         if "sources" in values:
             values |= corrections.reworded(row)
@@ -114,6 +123,7 @@ def _set_fields(row: Row, edits: Edits) -> None:
 
 def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
     before, expired = row.label, row.expires
+    restored = row.archived and edits.get("archived") is False and "retracted" in row.details
     if (edits.get("kind", before.kind) == "turn") != (before.kind == "turn"):
         raise InvalidInput("kind: a turn stays a turn, and nothing else becomes one.")
     memories.add_revision(change.tx, row.id, row.version, revision(row))
@@ -140,7 +150,7 @@ def _apply(change: Change, audience: Audience, row: Row, edits: Edits) -> None:
         row.digest = notes.digest(change.tx, row)
     unshared = row.label._replace(grants=before.grants, is_global=before.is_global)
     reworded = bool({"text", "title"} & edits.keys())
-    if reworded or unshared != before or row.expires != expired:
+    if reworded or restored or unshared != before or row.expires != expired:
         change.revise([row], reworded=reworded)
     else:
         change.save([row])
@@ -152,7 +162,7 @@ def revision(row: Row) -> dict[str, Any]:
     details = row.details
     return {
         "version": row.version,
-        "text": row.text,
+        "text": row.whole_text,
         "title": details.get("title"),
         "tags": details.get("tags", []),
         "metadata": details.get("metadata", {}),

@@ -55,6 +55,8 @@ def forget_many(
         went = list(dict.fromkeys(row.id for row in (*rows, *visible_now(change.tx, audience, others))))
         if dry_run:
             raise _Rehearsed
+    if not dry_run:
+        edits.embed_what_was_cut(change)
     return Erasure(list(map(units.show_id, went)), pending=not dry_run and not engine.scrub())
 
 

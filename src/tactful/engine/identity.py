@@ -12,7 +12,7 @@ from tactful.access.model import Caller, Limits
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput, NotFound
-from tactful.facts.rules import HANDLE
+from tactful.facts.record import HANDLE
 from tactful.storage import accounts
 
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import Caller, Label
-from tactful.engine import drafts, vectors
+from tactful.engine import copies, drafts, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.reader import as_now_seen, describe, fresh_audience, not_found, visible_now
@@ -18,7 +18,6 @@ from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 from tactful.text.analysis import keywords
 from tactful.text.gist import gist
-from tactful.text.statements import find_statements
 
 _A_MINUTE = 60_000_000
 
@@ -112,8 +111,12 @@ def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[
             renewed[twin.id] = twin
         kept.append(twin or row)
     change.add(new)
-    if renewed:
-        change.revise(list(renewed.values()))
+    for one in renewed.values():
+        marks = copies.merges(change.tx, one)
+        change.revise([one])
+        twins = copies.twins(change.tx, one, marks)
+        if marks and all(other.expires == one.expires for other in twins):
+            copies.merge_again(change, marks, [one, *twins])
     if new:
         change.record("write", [row.id for row in new])
     return kept
@@ -152,7 +155,7 @@ def _renew(twin: Row, row: Row, note: Note) -> bool:
     """Saying a note again keeps it for at least as long, and as important, as was asked this time."""
     before = (twin.expires, twin.importance, twin.details.get("again"))
     # What it states is current again, whatever was said in between.
-    if row.at > twin.at and find_statements(row.text, speaker="", at=units.moment(row.at)):
+    if row.at > twin.at:
         twin.details["again"] = row.at
     twin.expires = twin.expires and row.expires and max(twin.expires, row.expires)
     twin.importance = max(twin.importance, note.get("importance") or 0)

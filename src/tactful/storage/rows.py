@@ -119,6 +119,11 @@ class Row:
         return NEEDS_VECTORS if isinstance(self.vector, FirstPassages) else 0
 
     @property
+    def whole_text(self) -> str:
+        """Its text as it was said, with any sentence that was cut when a fact was forgotten."""
+        return self.details.get("whole", self.text)
+
+    @property
     def by_assistant(self) -> bool:
         return self.details.get("role") == "assistant"
 
