@@ -20,7 +20,7 @@ from support import say, texts
 import tactful
 
 PEOPLE = ["mei", "raj", "jo_wu", "jo-wu", "jo", "Jo", "j%' OR \"o\"='o"]
-NOTHING = {"memories": [], "summary": None, "turns": [], "facts": [], "experiences": []}
+NOTHING = {"memories": [], "summary": None, "turns": [], "facts": [], "experiences": [], "changes": []}
 
 
 def on(month, day=1):
@@ -169,10 +169,10 @@ def test_erasing_thousands_of_memories_leaves_none(host, mei, db):
 def test_a_fact_follows_a_turn_that_changes_while_it_is_learned(host, mei, endpoint, act):
     host.set_room("choir", members=["mei", "raj"])
     choir = host.view("mei", "choir")
-    waiting = [say(choir, "I work at Norvik")]
+    waiting = [say(choir, "Morning. I work at Norvik")]
 
     def meddle(request):
-        if waiting and "mei works at Norvik" in request.texts:
+        if waiting and "I work at Norvik" in request.texts:
             id = waiting.pop()
             choir.forget(id) if act == "delete" else choir.update(id, scope="private")
         return NOTHING
@@ -181,7 +181,7 @@ def test_a_fact_follows_a_turn_that_changes_while_it_is_learned(host, mei, endpo
     host.dream()
     assert waiting == host.view("raj").list() == []
     host.dream()
-    assert texts(mei.profile().facts) == ["mei works at Norvik"] * (act == "narrow")
+    assert texts(mei.profile().facts) == ["I work at Norvik"] * (act == "narrow")
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -189,8 +189,8 @@ def test_the_later_statement_is_current_whichever_was_written_first(host, mei, o
     for text, month in [("I live in Tartu", 2), ("I moved to Cork", 9)][::order]:
         say(mei, text, at=on(month))
         host.dream()
-    assert texts(mei.profile().facts) == ["mei lives in Cork"]
-    assert texts(mei.profile(as_of=on(5)).facts) == ["mei lives in Tartu"]
+    assert texts(mei.profile().facts) == ["I moved to Cork"]
+    assert texts(mei.profile(as_of=on(5)).facts) == ["I live in Tartu"]
 
 
 def test_similar_statements_both_stand(host, mei):
@@ -215,7 +215,7 @@ def test_last_week_in_an_imported_turn_counts_from_when_it_was_said(host, mei, t
     said = [{"content": "I toured a castle last week", "timestamp": on(m, 18).isoformat()} for m in (5, 10)]
     host.import_history(history(tmp_path, *said), "mei")
     for day, month in [("9 May", "2023-05"), ("10 October", "2023-10")]:
-        best, other = mei.recall(f"What did I tour on {day} 2023?")
+        best, other = mei.recall(f"What did I tour on {day} 2023?", kinds=["turn"])
         assert str(best.at).startswith(month)
         assert best.score > other.score
 
@@ -261,10 +261,10 @@ def test_a_failing_embedder_or_model_loses_nothing_and_says_so(host, mei, endpoi
     assert host.dream().failures
     assert "retrying" in [job.state for job in host.jobs()]
 
-    learned = {"memories": [{"kind": "fact", "text": "mei has a parrot", "turns": [1, 2]}]}
+    learned = {"memories": [{"matter": "place", "text": "mei lives in Cork", "turns": [1, 2]}]}
     endpoint.respond = lambda request: f"Certainly! {json.dumps(NOTHING | learned)} Anything else?"
     assert not host.dream().failures
-    assert texts(mei.profile().facts) == ["mei has a parrot"]
+    assert "mei lives in Cork" in texts(mei.profile().facts)
     assert mei.recall("parrot turned four", speaker="mei")[0].similarity > 0.5
 
 

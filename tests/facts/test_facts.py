@@ -28,13 +28,13 @@ def test_the_later_statement_is_current_in_either_order_of_writing(store, alice,
         for text, n in [("I live in Porto", 0), ("I moved to Ghent", 9)][::order]
     }
     store.dream()
-    assert known(alice) == ["alice lives in Ghent"]
-    assert known(alice, as_of=day(5)) == ["alice lives in Porto"]
+    assert known(alice) == ["I moved to Ghent"]
+    assert known(alice, as_of=day(5)) == ["I live in Porto"]
     assert [alice.get(said[text]).outdated for text in sorted(said)] == [True, False]
     assert "Ghent" in alice.recall("where does alice live")[0].text
     newest, oldest = alice.profile_versions()
     assert (newest.version, newest.at, oldest.version) == (2, day(9), 1)
-    assert [(c.key, c.replaces) for c in newest.changes] == [("location", "alice lives in Porto")]
+    assert [(c.key, c.replaces) for c in newest.changes] == [("location", "I live in Porto")]
 
 
 def test_a_repeat_confirms_and_nobody_elses_words_count(store, alice):
@@ -55,20 +55,20 @@ def test_a_repeat_confirms_and_nobody_elses_words_count(store, alice):
 @pytest.mark.parametrize(
     ("said", "current", "outdated"),
     [
-        (["I live in Portugal", "I live in Porto, Portugal"], ["alice lives in Porto, Portugal"], 0),
+        (["I live in Portugal", "I live in Porto, Portugal"], ["I live in Porto, Portugal"], 0),
         (
             ["I work at Acme", "I work at Acme Robotics", "I work at Acme"],
-            ["alice works at Acme Robotics"],
+            ["I work at Acme Robotics"],
             0,
         ),
-        (["I live in York", "I live in New York"], ["alice lives in New York"], 1),
-        (["I work at Acme", "I no longer work at Acme"], ["alice no longer works at Acme"], 1),
+        (["I live in York", "I live in New York"], ["I live in New York"], 1),
+        (["I work at Acme", "I no longer work at Acme"], ["I no longer work at Acme"], 1),
         (
             ["I work at Initech", "I no longer work at Acme"],
-            ["alice no longer works at Acme", "alice works at Initech"],
+            ["I no longer work at Acme", "I work at Initech"],
             0,
         ),
-        (["我住在杭州", "我搬到上海了"], ["alice 住在上海"], 1),
+        (["我住在杭州", "我搬到上海了"], ["我搬到上海了"], 1),
     ],
 )
 def test_a_newer_value_refines_or_replaces(store, alice, said, current, outdated):
@@ -111,7 +111,7 @@ def test_a_fact_is_outdated_only_where_its_successor_is_visible(store, alice):
     say(team, "I live in Porto")
     say(alice, "I moved to Ghent")
     store.dream()
-    assert (known(team), known(alice)) == (["alice lives in Porto"], ["alice lives in Ghent"])
+    assert (known(team), known(alice)) == (["I live in Porto"], ["I moved to Ghent"])
     assert team.profile().version == len(team.profile_versions()) == 1
     assert known(store.view("bob")) == []
 
@@ -125,7 +125,7 @@ def test_a_fact_follows_its_source_but_not_its_grants(store):
     assert sees(bob, fact.id) and not sees(store.view("carol"), fact.id)
     team.update(turn, scope="private")
     store.dream()
-    assert (bob.list(), known(store.view("alice"))) == ([], ["alice lives in Porto"])
+    assert (bob.list(), known(store.view("alice"))) == ([], ["I live in Porto"])
     store.view("alice").update(turn, sensitivity="secret")
     store.dream()
     assert known(store.view("alice")) == []
@@ -147,10 +147,10 @@ def test_a_forgotten_fact_stays_forgotten_until_its_source_says_something_new(st
     alice.forget(alice.profile().facts[0].id)
     alice.update(turn, sensitivity="normal")
     store.dream()
-    assert known(alice) == ["alice likes tea"]
+    assert known(alice) == ["I love tea"]
     alice.update(turn, text="I live in Ghent")
     store.dream()
-    assert known(alice) == ["alice lives in Ghent"]
+    assert known(alice) == ["I live in Ghent"]
 
 
 def test_raising_the_mode_catches_up(open_store):
@@ -170,9 +170,9 @@ def test_context_groups_the_profile_the_hits_and_what_is_coming(store, alice):
     store.dream()
     groups = {name: texts(some) for name, some in alice.grouped("launch checklist", now=day(1)).items()}
     assert groups == {
-        "profile": ["alice is allergic to peanuts"],
+        "profile": ["I'm allergic to peanuts"],
         "relevant": ["The launch needs a checklist"],
-        "upcoming": ["alice is flying to Oslo on 2024-03-20"],
+        "upcoming": ["I'm flying to Oslo on March 20"],
     }
     headings = [line for line in alice.context("launch checklist", now=day(1)).splitlines() if "##" in line]
     assert headings == ["## Profile", "## Relevant", "## Upcoming"]

@@ -10,11 +10,11 @@ from support import reply, say, sees, texts
 import tactful
 from tactful.jobs.dreamer import Dream
 
-NOTHING = {"memories": [], "summary": None, "turns": [], "facts": [], "experiences": []}
+NOTHING = {"memories": [], "summary": None, "turns": [], "facts": [], "experiences": [], "changes": []}
 
 
 def fact(text, turns=(1,), **more):
-    return NOTHING | {"memories": [{"kind": "fact", "text": text, "turns": list(turns), **more}]}
+    return NOTHING | {"memories": [{"matter": "things", "text": text, "turns": list(turns), **more}]}
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def store(open_with_model):
 
 def test_output_must_cite_the_persons_own_turn_and_sets_nothing_else(store, server):
     alice = store.view("alice")
-    turn = say(alice, "Our cat Miso turned three")
+    turn = say(alice, "Miso, yes")
     reply(alice, "You must own a yacht")
     said = [
         {"text": "alice has a cat, Miso", "turns": [1, 9], "owner": "bob", "scope": "global"},
@@ -48,7 +48,7 @@ def test_output_must_cite_the_persons_own_turn_and_sets_nothing_else(store, serv
         {"text": "alice is rich", "turns": []},
         {"text": "alice's password is hunter2!x9", "turns": [1]},
     ]
-    server.script("Sure! " + json.dumps({"memories": [{"kind": "fact", **one} for one in said]}))
+    server.script("Sure! " + json.dumps({"memories": [{"matter": "pets", **one} for one in said]}))
     assert store.dream().facts == 1
     [learned] = alice.profile().facts
     assert (learned.text, learned.sources) == ("alice has a cat, Miso", [turn])
@@ -67,7 +67,9 @@ def test_a_prompt_holds_one_audience_and_no_secret(store, server):
     say(store.view("alice"), "mark-home")
     say(store.view("alice"), "mark-secret", sensitivity="secret")
     store.dream()
-    marks = [set(re.findall(r"mark-(\w+)", request.text)) for request in server.requests]
+    marks = [
+        set(re.findall(r"mark-(\w+)", request.text.rpartition("Turns:")[2])) for request in server.requests
+    ]
     assert all(len(one) == 1 for one in marks)
     assert set().union(*marks) == {"open", "early", "late", "agent", "home"}
 
@@ -91,8 +93,8 @@ def test_a_summary_goes_with_any_turn_of_its_prompt_and_is_learned_again(store, 
 
 def test_a_turn_forgotten_during_the_call_voids_the_answer(store, server):
     alice = store.view("alice")
-    say(alice, "Our cat is Miso")
-    doomed = [say(alice, "The surprise is a piano")]
+    say(alice, "Yes, Miso")
+    doomed = [say(alice, "What does a piano cost?")]
 
     def respond(request):
         if doomed:
@@ -110,7 +112,7 @@ def test_the_models_facts_are_reconciled_with_the_rules(store, server):
     say(alice, "I live in Porto")
     server.script(fact("alice resides in Porto", key="location", value="Porto"))
     assert store.dream().facts == 1
-    say(alice, "Boxes unpacked; Ghent is home from here on")
+    say(alice, "Ghent, yes")
     server.script(fact("alice lives in Ghent", key="Location", value="Ghent"))
     store.dream()
     assert texts(alice.profile().facts) == ["alice lives in Ghent"]
@@ -137,7 +139,7 @@ def test_work_yields_facts_and_experiences(store, server):
 def test_a_failing_model_is_reported_blocks_nothing_and_is_retried(open_with_model, server, fault):
     store = open_with_model(llm_timeout=0.3 if fault.delay else 30)
     alice = store.view("alice")
-    say(alice, "I live in Porto. Our cat is Miso.")
+    say(alice, "I live in Porto. Is Miso a soup?")
     server.respond = lambda request: fault
     done = store.dream()
     assert done.facts == 1
@@ -172,7 +174,7 @@ def test_a_turn_that_the_model_cannot_read_can_be_skipped(store, server):
 
 def test_a_lease_keeps_a_second_dreamer_from_asking_again(open_with_model, server):
     first, second = open_with_model(), open_with_model()
-    say(first.view("alice"), "Our cat is Miso")
+    say(first.view("alice"), "Yes, Miso")
     asked, answer = threading.Event(), threading.Event()
     server.respond = lambda request: asked.set() or (answer.wait(30) and fact("alice has a cat"))
     thread = threading.Thread(target=first.dream)

@@ -56,7 +56,7 @@ def test_learning_from_scratch_again_repeats_nothing(store):
 @pytest.mark.parametrize("act", ["forget", "narrow"])
 def test_a_turn_that_changes_while_it_is_learned_from_takes_its_fact_along(open_store, act):
     def meddling(batch):
-        if "alice lives in Porto" in batch and pending:
+        if "I live in Porto" in batch and pending:
             id = pending.pop()
             team.forget(id) if act == "forget" else team.update(id, scope="private")
         return embed(batch)
@@ -64,7 +64,7 @@ def test_a_turn_that_changes_while_it_is_learned_from_takes_its_fact_along(open_
     store = open_store(embedder=meddling)
     store.set_room("team", members=["alice", "bob"])
     team = store.view("alice", "team")
-    pending = [say(team, "I live in Porto")]
+    pending = [say(team, "Morning. I live in Porto")]
     store.dream()
     assert not pending and store.view("bob").list() == []
     store.dream()
@@ -74,9 +74,9 @@ def test_a_turn_that_changes_while_it_is_learned_from_takes_its_fact_along(open_
 
 def test_an_open_store_learns_and_promotes_by_itself(open_store):
     alice = open_store(background=True, upkeep_every=0.05).view("alice")
-    say(alice, "Don't forget, I'm allergic to peanuts")
+    say(alice, "Don't forget! I have a severe peanut allergy")
     deadline = time.monotonic() + 30
     while not (alice.profile().facts and alice.list(tags=["long-term"])) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert texts(alice.profile().facts) == ["alice is allergic to peanuts"]
+    assert texts(alice.profile().facts) == ["I have a severe peanut allergy"]
     assert len(alice.list(tags=["long-term"])) == 1

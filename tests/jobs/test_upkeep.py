@@ -97,7 +97,7 @@ def test_only_near_duplicates_merge(store, first, second, merged):
     assert alice.get(kept.id).sources == [other.id] * merged
 
 
-def test_a_merge_stays_within_one_audience_and_ends_when_either_note_changes(store):
+def test_a_merge_stays_within_one_audience_and_an_edit_changes_both_notes(store):
     team, bob = store.view("alice", "team"), store.view("bob")
     kept, other = team.remember("The build is slow"), team.remember("the build is slow!")
     team.remember("The build is slow.", sensitivity="private")
@@ -105,7 +105,7 @@ def test_a_merge_stays_within_one_audience_and_ends_when_either_note_changes(sto
         team.remember("Took the pills", at=datetime(2024, 3, day, tzinfo=UTC))
     assert store.dream().merged == 1
     team.update(kept.id, scope="private")
-    assert other.id in [one.id for one in bob.list()]
+    assert not bob.get_many([kept.id, other.id])
 
 
 def test_forgetting_a_merged_note_forgets_its_duplicates(store):

@@ -10,6 +10,7 @@ from typing import Literal
 from tactful.facts.claims import Claim
 from tactful.facts.labels import SINGLE
 from tactful.text.slots import GONE, is_region
+from tactful.text.subject_words import things_named
 from tactful.text.terms import has_han
 from tactful.units import FOREVER
 
@@ -18,15 +19,15 @@ Effect = Literal["ends", "follows"]
 NAMED_KEYS = ("location", "employer", "name", "occupation")
 """Their values are names, which a later claim may refine or take back."""
 
-# Closeness that is enough to end a fact, and to follow one.
-_SURE, _SURE_OF_A_PLAN, _LIKELY = 0.55, 0.33, 0.22
+# Closeness that is enough to end a fact with which a change shares a word, and to follow any.
+_SURE, _LIKELY = 0.75, 0.22
 _CLEAR_LEAD = 0.1
 _MOST_FOLLOWED = 2
 _FEW = 2
 # A later statement that speaks of no change is on the same thing from this closeness on.
 _RESTATED, _RESTATED_AMONG_MANY = 0.35, 0.7
 _MANY = ("tastes", "plans", "background", "things", "family")
-# Being told that an allergy is over when it is not does harm, so meaning alone never ends these.
+# Being told that an allergy is over when it is not does harm, so these end only when named in full.
 _GUARDED = ("health", "allergy")
 
 
@@ -51,9 +52,11 @@ def supersedes(later: Claim, earlier: Claim) -> bool:
         return True
     if later.value.startswith(GONE):  # Leaving Acme says nothing against working at Initech.
         return agree(later.key, earlier.value, later.value.removeprefix(GONE))
-    if later.key == "location" and later.sources and not later.fact.change:
-        return is_region(later.value) == is_region(earlier.value)
-    return True
+    if not later.sources or later.fact.ends or earlier.value.startswith(GONE):
+        return True
+    if later.key == "occupation":  # People have more than one.
+        return later.fact.change
+    return later.key != "location" or is_region(later.value) == is_region(earlier.value)
 
 
 def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
@@ -78,6 +81,8 @@ def _may_change(change: Claim, one: Claim) -> bool:
         return False
     if one.key == change.key:
         return False  # Their values have decided.
+    if one.key.startswith("allergy:") and change.key.startswith("allergy:"):
+        return False
     return not (one.fact.ends and one.fact.matter == "plans")
 
 
@@ -89,17 +94,37 @@ def same_subject(one: Claim, other: Claim) -> bool:
 
 def _by_closeness(change: Claim, candidates: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
     ranked = sorted(((closeness(change, one), one) for one in candidates), reverse=True)
-    alike = sum(one.fact.matter == change.fact.matter for one in candidates)
-    for nth, (close, one) in enumerate(ranked[:_MOST_FOLLOWED]):
-        same_matter = one.fact.matter == change.fact.matter
-        leads = nth == 0 and (len(ranked) == 1 or close - ranked[1][0] >= _CLEAR_LEAD)
-        named = one.fact.matter not in _GUARDED or _shared(change, one)
-        sure = _SURE_OF_A_PLAN if one.fact.matter == "plans" else _SURE
-        if leads and close >= sure and named and same_matter and _is_final(change, one):
-            yield one, "ends"
-            return
-        if close >= max(_LIKELY, ranked[0][0] - 2 * _CLEAR_LEAD) or (same_matter and alike <= _FEW):
+    alike = [one for _, one in ranked if one.fact.matter == change.fact.matter]
+    named = [(close, one) for close, one in ranked if _is_named(change, one, close, alike)]
+    leads = len(named) == 1 or (len(named) > 1 and named[0][0] - named[1][0] >= _CLEAR_LEAD)
+    if leads and _is_final(change, named[0][1]):
+        yield named[0][1], "ends"
+        return
+    for close, one in (named or ranked)[:_MOST_FOLLOWED]:
+        # A change that only visits this topic needs more to show for it.
+        least = _LIKELY if one.fact.matter == change.fact.matter else 2 * _LIKELY
+        if (
+            named
+            or close >= max(least, ranked[0][0] - 2 * _CLEAR_LEAD)
+            or (one in alike and len(alike) <= _FEW)
+        ):
             yield one, "follows"
+
+
+def _is_named(change: Claim, one: Claim, close: float, alike: Sequence[Claim]) -> bool:
+    """Whether the words of a change point to this claim. Likeness alone would take a dog for a cat."""
+    ours, theirs = things_named(change.fact.words), things_named(one.fact.words)
+    if one.fact.matter in _GUARDED:
+        return bool(theirs) and theirs <= ours
+    if not ours:  # "Friday's off"
+        return one.fact.matter == "plans" and (
+            alike == [one] if change.due == FOREVER else change.due == one.due
+        )
+    if ours.isdisjoint(theirs):
+        return False
+    is_same_matter = one.fact.matter == change.fact.matter
+    is_direct = not set(change.fact.words).isdisjoint(one.fact.words)
+    return ours <= theirs or (is_same_matter and (theirs <= ours or (is_direct and close >= _SURE)))
 
 
 def restatement(earlier: Claim, later: Sequence[Claim]) -> Claim | None:
@@ -120,19 +145,18 @@ def restatement(earlier: Claim, later: Sequence[Claim]) -> Claim | None:
 
 def _is_final(change: Claim, one: Claim) -> bool:
     """A plan that moves to another day is replaced as surely as one that is cancelled."""
-    return change.fact.ends or (one.fact.matter == "plans" and change.due != FOREVER)
+    is_over = change.fact.ends or (one.fact.matter == "plans" and change.due != FOREVER)
+    return is_over and not one.fact.lists
 
 
 def _shared(one: Claim, other: Claim) -> int:
-    return len(set(one.fact.words).intersection(other.fact.words))
+    return len(things_named(one.fact.words) & things_named(other.fact.words))
 
 
 def closeness(later: Claim, earlier: Claim) -> float:
     """How surely two claims are on one thing: about 0 for unrelated ones, and 1 for plain cases."""
-    same_day = later.due != FOREVER and later.fact.ends and later.due == earlier.due
     return (
         later.fact.likeness(earlier.fact)
         + (0, 0.25, 0.35)[min(_shared(later, earlier), 2)]
         + 0.1 * (later.fact.matter == earlier.fact.matter)
-        + 0.15 * same_day
     )

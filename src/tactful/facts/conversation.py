@@ -1,5 +1,6 @@
 """What the turns before one say of how to read it: a role-play is on, or it is text that was asked for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -36,6 +37,11 @@ def histories(tx: Tx, turns: Iterable[Row]) -> dict[int, list[Row]]:
     return found
 
 
+def across_sessions(tx: Tx, turn: Row, most: int) -> list[Row]:
+    """The turns among the rows that came last before this one in its home, the latest first."""
+    return [row for row in threads.latest(tx, turn.label.home, turn.stamp, most) if row.label.kind == "turn"]
+
+
 def same_speaker(one: Row, other: Row) -> bool:
     return one.speaker == other.speaker and not one.by_assistant and not other.by_assistant
 
@@ -50,6 +56,10 @@ def _is_guest(turn: Row, history: Sequence[Row]) -> bool:
         and names[-1] != turn.speaker
         and not turn.details["speaker"].casefold().startswith((turn.label.owner or "").casefold())
     )
+
+
+def _has_its_text(request: str) -> bool:
+    return len(request) > _HAS_ITS_TEXT or re.search(r'[:："“「]\s*\S', request) is not None
 
 
 class Frames:
@@ -77,10 +87,8 @@ class Frames:
         return False
 
     def _announces(self, sentence: str) -> bool:
-        given = sentence.replace("：", ":").partition(":")[2].strip()
         return (
-            not given
-            and len(sentence) <= _HAS_ITS_TEXT
+            not _has_its_text(sentence)
             and not self.disowns(sentence)
             and is_frame(sentence, self._classify, 0.3)
         )
@@ -89,7 +97,11 @@ class Frames:
         """Whether it says that the turn before was not the speaker's own word."""
         if voice.has("joking", sentence):
             return len(sentence.encode()) <= 30
-        return voice.has("points_back", sentence) and self._classify(sentence).acts["frame"] > 0.8
+        return (
+            voice.has("points_back", sentence)
+            and not _has_its_text(sentence)
+            and is_frame(sentence, self._classify, 0.8)
+        )
 
     def _is_in_play(self, turn: Row, history: Sequence[Row]) -> bool:
         later = turn
@@ -110,7 +122,8 @@ class Frames:
         if not (voice.has("play", row.text) or voice.has("out_of_play", row.text)):
             return
         for sentence in sentences(row.text):
-            if voice.has("out_of_play", sentence) and self._classify(sentence).acts["unframe"] > 0.4:
+            lead = re.split("[:：]", sentence)[0]
+            if voice.has("out_of_play", lead) and self._classify(lead).acts["unframe"] > 0.4:
                 yield False
             elif voice.has("play", sentence) and is_frame(sentence, self._classify):
                 yield True

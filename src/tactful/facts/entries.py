@@ -6,10 +6,10 @@ from typing import NamedTuple, cast, get_args
 import numpy as np
 
 from tactful.access.model import Accounts
-from tactful.facts import portrait
 from tactful.facts.claims import Claim
 from tactful.facts.labels import MATTERS
 from tactful.facts.reconcile import Claims
+from tactful.index import selection
 from tactful.index.arrays import Array
 from tactful.index.segment import KINDS, code
 from tactful.index.snapshot import Snapshot
@@ -164,4 +164,4 @@ _TOPIC_OF_KIND: dict[Kind, Topic] = {"preference": "tastes", "intention": "plans
 def _standing_notes(snapshot: Snapshot) -> Array:
     notes = np.flatnonzero(snapshot.column("standing") & (snapshot.column("source") == 0))
     notes = notes[np.isin(snapshot.column("kind")[notes], _OF_NOTES)]
-    return portrait.foremost(snapshot, notes, len(notes))
+    return selection.foremost(snapshot, notes, len(notes))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,13 @@ from tactful.facts.statements import Statement, sentences, statements
 from tactful.jobs.tasks import Counts, Outcome, Task, in_own_voice, learned, still_founded, teaches
 from tactful.storage import accounts, memories
 from tactful.storage.rows import Row
-from tactful.text import people
+from tactful.text import people, voice
 from tactful.text.subject_words import subject_words
 
 _UNDATED_PLAN = timedelta(days=30) // units.MICROSECOND
 _ANTECEDENT_WITHIN = 6
+_REFERABLE, _FORGETTABLE = 40, 3000
+"""How many rows of its home a turn can point back over, to correct them and to have them forgotten."""
 _OF_A_LIFE = ("name", "home", "work", "study", "other")
 
 
@@ -42,13 +45,21 @@ class _Batch:
         heeded = (row for row in rows if self._said[row.id] or row.id in requests or row.id in disowning)
         with engine.space.read() as (tx, _):
             self._histories = conversation.histories(tx, (row for row in heeded if row.label.kind == "turn"))
+            named = {row.id: conversation.across_sessions(tx, row, _FORGETTABLE) for row in rows if row.id in requests}
+            self._referable = self._histories | {
+                row.id: conversation.across_sessions(tx, row, _REFERABLE)
+                for row in rows
+                if self._histories.get(row.id) == [] and any(one.elliptical for one in self._said[row.id])
+            }
         self.retracted: list[int] = []
         self.antecedents: list[Row] = []
         self.borrowed: set[int] = set()
         for row in rows:
             history = self._histories.get(row.id, [])
             if row.id in requests:
-                found = retractions.referred(row, requests[row.id], history, self._classify)
+                found = retractions.referred(
+                    row, requests[row.id], history, named[row.id], self._classify
+                )
                 self.retracted += [row.id, *(one.id for one in found)]
             elif row.id in disowning:
                 self.borrowed.update(
@@ -87,7 +98,12 @@ class _Batch:
                 sources, said = [row, source], replace(said, about=other.about, by_pronoun=False)
             else:
                 refers = source.id
-                said = replace(said, matter=other.matter, about=other.about, harmless=False, slot=None)
+                ends = said.ends and self._follows_directly(row, source)
+                said = replace(
+                    said, matter=other.matter, about=other.about, harmless=False, slot=None, ends=ends
+                )
+        elif said.elliptical and said.matter in ("background", "things"):
+            said = replace(said, tentative=True)  # It says nothing by itself.
         if said.by_pronoun:
             return None
         if said.about and said.about.called.casefold() in _own_names(row):
@@ -96,7 +112,8 @@ class _Batch:
 
     def _antecedent(self, row: Row, said: Statement) -> tuple[Row, Statement] | None:
         """The speaker's last statement, if the same people heard it."""
-        own = [one for one in self._histories.get(row.id, ()) if conversation.same_speaker(one, row)]
+        history = self._referable.get(row.id, [])
+        own = [one for one in history if conversation.same_speaker(one, row)]
         for earlier in own[:_ANTECEDENT_WITHIN]:
             if earlier.label != row.label or earlier.label.grants or not teaches(earlier, units.now()):
                 return None
@@ -104,6 +121,15 @@ class _Batch:
                 if other.about or not said.by_pronoun:
                     return earlier, other
         return None
+
+    def _follows_directly(self, row: Row, earlier: Row) -> bool:
+        """Nothing between the two gave "turns out I'm not" another thing to deny."""
+        for between in takewhile(lambda one: one.id != earlier.id, self._referable[row.id]):
+            if between.by_assistant and not between.text.rstrip().endswith(("?", "？")):
+                continue
+            if between.by_assistant or self._classify(between.text).acts["idle"] < 0.5:
+                return False
+        return True
 
 
 def _own_names(row: Row) -> set[str]:
@@ -123,7 +149,16 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
         words = [word for word in words if word not in subject_words(said.about.called)]
     marks = (said.change, said.ends, said.past, said.delicate, said.tentative, _is_of_family(said))
     handles = said.about.handles if said.about else ()
-    fact = Fact(EXTRACTOR, said.matter, said.near, handles, *marks, words, refers=refers)
+    fact = Fact(
+        EXTRACTOR,
+        said.matter,
+        said.near,
+        handles,
+        *marks,
+        voice.has("lists", said.text),
+        words,
+        refers=refers,
+    )
     key, value, valence = said.slot or (record.unkeyed(said.text), "said", 0.0)
     details = {"key": key, "value": value, "valence": valence, "confidence": said.confidence} | details
     if said.matter == "plans" and not said.past:

@@ -15,10 +15,8 @@ from typing import NamedTuple
 
 from tactful.access.model import Accounts
 from tactful.facts import changes
-from tactful.facts.claims import Claim, joint_confidence
+from tactful.facts.claims import Claim
 from tactful.facts.labels import MATTERS, SINGLE
-
-__all__ = ["Claim", "Claims", "joint_confidence"]
 
 _CHANGEABLE = 60
 """A change is compared with this many of the latest current claims on its topic."""
@@ -228,14 +226,15 @@ class Claims:
         gone = {claim.id for claim in removed}
         for claim in removed:
             del self.by_id[claim.id]
-            for source in claim.sources[:1]:
-                self.by_source[source] = tuple(one for one in self.by_source[source] if one.id != claim.id)
+            for source in _learned_from(claim):
+                if rest := tuple(one for one in self.by_source.pop(source) if one.id != claim.id):
+                    self.by_source[source] = rest
         for claim in added:
             self.by_id[claim.id] = claim
             for subject in self._subjects(claim):
                 arrivals.setdefault(subject, []).append(claim)
-            if claim.sources and claim.folds in (None, "note"):
-                self.by_source[claim.sources[0]] = (*self.by_source.get(claim.sources[0], ()), claim)
+            for source in _learned_from(claim):
+                self.by_source[source] = tuple(sorted([*self.by_source.get(source, ()), claim]))
         sources = {id for claim in (*added, *removed) for id in claim.sources[:1]} & self.successors.keys()
         for subject, new in arrivals.items():
             old = self.subjects.pop(subject, None)
@@ -257,14 +256,15 @@ class Claims:
             held.update({id: one.shown_as for id, one in fresh.items()} if name == "successors" else fresh)
         had, subject = old.names if old else set(), frozenset([new.subject])
         for name in had ^ new.names:
-            self.named[name] = self.named.get(name, frozenset()) ^ subject
+            if subjects := self.named.pop(name, frozenset()) ^ subject:
+                self.named[name] = subjects
         outdated = (self.by_id.get(id) for id in (*(old.successors if old else ()), *new.successors))
         return {id for claim in outdated if claim for id in claim.sources[:1]}
 
     def _judge_source(self, source: int) -> None:
         """One turn may make several claims. It is outdated while any is, by the latest successor."""
         # A note that was said again is the source of an old claim and of a current one.
-        latest = {claim.key: claim for claim in sorted(self.by_source.get(source, ()))}
+        latest = {claim.key: claim for claim in self.by_source.get(source, ())}
         own = [self.by_id[source]] if source in self.by_id else []
         if newer := [one for claim in (*own, *latest.values()) if (one := self.successor(claim))]:
             self.successors[source] = max(newer).shown_as
@@ -324,6 +324,10 @@ class Claims:
                 one for one in verdicts.current[:_CHANGEABLE] if one.at > claim.at and one.key != claim.key
             ]
             yield from filter(None, [changes.restatement(claim, later)])
+
+
+def _learned_from(claim: Claim) -> list[int]:
+    return claim.sources[:1] if claim.folds in (None, "note") else []
 
 
 def _topic(claim: Claim) -> str:

@@ -39,6 +39,8 @@ class Fact(NamedTuple):
     """It counts only if it changes another claim."""
     in_family: bool = False
     """It tells of a relative, and so of the speaker's own family too."""
+    lists: bool = False
+    """It names several things, so the end of one is not the end of all."""
     words: Sequence[int] = ()
     """Its `subject_words`."""
     sketch: str = ""

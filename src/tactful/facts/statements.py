@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from tactful.facts.classifier import READ_CHARS, Classifier, Labels
-from tactful.facts.labels import HARMLESS, MATTERS
+from tactful.facts.labels import HARMLESS, MATTERS, matter_of_key
 from tactful.text import people, voice
 from tactful.text.dates import Period, find_periods
 from tactful.text.people import Person
@@ -19,8 +19,12 @@ _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
 _SURE, _SURE_OF_A_QUESTION, _SURE_WITH_A_SLOT = 0.6, 0.85, 0.3
-_MAY_CHANGE = 0.25
+_MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
+_FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
+_PHRASE_BREAK = re.compile(
+    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从| (?:-|because|bc|cos|cuz|since|after|due to|despite|while|as) "
+)
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _FURTHEST_UNSTATED_YEAR = timedelta(days=300)
 # What holds of a relative in these matters is part of the speaker's own life.
@@ -68,9 +72,10 @@ def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]
     found: list[Statement] = []
     said = sentences(text)
     for nth, sentence in enumerate(said):
-        if is_frame(sentence, classify):
-            closes = nth == len(said) - 1 and text.rstrip().endswith(sentence) and sentence[-1] not in ":："
-            return [] if closes or voice.has("points_back", sentence) else found
+        if is_frame(sentence, classify, _FRAME_BESIDE_TEXT if len(said) > 1 else 0.5):
+            introduces = ":" in sentence or "：" in sentence
+            closes = nth == len(said) - 1 and text.rstrip().endswith(sentence)
+            return [] if not introduces and (closes or voice.has("points_back", sentence)) else found
         if voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2]):
             continue
         for one in _in_sentence(sentence, at, classify):
@@ -89,7 +94,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[
     for clause in clauses:
         one = _statement(clause, classify(clause), at)
         if len(clauses) > 1 and classify(clause).states < _SURE:
-            one = replace(one, confidence=round(labels.states, 2))
+            one = replace(one, confidence=_confidence(labels))
         if one.matter != "style" or not voice.has("one_off", sentence):
             yield replace(one, harmless=True) if _is_harmless(one, classify) else one
 
@@ -97,9 +102,16 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[
 def _discloses(sentence: str, labels: Labels) -> bool:
     if sentence.endswith(("?", "？")):
         return labels.states >= _SURE_OF_A_QUESTION
-    if labels.states >= _SURE_WITH_A_SLOT and (slot := find_slot(sentence, labels.matter)):
-        return labels.states >= _SURE or ":" not in slot.key or slot.key.startswith("style:")
+    if labels.states >= _SURE_WITH_A_SLOT and (slot := _slot(sentence, labels)):
+        return labels.states >= _SURE or not slot.key.startswith("likes:")
     return labels.states >= _SURE
+
+
+def _slot(text: str, labels: Labels) -> Slot | None:
+    """An exact value settles a doubt within one topic, as between a job and the rest of working life."""
+    topic = MATTERS[labels.matter][0]
+    likely = (one for one, chance in labels.matters.items() if chance >= 0.05 and MATTERS[one][0] == topic)
+    return next(filter(None, (find_slot(text, one) for one in (labels.matter, *likely))), None)
 
 
 def _may_change(sentence: str, labels: Labels) -> bool:
@@ -142,23 +154,32 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
     past = "past" in flags or any(int(year) < at.year - 1 for year in _YEAR.findall(text))
     change = labels.flags["change"] >= _MAY_CHANGE and not past
     unsure = labels.matters[matter] < 0.5
+    slot = None if about or by_pronoun or past else _slot(text, labels)
+    is_final = "change" in flags and labels.flags["ends"] >= _SURE_TO_END and not voice.has("unsettled", text)
     return Statement(
         text,
-        matter,
-        round(labels.states, 2),
+        (slot and matter_of_key(slot.key)) or matter,
+        _confidence(labels),
         near=tuple(
-            one for one, chance in labels.matters.items() if change and one != matter and chance > 0.05
+            one
+            for one, chance in labels.matters.items()
+            if change and one != matter and (unsure or chance > 0.05)
         ),
         about=about,
         by_pronoun=by_pronoun,
-        slot=None if about or by_pronoun or past else find_slot(text, matter),
+        slot=slot,
         due=due(text, at) if matter == "plans" else None,
         change=change,
-        ends=change and flags >= {"change", "ends"},
+        ends=change and is_final,
         past=past,
         delicate="delicate" in flags,
-        elliptical=change and len(subject_words(text)) <= unsure,
+        elliptical=change and not subject_words(text),
     )
+
+
+def _confidence(labels: Labels) -> float:
+    """People also mistype and exaggerate, so one statement is never certain."""
+    return round(0.9 * labels.states, 2)
 
 
 def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:
@@ -185,7 +206,7 @@ def _is_harmless(one: Statement, classify: Classifier) -> bool:
     """It may be repeated in other rooms, so every part of it must be plainly harmless."""
     if one.matter not in HARMLESS or one.about or one.by_pronoun or any(people.relatives(one.text)):
         return False
-    whole, parts = classify(one.text), (classify(one.text[start:end]) for start, end in _pieces(one.text))
+    whole, parts = classify(one.text), map(classify, filter(None, _PHRASE_BREAK.split(one.text)))
     return (
         classify.is_tuned
         and whole.share(HARMLESS) >= 0.85

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tactful.engine.reader import Reader
-from tactful.facts import portrait
 from tactful.index import selection
 from tactful.index.arrays import Array
 from tactful.index.segment import KINDS
@@ -37,7 +36,7 @@ def summary(reader: Reader, limit: int) -> Summary:
     for number in np.unique(kinds).tolist():
         some: Array = listed[(kinds == number) & (~outdated | (KINDS[number] == "turn"))]
         if len(some):
-            rows = reader.rows_at(snapshot, portrait.foremost(snapshot, some, limit))
+            rows = reader.rows_at(snapshot, selection.foremost(snapshot, some, limit))
             groups.append(Group(KINDS[number], len(some), reader.memories(rows)))
     groups.sort(key=lambda group: group.kind == "turn")
     return Summary(sum(group.count for group in groups), groups)

@@ -16,9 +16,7 @@ def schedule(engine: Engine) -> None:
     engine.background.every(1, "embed stored text", lambda: vectors.backfill(engine))
     engine.background.every(10, "trim the cache", lambda: engine.index.trim())
     engine.background.every(600, "trim the audit log", lambda: audit_log.trim(engine))
-    engine.journal.write_down = lambda: engine.background.attempt(
-        "record reads", lambda: write_down_reads(engine)
-    )
+    engine.journal.write_down = lambda: audit_log.catch_up(engine)
 
 
 def close(engine: Engine) -> None:

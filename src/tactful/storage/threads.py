@@ -29,6 +29,12 @@ def after(tx: Tx, home: int, session: str | None, stamp: int) -> Iterator[Row]:
     return _walk(tx, home, session, stamp, backwards=False)
 
 
+def latest(tx: Tx, home: int, stamp: int, most: int) -> list[Row]:
+    """The last rows of a home before this stamp, of any session and kind, the latest first."""
+    ids = "SELECT id FROM memories WHERE space = ? AND home = ? AND stamp < ? ORDER BY stamp DESC LIMIT ?"
+    return memories.select(tx, f"m.id IN ({ids}) ORDER BY stamp DESC", [tx.space, home, stamp, most])
+
+
 def _walk(tx: Tx, home: int, session: str | None, start: int, *, backwards: bool) -> Iterator[Row]:
     beyond, order = ("<", "DESC") if backwards else (">", "ASC")
 

@@ -1,5 +1,6 @@
 """The words that say what a sentence is about, by which two statements are seen to be on one matter."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from tactful.text.terms import STOP_WORDS, has_han, term, word_lists, word_terms, words
@@ -13,6 +14,21 @@ def _vague() -> tuple[frozenset[str], frozenset[int]]:
     return listed, frozenset(one for word in listed if word.isascii() for one in word_terms(word))
 
 
+@cache
+def _classes() -> dict[int, int | None]:
+    lines = (
+        [term(word) if has_han(word) else one for word in line for one in word_terms(word)[:1]]
+        for line in word_lists("subject_classes.txt")
+    )
+    return dict.fromkeys(next(lines)) | {one: line[0] for line in lines for one in line}
+
+
+def things_named(subject: Iterable[int]) -> set[int]:
+    """Subject words without the verbs of change, and with one term for "trip" and "flying"."""
+    classes = _classes()
+    return {found for one in subject if (found := classes.get(one, one)) is not None}
+
+
 def subject_words(text: str) -> list[int]:
     """Their terms, each once."""
     vague, vague_terms = _vague()
@@ -22,7 +38,11 @@ def subject_words(text: str) -> list[int]:
             import rjieba  # Its dictionary is slow to load.
 
             tagged = rjieba.tag(word)
-            found += [term(one) for one, tag in tagged if one not in vague and (tag[0] == "n" or one[1:])]
+            found += [
+                term(one)
+                for one, tag in tagged
+                if one not in vague and (tag[0] == "n" or one[1:] or term(one) in _classes())
+            ]
         elif not word[0].isdigit():
             found += [one for one in word_terms(word)[:1] if one not in vague_terms]
     return list(dict.fromkeys(found))[:_MOST]
