@@ -2,8 +2,8 @@
 
     python benchmarks/fit_weights.py FOLDER [--cache FILE] [--model NAME] [--ablate] [--write]
 
-The features are those that the product itself measures on each question's candidates. The loss blends a
-softmax, which cares for the first place, with a smoothed recall@k.
+The features are those that the product itself measures for each question's candidates, before and after
+dreaming. The loss blends a softmax, which cares for the first place, with a smoothed recall@k.
 """
 
 import argparse
@@ -15,10 +15,11 @@ from pathlib import Path
 
 import numpy as np
 from embedding_cache import cached_embedder
-from eval_sets import Space, load, read_sets
+from eval_sets import Question, Space, load, read_sets
 
 import tactful
 from tactful.embedding.encoders import DEFAULT_MODEL
+from tactful.index import selection
 from tactful.index.arrays import Array
 from tactful.index.layout import Layout
 from tactful.ranking import features, first_stage, hybrid
@@ -39,6 +40,7 @@ class Case:
     """One question's candidates."""
 
     set: str
+    dreamt: bool
     fold: int
     depth: int
     matrix: Array
@@ -53,21 +55,29 @@ def cases(space: Space, nth: int | None, options: argparse.Namespace) -> Iterato
     embedder = cached_embedder(options.cache, options.model) if options.cache else options.model
     with tactful.open(":memory:", embedder=embedder, background=False) as store:
         view, turn_of = load(store, space)
-        for number, question in enumerate(space.questions):
-            vector = view._engine.embedder.query(question.text)
-            query = Query(question.text, vector, question.now or datetime.now(UTC))
-            with view._reading("recall", None) as reader:
-                snapshot = reader.snapshot(Depth.FULL)
-                found = first_stage.match(snapshot, query)
-                seen = hybrid.score(
-                    found, first_stage.scores(found, np.ones(len(snapshot), bool)), snapshot.claims
+        for dreamt in (False, True):
+            if dreamt:
+                store.dream()
+            for number, question in enumerate(space.questions):
+                seen, ids = _scored(view, question)
+                credit = np.array([turn_of.get(id) in question.evidence for id in ids]) / len(
+                    question.evidence
                 )
-                turns = [
-                    turn_of[tactful.units.show_id(id)] for id in snapshot.column("id")[seen.rows].tolist()
-                ]
-            credit = np.array([turn in question.evidence for turn in turns]) / len(question.evidence)
-            fold = (number if nth is None else nth) % FOLDS
-            yield Case(space.set, fold, space.depth, seen.matrix, found.layout, seen.rows, credit)
+                fold = (number if nth is None else nth) % FOLDS
+                yield Case(
+                    space.set, dreamt, fold, space.depth, seen.matrix, seen.found.layout, seen.rows, credit
+                )
+
+
+def _scored(view: tactful.View, question: Question) -> tuple[hybrid.Scored, list[str]]:
+    query = Query(
+        question.text, view._engine.embedder.query(question.text), question.now or datetime.now(UTC)
+    )
+    with view._reading("recall", None) as reader:
+        snapshot = reader.snapshot(Depth.FULL)
+    found, claims = first_stage.match(snapshot, query), snapshot.claims
+    seen = hybrid.score(found, first_stage.scores(found, selection.allowed(snapshot, {}, claims)), claims)
+    return seen, list(map(tactful.units.show_id, snapshot.column("id")[seen.rows].tolist()))
 
 
 class Problem:
@@ -154,11 +164,13 @@ class Problem:
         return found
 
     def report(self, label: str, recalls: Array) -> None:
-        means = [recalls[self.sets == name].mean() for name in np.unique(self.sets)]
-        print(
-            f"| {label} | " + " | ".join(f"{mean:.3f}" for mean in (*means, np.mean(means))) + " |",
-            flush=True,
-        )
+        dreamt = np.array([case.dreamt for case in self.cases])
+        for name, chosen in ((label, ~dreamt), ("The same after `dream()`", dreamt)):
+            means = [recalls[chosen & (self.sets == one)].mean() for one in np.unique(self.sets)]
+            print(
+                f"| {name} | " + " | ".join(f"{mean:.3f}" for mean in (*means, np.mean(means))) + " |",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -181,14 +193,14 @@ def main() -> None:
     print("| Recall | " + " | ".join(sorted(sets)) + " | mean |\n" + "|---" * (len(sets) + 2) + "|")
     problem.report("Among the candidates", np.array([case.credit.sum() for case in every]))
     problem.report("Fitted on everything", problem.recalls(weights))
+    if options.write:
+        fitted = {name: round(float(weight), 2) for name, weight in zip(problem.names, weights, strict=True)}
+        hybrid.WEIGHTS_FILE.write_text(json.dumps(fitted, indent=2, sort_keys=True) + "\n")
     problem.report("Space left out", problem.left_out(problem.folds))
     problem.report("Whole set left out", problem.left_out(problem.sets))
     for name in problem.names if options.ablate else ():
         fewer = Problem(every, [name])
         fewer.report(f"Set left out, no {name}", fewer.left_out(fewer.sets))
-    if options.write:
-        fitted = {name: round(float(weight), 2) for name, weight in zip(problem.names, weights, strict=True)}
-        hybrid.WEIGHTS_FILE.write_text(json.dumps(fitted, indent=2, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

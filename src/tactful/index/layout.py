@@ -23,7 +23,6 @@ class Layout:
         turns = column("kind") == TURN
         self.size = len(snapshot)
         self.lengths = column("length")
-        self.mean_length = float(self.lengths.sum(dtype=np.float64)) / max(self.size, 1)
         self.unembedded = self.size - int(np.count_nonzero(column("embedded")))
         self.assistant_turns = int(np.count_nonzero(column("assistant") & turns))
         self.human_turns = int(np.count_nonzero(turns)) - self.assistant_turns
@@ -36,6 +35,13 @@ class Layout:
         )
         self.learned, self.sources = map(joined, zip(*map(_learned, parts), strict=True))
         """The positions of learned memories, ascending, and of the first source of each."""
+        self.own_words = np.ones(self.size, bool)
+        """False for those. They repeat their sources, so no statistic counts them."""
+        self.own_words[self.learned] = False
+        self.counted = max(self.size - len(self.learned), 1)
+        self.with_vector = int(np.count_nonzero(column("embedded") & self.own_words))
+        total = self.lengths.sum(dtype=np.float64) - self.lengths.take(self.learned).sum(dtype=np.float64)
+        self.mean_length = float(total) / self.counted
         turns, opens = map(joined, zip(*map(_conversations, parts), strict=True))
         firsts = np.flatnonzero(opens)
         # All turns lie in one line, with a gap before each conversation. All else points to the first gap.

@@ -23,7 +23,7 @@ class Candidates:
     lead: Array
     """How each did in the first stage: 1 for the best, and soon near 0."""
     reached: Array | None
-    """The mass that a walk from the best bfirstt to each row, by each kind of edge."""
+    """The mass that a walk from the best brought to each row, by each kind of edge."""
 
 
 def choose(found: Matched, first: Array, claims: Claims, size: int = POOL) -> Candidates | None:
@@ -50,7 +50,7 @@ def choose(found: Matched, first: Array, claims: Claims, size: int = POOL) -> Ca
 
 
 def _stand_ins(layout: Layout, rows: Array, first: Array) -> Array:
-    """The rows, with each learned one that competes thfirst its source replaced by that."""
+    """The rows, with each learned one that competes through its source replaced by that."""
     return np.where(first[rows] > -np.inf, rows, layout.origins(rows)) if len(layout.learned) else rows
 
 

@@ -30,7 +30,7 @@ NAMES = (
         "keyword.title",
     ),
     *("form.first_person", "form.length", "form.length_of_asker", "form.scrap", "form.asks", "form.answer"),
-    "form.summary",
+    *("form.summary", "semantic.fact", "keyword.fact"),
     *("speaker.named", "speaker.assistant", "speaker.asker", "speaker.for_advice"),
     *("time.during", "time.near"),
     *graph.EDGES,
@@ -73,8 +73,8 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
     flags, kinds = snapshot.column("traits")["flags"][pair], snapshot.column("kind")[rows]
     asked, asks = flags & wording.ASKS > 0
     # In standard deviations above the snapshot's mean, which is comparable across embedders.
-    before, closeness = (meaning.cosines[pair] - meaning.mean) / meaning.spread
-    all_lengths, (words_before, own) = found.layout.lengths[window], found.words.scores[pair]
+    before, closeness = (found.cosines[pair] - meaning.mean) / meaning.spread
+    all_lengths, (words_before, own) = found.layout.lengths[window], found.words.own_scores[pair]
     asked &= present[REACH - 1]
     lengths, turns = all_lengths[REACH], kinds == TURN
     values = {
@@ -94,6 +94,9 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
         **_speaker(found, rows, turns),
         **overlap.measure(snapshot, found.terms, rows, chosen.lead),
     }
+    if len(found.layout.learned):
+        values["semantic.fact"] = (meaning.cosines[rows] - found.cosines[rows]) / meaning.spread
+        values["keyword.fact"] = found.words.scores[rows] - own
     if not turns.all():
         values["form.summary"] = kinds == SUMMARY
     if chosen.reached is not None:
@@ -123,7 +126,7 @@ def echoes(layout: Layout, rows: Array, scores: Array) -> tuple[Array, Array]:
     strength = np.exp((strength - strength[-1]) / 1.5)
     distance = np.abs(places[loud, None] - places)
     # People answer one another across turns. With an assistant, each exchange stands alone.
-    among_people = max(1 - 2 * layout.assistant_turns / layout.size, 0)
+    among_people = max(1 - 2 * layout.assistant_turns / layout.counted, 0)
     nearby = np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people
     return nearby, (_FAR.take(distance, mode="clip") * strength[:, None]).max(axis=0)
 
@@ -161,7 +164,7 @@ def _words(found: Matched, window: Array, lengths: Array, present: Array) -> Val
     around = (_WINDOW @ counts.reshape(len(window), -1)).reshape(counts.shape[1:])
     mean_lengths = (_WINDOW @ (lengths * present)) / (_WINDOW @ present)
     wide = bm25.saturate(around, mean_lengths[:, None], layout.mean_length) @ words.weights
-    worth = min(5 * layout.human_turns / layout.size, 1) * sqrt(covered.max())
+    worth = min(5 * layout.human_turns / layout.counted, 1) * sqrt(covered.max())
     values = {"keyword.covered": covered**2, "keyword.window": wide * (worth / (wide.max() + 1e-9))}
     if found.titles is not None:
         values["keyword.title"] = found.titles[window[REACH]]

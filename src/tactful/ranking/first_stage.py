@@ -95,7 +95,7 @@ def match(snapshot: Snapshot, query: Query) -> Matched:
         spans,
         names,
         _meaning(layout, cosines),
-        _words(snapshot, layout, wanted, named),
+        words_of(snapshot, layout, wanted, named),
         _titles(snapshot, layout, wanted, names) if layout.has_notes else None,
     )
 
@@ -124,8 +124,11 @@ def lend(layout: Layout, values: Array) -> Array:
 
 
 def _meaning(layout: Layout, cosines: Array) -> Meaning:
-    count = max(len(cosines) - layout.unembedded, 1)
+    count = max(layout.with_vector, 1)
     total, squares = numkong.moments(cosines)
+    if len(layout.learned):
+        left_out = numkong.moments(cosines.take(layout.learned))
+        total, squares = total - left_out[0], squares - left_out[1]
     # Rounded, because the last digits of a sum depend on the order of arrival.
     mean = round(total / count, 7)
     typical = _TYPICAL_SPREAD * min(max(1 - mean, _LEAST_ROOM), 1)
@@ -135,12 +138,14 @@ def _meaning(layout: Layout, cosines: Array) -> Meaning:
     return Meaning(lent, mean, round(min(sqrt(variance), _WIDEST * typical), 7))
 
 
-def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
+def words_of(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
+    """BM25 for distinct terms. `named` has the speakers that some of them name."""
     matches = snapshot.postings(wanted)
-    holders = np.bincount(matches.which, minlength=len(wanted))
+    counted = matches.which[layout.own_words.take(matches.rows)] if len(layout.learned) else matches.which
+    holders = np.bincount(counted, minlength=len(wanted))
     # A speaker's name is in effect a word of all their turns, which makes it a common one.
     spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
-    weights = bm25.idf(np.minimum(holders + spoken, layout.size), layout.size + bm25.UNSEEN)
+    weights = bm25.idf(np.minimum(holders + spoken, layout.counted), layout.counted + bm25.UNSEEN)
     framing = framing_terms()
     weights *= [
         _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted
@@ -156,7 +161,11 @@ def _words(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[in
         matches = matches.only(kept[matches.which])
         matches, weights = matches._replace(which=(kept.cumsum() - 1)[matches.which]), weights[kept]
     scores = bm25.scores(layout, matches, weights)
-    scores *= 1 / max(float(scores.max()), 1e-9)
+    learned = scores.take(layout.learned)
+    scores[layout.learned] = 0
+    unit = float(scores.max()) or float(learned.max(initial=0)) or 1
+    scores[layout.learned] = np.minimum(learned, 1.5 * unit)
+    scores *= 1 / unit
     return Words(matches, weights, max(total, 1e-9), lend(layout, scores), scores)
 
 

@@ -19,8 +19,10 @@ SCALE = 0.1
 
 # The evaluation sets have nothing to fit these on. A link is a person's word that two memories belong
 # together. A summary repeats its sources, so it should come after the best of them. And an asker who says
-# "I" in a group means themselves as surely as a name would.
+# "I" in a group means themselves as surely as a name would. A fact that a language model wrote may match
+# where its source does not, but the sets' facts are all quotations.
 SET_BY_DESIGN = {"graph.link": 3.5, "form.summary": -1.5, "speaker.asker": 3.0}
+SET_BY_DESIGN |= {"keyword.fact": 1.2, "semantic.fact": 0.6}
 WEIGHTS = FITTED | SET_BY_DESIGN
 _FEW = 60
 _GRAPH_ON_REQUEST = 2.5
@@ -49,7 +51,7 @@ def score(found: Matched, first: Array, claims: Claims, pool: int = candidates.P
     """The candidates among first-stage scores, with their features. None if those rule everything out."""
     if (chosen := candidates.choose(found, first, claims, pool)) is None:
         return None
-    query, few = found.query, max(1 - found.layout.size / _FEW, 0)
+    query, few = found.query, max(1 - found.layout.counted / _FEW, 0)
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
     weights = _weights(semantic, keyword, few, query.method == "graph")
     matrix = features.matrix(found, chosen)
