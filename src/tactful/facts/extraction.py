@@ -45,7 +45,11 @@ class _Batch:
         heeded = (row for row in rows if self._said[row.id] or row.id in requests or row.id in disowning)
         with engine.space.read() as (tx, _):
             self._histories = conversation.histories(tx, (row for row in heeded if row.label.kind == "turn"))
-            named = {row.id: conversation.across_sessions(tx, row, _FORGETTABLE) for row in rows if row.id in requests}
+            named = {
+                row.id: conversation.across_sessions(tx, row, _FORGETTABLE)
+                for row in rows
+                if row.id in requests
+            }
             self._referable = self._histories | {
                 row.id: conversation.across_sessions(tx, row, _REFERABLE)
                 for row in rows
@@ -57,9 +61,7 @@ class _Batch:
         for row in rows:
             history = self._histories.get(row.id, [])
             if row.id in requests:
-                found = retractions.referred(
-                    row, requests[row.id], history, named[row.id], self._classify
-                )
+                found = retractions.referred(row, requests[row.id], history, named[row.id], self._classify)
                 self.retracted += [row.id, *(one.id for one in found)]
             elif row.id in disowning:
                 self.borrowed.update(

@@ -23,7 +23,8 @@ _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
 _PHRASE_BREAK = re.compile(
-    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从| (?:-|because|bc|cos|cuz|since|after|due to|despite|while|as) "
+    _CLAUSE_BREAK.pattern
+    + r"|[()（）]|因为|自从| (?:-|because|bc|cos|cuz|since|after|due to|despite|while|as) "
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _FURTHEST_UNSTATED_YEAR = timedelta(days=300)
