@@ -97,7 +97,7 @@ def history(folder, *messages):
 
 
 def test_nothing_of_a_dm_reaches_a_group_or_another_dm(host, mei):
-    say(mei, "I'm allergic to walnuts. I live in Tartu.")
+    say(mei, "I have a walnut allergy. I live in Tartu.")
     host.dream()
     assert len(mei.profile().facts) == 2
     host.set_room("choir", members=["mei", "raj"])
@@ -212,10 +212,13 @@ def test_a_context_block_that_comes_back_is_not_learned_again(host, mei):
 
 
 def test_last_week_in_an_imported_turn_counts_from_when_it_was_said(host, mei, tmp_path):
-    said = [{"content": "I toured a castle last week", "timestamp": on(m, 18).isoformat()} for m in (5, 10)]
+    said = [
+        {"content": f"I toured a {what} last week", "timestamp": on(month, 18).isoformat()}
+        for month, what in [(5, "castle"), (10, "mill")]
+    ]
     host.import_history(history(tmp_path, *said), "mei")
     for day, month in [("9 May", "2023-05"), ("10 October", "2023-10")]:
-        best, other = mei.recall(f"What did I tour on {day} 2023?", kinds=["turn"])
+        best, other = mei.recall(f"What did I tour on {day} 2023?")
         assert str(best.at).startswith(month)
         assert best.score > other.score
 

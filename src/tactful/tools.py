@@ -30,7 +30,6 @@ Arguments = str | Mapping[str, Any] | None
 
 _MAX_CHARS = 2_000
 _MAX_CHARS_AROUND = 400
-_PROFILE_LINES = 25
 _PAGES = (20, 200, 2_000)
 
 _Query = Annotated[Text, Field(description="What to look for, in plain words and any language.")]
@@ -115,14 +114,20 @@ def search_history(
     return _block(lines, partial=hits.partial)
 
 
-def profile(setting: Setting) -> str:
-    """Who the person asking is: their current facts, preferences and plans, as far as everyone present may
-    hear them. Use it at the start of a conversation, or to tailor an answer."""
-    found = setting.view.profile(limit=_PROFILE_LINES)
-    groups = {"Facts": found.facts, "Preferences": found.preferences, "Upcoming": found.upcoming}
-    return _block(
-        [line for name, some in groups.items() if some for line in (f"## {name}", *map(_line, some))]
-    )
+def profile(
+    setting: Setting,
+    about: Annotated[
+        Name | None, Field(description='Someone else: a member, a name, or a relation such as "sister".')
+    ] = None,
+) -> str:
+    """What the person asking has said of themself, or what is known of someone else, as far as everyone
+    present may hear it. Where two lines disagree, the newer holds. Use it at the start of a conversation, or
+    to tailor an answer."""
+    found = setting.view.profile(about=about)
+    lines = [line for topic, some in found.by_topic().items() for line in (f"## {topic}", *map(_line, some))]
+    if found.people:
+        lines += ["## has told of", blocks.one_line(", ".join(found.people))]
+    return _block(lines)
 
 
 def forget(setting: Setting, id: Annotated[Id, Field(description="An id that another tool showed.")]) -> str:

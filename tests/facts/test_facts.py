@@ -164,13 +164,13 @@ def test_raising_the_mode_catches_up(open_store):
 
 
 def test_context_groups_the_profile_the_hits_and_what_is_coming(store, alice):
-    say(alice, "I'm allergic to peanuts", at=day(0))
+    say(alice, "I have a peanut allergy", at=day(0))
     say(alice, "I'm flying to Oslo on March 20", at=day(0))
     say(alice, "The launch needs a checklist", at=day(0))
     store.dream()
     groups = {name: texts(some) for name, some in alice.grouped("launch checklist", now=day(1)).items()}
     assert groups == {
-        "profile": ["I'm allergic to peanuts"],
+        "profile": ["I have a peanut allergy"],
         "relevant": ["The launch needs a checklist"],
         "upcoming": ["I'm flying to Oslo on March 20"],
     }

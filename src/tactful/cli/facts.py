@@ -15,6 +15,7 @@ from tactful.cli.app import App, command, given
 from tactful.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
+    from tactful.facts.profile import Profile
     from tactful.jobs.dreamer import Job
 
 _DOCUMENTS = (".md", ".markdown", ".txt", ".text")
@@ -65,18 +66,32 @@ def importance(app: App, text: str) -> None:
     app.show({"importance": score}, lambda: click.echo(score))
 
 
+def _by_topic(found: Profile) -> None:
+    rows = (
+        (topic, one.id, one.at.date(), one.speaker or one.owner, one.text)
+        for topic, entries in found.by_topic().items()
+        for one in entries
+    )
+    empty = "No profile yet. `tactful dream` learns one from what was said."
+    output.table(["topic", "id", "date", "from", "text"], rows, empty)
+    if found.people:
+        output.say(f"Has told of {', '.join(found.people)}. See --about.")
+
+
 @command("profile")
+@click.option("--about", help="Someone else: a member, a name, or a relation such as 'sister'.")
 @click.option("--versions", is_flag=True, help="List its changes.")
 @click.option("--as-of", type=options.when, help="As it stood then.")
-@click.option("--limit", type=int, help="[default: 100]")
+@click.option("--limit", type=int, help="The most of each part. [default: a few of each topic]")
 @options.reach
 def profile(app: App, versions: bool, **values: Any) -> None:
-    """Show what is currently known about the asker."""
+    """Show what is currently known about the asker, by topic."""
     if not versions:
         found = app.view.profile(**given(**values))
-        empty = "No profile yet. `tactful dream` learns one from what was said."
-        app.show(found, lambda: output.memories([*found.facts, *found.preferences, *found.upcoming], empty))
+        app.show(found, lambda: _by_topic(found))
         return
+    if values["about"] or values["as_of"]:
+        raise InvalidInput("--versions lists all the asker's own changes. Leave out --about and --as-of.")
     history = app.view.profile_versions(**given(**values))
     rows = (
         (one.version, one.at, change.text + (f" (was: {change.replaces})" if change.replaces else ""))

@@ -116,10 +116,9 @@ def _is_named(change: Claim, one: Claim, close: float, alike: Sequence[Claim]) -
     ours, theirs = things_named(change.fact.words), things_named(one.fact.words)
     if one.fact.matter in _GUARDED:
         return bool(theirs) and theirs <= ours
-    if not ours:  # "Friday's off"
-        return one.fact.matter == "plans" and (
-            alike == [one] if change.due == FOREVER else change.due == one.due
-        )
+    if not ours:
+        names_the_day = change.fact.ends and change.due != FOREVER  # "Friday's off"
+        return one.fact.matter == "plans" and (change.due == one.due if names_the_day else alike == [one])
     if ours.isdisjoint(theirs):
         return False
     is_same_matter = one.fact.matter == change.fact.matter

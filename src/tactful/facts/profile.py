@@ -16,7 +16,7 @@ from tactful.index import selection
 from tactful.index.segment import KINDS
 from tactful.index.snapshot import Snapshot
 from tactful.inputs import Filters
-from tactful.records import Memory, made
+from tactful.records import Memory, Topic, made
 from tactful.storage.rows import PROFILE_KINDS, Row
 from tactful.storage.scans import Depth
 
@@ -37,6 +37,12 @@ class Profile:
     upcoming: list[Memory]
     people: list[str] = field(default_factory=list)
     """Whom they have told of, the most often first. `profile(about=…)` gives the card of each."""
+
+    def by_topic(self) -> dict[Topic, list[Memory]]:
+        """All three parts, under the topics that have any."""
+        entries = [*self.upcoming, *self.facts, *self.preferences]
+        grouped = {topic: [one for one in entries if one.topic == topic] for topic in TOPICS}
+        return {topic: some for topic, some in grouped.items() if some}
 
 
 @dataclass(frozen=True, slots=True)

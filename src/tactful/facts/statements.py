@@ -27,6 +27,8 @@ _PHRASE_BREAK = re.compile(
     + r"|[()（）]|因为|自从| (?:-|because|bc|cos|cuz|since|after|due to|despite|while|as) "
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+# Elsewhere "to the 22nd" need not be a date.
+_MOVED_TO = re.compile(r"\b(?:to|for|until|till|is|now) (?=the \d)|(\d[号日])了")
 _FURTHEST_UNSTATED_YEAR = timedelta(days=300)
 # What holds of a relative in these matters is part of the speaker's own life.
 _SHARED_MATTERS = ("partner", "family", "pets", "plans")
@@ -195,6 +197,7 @@ def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:
 
 def due(text: str, at: datetime) -> Period | None:
     """When a plan is for. One that has moved names its new day last."""
+    text = _MOVED_TO.sub(lambda found: f"{found[1]}," if found[1] else "on ", text)
     periods = [
         period
         for period in find_periods(text, at, prefer="future")

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from tactful.text.cues import Phrasebook, fields, fold
+from tactful.text.terms import has_han
 
 GONE = "not "
 """Opens a value that is taken back: "I no longer work at Acme" gives `not acme`."""
@@ -14,6 +15,7 @@ _BOOK = Phrasebook("slots.txt")
 _SLOTTED = ("name", "age", "place", "job", "diet", "allergy", "tastes", "style")
 _COMPANY_FORM = re.compile(r" (?:inc|ltd|llc|corp|gmbh)$|(?<=..)(?:有限)?公司$")
 _PRONOUN = re.compile(r"\b(?:it|this|that|you|your|them|him|her|here|there)\b|[这那]")
+_PROPER_TAGS = ("ns", "nr", "nrt", "nz")
 _LANGUAGES = {"中文": "chinese", "英文": "english", "英语": "english", "日语": "japanese", "日文": "japanese"}
 
 
@@ -32,8 +34,18 @@ def find_slot(sentence: str, matter: str) -> Slot | None:
             said = fields(found)
             gone = said.pop("gone", None) is not None
             ((name, words),) = said.items()
-            return None if _PRONOUN.search(words) else _slot(name, normalised(words), gone)
+            return _slot(name, normalised(words), gone) if _can_be(name, words) else None
     return None
+
+
+def _can_be(name: str, words: str) -> bool:
+    """Chinese says "at Tencent", "in Shenzhen" and "in the dormitory" alike."""
+    if not (has_han(words) and name in ("location", "employer")):
+        return not _PRONOUN.search(words)
+    import rjieba  # Its dictionary is slow to load.
+
+    tags = {tag for _, tag in rjieba.tag(words)}
+    return tags != {"ns"} if name == "employer" else is_region(words) or not tags.isdisjoint(_PROPER_TAGS)
 
 
 def _slot(name: str, words: str, gone: bool) -> Slot:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 from tactful.text.terms import STOP_WORDS, has_han, term, word_lists, word_terms, words
 
@@ -37,11 +38,13 @@ def subject_words(text: str) -> list[int]:
         if has_han(word):
             import rjieba  # Its dictionary is slow to load.
 
-            tagged = rjieba.tag(word)
+            tagged = [("", ""), *rjieba.tag(word)]
             found += [
                 term(one)
-                for one, tag in tagged
-                if one not in vague and (tag[0] == "n" or one[1:] or term(one) in _classes())
+                for (before, _), (one, tag) in pairwise(tagged)
+                # A single character is a subject only as a noun, which it also is after 的.
+                if one not in vague
+                and (one[1:] or tag[0] == "n" or before == "的" or term(one) in _classes())
             ]
         elif not word[0].isdigit():
             found += [one for one in word_terms(word)[:1] if one not in vague_terms]

@@ -37,13 +37,13 @@ def home(visit: Visit) -> Response:
 @pages.get("/profile")
 def profile(visit: Visit) -> Response:
     view = visit.view
-    versions = view.profile_versions(limit=50)
+    versions = [] if visit.asked("about") else view.profile_versions(limit=50)
     changes = [change for version in versions for change in version.changes[:10]]
     # A change does not say whether it is a secret, so only texts known not to be are shown.
     ordinary = {one.id for one in view.get_many([one.id for one in changes]) if one.sensitivity != "secret"}
     return visit.render(
         "profile.html",
-        profile=view.profile(as_of=visit.asked("as_of")),
+        profile=view.profile(about=visit.asked("about"), as_of=visit.asked("as_of")),
         versions=versions,
         plain={change.text for change in changes if change.id in ordinary},
     )

@@ -1,3 +1,0 @@
-from tactful.facts.record import HANDLE
-
-__all__ = ["HANDLE"]
