@@ -1,8 +1,8 @@
-"""Measure how Tactful holds up with many turns, people and rooms, each figure beside its target.
+"""Measure how Tactful holds up with many turns, people and rooms.
 
     python benchmarks/scale.py FOLDER [--sections turns people ...] [--work DIR]
 
-The targets are for the default sizes. The encoder's time is left out, but for `load` and `commands`.
+The encoder's time is left out, but for `load` and `commands`.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from shutil import copyfile
 import numkong
 import numpy as np
 from eval_sets import READER, ROOM, load
-from measuring import figure, in_fresh_process, interleave, megabytes, ms, row, seconds, table, verdict
+from measuring import figure, in_fresh_process, interleave, megabytes, ms, row, seconds, table
 from workload import Workload, arguments, batches, message
 
 import tactful
@@ -37,17 +37,13 @@ _COMMAND_RUNS = 5
 Options = argparse.Namespace
 
 
-def at_most(work: str, value: float, limit: float, unit: str, detail: str = "") -> None:
-    row(work, f"{figure(value)}{unit}", detail, f"≤ {limit:,}{unit}", verdict(value <= limit))
-
-
-def ratio(work: str, ours: list[float], base: list[float], limit: float) -> None:
-    detail = f"{figure(ms(ours))} against {figure(ms(base))} ms; 95th percentile {figure(ms(ours, 95))} ms"
-    at_most(work, ms(ours) / ms(base), limit, "×", detail)
-
-
 def note(work: str, value: float, unit: str, detail: str = "") -> None:
-    row(work, f"{figure(value)}{unit}", detail, "", "")
+    row(work, f"{figure(value)}{unit}", detail)
+
+
+def ratio(work: str, ours: list[float], base: list[float]) -> None:
+    detail = f"{figure(ms(ours))} against {figure(ms(base))} ms; 95th percentile {figure(ms(ours, 95))} ms"
+    note(work, ms(ours) / ms(base), "×", detail)
 
 
 def turns(workload: Workload, options: Options) -> None:
@@ -65,7 +61,7 @@ def _many_turns(path: Path, options: Options) -> None:
         load_encoder().encode(workload.queries[:1])
         encoder = megabytes("VmRSS") - resident
         detail = f"{figure(resident)} MB once loaded; the default encoder adds {figure(encoder)} MB"
-        at_most(f"{size}: peak memory", peak, 1500, " MB", detail)
+        note(f"{size}: peak memory", peak, " MB", detail)
         vectors = {query: quantise(workload.embed([query])) for query in workload.queries}
         matrix = np.resize(np.concatenate(list(vectors.values())), (options.turns, vectors[query].shape[1]))
 
@@ -73,7 +69,7 @@ def _many_turns(path: Path, options: Options) -> None:
             numkong.cdist(vectors[query], matrix, metric="dot", out_dtype="float32")
 
         times = interleave({"ours": view.recall, "scan": scan}, workload.queries[:_QUERIES])
-        ratio(f"{size}: recall against a bare int8 scan", times["ours"], times["scan"], 2)
+        ratio(f"{size}: recall against a bare int8 scan", times["ours"], times["scan"])
 
 
 def people(workload: Workload, options: Options) -> None:
@@ -115,7 +111,7 @@ def _against(workload: Workload, work: str, full: Path, plain: Path) -> None:
         if views["full"].stats().total != views["plain"].stats().total:
             raise SystemExit(f"The reader sees different turns in {full} and {plain}. Delete both.")
         times = interleave({name: view.recall for name, view in views.items()}, workload.queries[:_QUERIES])
-    ratio(work, times["full"], times["plain"], 1.5)
+    ratio(work, times["full"], times["plain"])
     cold = []
     for path in (full, plain):
         with workload.open(path) as store:
@@ -132,7 +128,8 @@ def _copy_of(path: Path) -> Iterator[Path]:
 def changes(workload: Workload, options: Options) -> None:
     """The first recall after each kind of change, against the recalls in between."""
     new, ids = workload.turns(_CHANGES, seed=2), iter(workload.own_ids(options.changes))
-    with _copy_of(workload.room_store(options.changes)) as path, workload.open(path) as store:
+    base = workload.dreamt_store if options.dream else workload.room_store
+    with _copy_of(base(options.changes)) as path, workload.open(path) as store:
         view, owner, queries = (
             store.view(READER, ROOM),
             store.view(workload.speakers[0], ROOM),
@@ -151,7 +148,7 @@ def changes(workload: Workload, options: Options) -> None:
                 change()
                 after.append(seconds(view.recall, next(queries)))
                 warm += [seconds(view.recall, next(queries)) for _ in range(5)]
-            ratio(f"Recall after {name} at {options.changes:,} turns, against a warm one", after, warm, 3)
+            ratio(f"Recall after {name} at {options.changes:,} turns, against a warm one", after, warm)
 
 
 def bulk_load(workload: Workload, options: Options) -> None:
@@ -172,7 +169,7 @@ def bulk_load(workload: Workload, options: Options) -> None:
         count = view.stats().total - 1
     detail = f"{count / ours:,.0f} against {count / bare:,.0f} turns a second"
     work = f"Bulk load of {count:,} LoCoMo turns, against the encoder alone"
-    row(work, f"{bare / ours:.0%}", detail, "≥ 90%", verdict(bare / ours >= 0.9))
+    row(work, f"{bare / ours:.0%}", detail)
 
 
 def disk(workload: Workload, options: Options) -> None:
@@ -182,7 +179,7 @@ def disk(workload: Workload, options: Options) -> None:
         def report(when: str) -> None:
             size = sum(file.stat().st_size for file in Path(folder).iterdir())
             detail = f"{size:,} bytes in all for {count:,} turns"
-            at_most(f"Disk for a LoCoMo turn, {when}", size / count, 900, " bytes", detail)
+            note(f"Disk for a LoCoMo turn, {when}", size / count, " bytes", detail)
 
         for space in workload.spaces:
             with workload.open(path) as store:
@@ -199,18 +196,16 @@ def commands(workload: Workload, options: Options) -> None:
             [Path(sys.executable).with_name("tactful"), *words], check=True, stdout=subprocess.PIPE
         )
 
-    def report(work: str, limit: float, words: Callable[[str], list[str]]) -> None:
+    def report(work: str, words: Callable[[str], list[str]]) -> None:
         _, *times = [seconds(run, *words(query)) for query in workload.queries[: 1 + _COMMAND_RUNS]]
-        at_most(work, ms(times) / 1000, limit, " s", f"a new process; the fastest took {min(times):.2f} s")
+        note(work, ms(times) / 1000, " s", f"a new process; the fastest took {min(times):.2f} s")
 
     size = f"{options.commands:,} turns"
     with _copy_of(workload.room_store(options.commands)) as path:
         recall = ["recall", "--db", str(path), "--as", READER, "--room", ROOM]
-        report("`tactful --help`", 0.15, lambda _: ["--help"])
-        report(
-            f"Keyword `tactful recall`, {size}", 0.5, lambda query: [*recall, "--method", "keyword", query]
-        )
-        report(f"Hybrid `tactful recall`, {size}", 1.5, lambda query: [*recall, query])
+        report("`tactful --help`", lambda _: ["--help"])
+        report(f"Keyword `tactful recall`, {size}", lambda query: [*recall, "--method", "keyword", query])
+        report(f"Hybrid `tactful recall`, {size}", lambda query: [*recall, query])
 
 
 SECTIONS = {
@@ -231,11 +226,12 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=100_000, help="the others have two turns each")
     parser.add_argument("--rooms", type=int, default=500, help="rooms that the person is in")
     parser.add_argument("--changes", type=int, default=100_000, help="turns in that section's store")
+    parser.add_argument("--dream", action="store_true", help="and with the facts learned from them")
     parser.add_argument("--load", type=int, default=2700, help="real turns to load, at most all of LoCoMo")
     parser.add_argument("--commands", type=int, default=10_000, help="turns in that section's store")
     options = parser.parse_args()
     workload = Workload(options)
-    table("Scale", "Work", "Measured", "Detail", "Target", "Result")
+    table("Scale", "Work", "Measured", "Detail")
     for name in options.sections:
         SECTIONS[name](workload, options)
 

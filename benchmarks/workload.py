@@ -18,6 +18,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from shutil import copyfile
 from typing import Any
 
 import numpy as np
@@ -151,6 +152,15 @@ class Workload:
             self._ids_file(size).write_text(json.dumps(sample))
 
         return self.built(f"room-{size}", fill)
+
+    def dreamt_store(self, size: int) -> Path:
+        """The same, with what is learned from them."""
+        path = self.work / "tactful" / f"dreamt-{size}.db"
+        if not path.exists():
+            with self.open(copyfile(self.room_store(size), path.with_suffix(".draft"))) as store:
+                store.dream()
+            path.with_suffix(".draft").rename(path)
+        return path
 
     def own_ids(self, size: int) -> list[str]:
         """Some of the first speaker's turns, from all over `room_store(size)`."""

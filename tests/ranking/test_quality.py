@@ -1,6 +1,5 @@
 """The ranking must not get worse at any of its skills, on a small set with the real encoder."""
 
-from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
@@ -70,21 +69,19 @@ def questions():
         store.close()
 
 
-def leads(questions):
-    found = defaultdict(list)
-    for view, skill, question, *evidence in questions:
-        hits = view.recall(question, now=NOW, limit=100)
-        right = [next(hit for hit in hits if words in hit.text) for words in evidence]
-        found[skill].append(right[-1].score - max(hit.score for hit in hits if hit not in right))
-    return {skill: mean(some) for skill, some in found.items()}
+def lead(view, question, evidence):
+    hits = view.recall(question, now=NOW, limit=25)
+    right = [next(hit for hit in hits if words in hit.text) for words in evidence]
+    return right[-1].score - max(hit.score for hit in hits if hit not in right)
 
 
-def fallen(questions):
-    return {skill: round(lead, 3) for skill, lead in leads(questions).items() if lead < FLOORS[skill]}
+def mean_lead(questions, skill):
+    return mean(lead(view, text, evidence) for view, one, text, *evidence in questions if one == skill)
 
 
-def test_no_skill_has_fallen(questions):
-    assert fallen(questions) == {}
+@pytest.mark.parametrize("skill", FLOORS)
+def test_no_skill_has_fallen(questions, skill):
+    assert mean_lead(questions, skill) >= FLOORS[skill]
 
 
 def test_the_evidence_is_mostly_among_the_first_five(questions):
@@ -100,4 +97,4 @@ def test_the_evidence_is_mostly_among_the_first_five(questions):
 def test_the_set_notices_a_weight_that_is_zeroed(questions, name, monkeypatch):
     monkeypatch.setitem(hybrid.WEIGHTS, name, 0)
     monkeypatch.setattr(hybrid, "_weights", hybrid._weights.__wrapped__)
-    assert fallen(questions)
+    assert any(mean_lead(questions, skill) < floor for skill, floor in FLOORS.items())
