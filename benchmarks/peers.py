@@ -15,9 +15,8 @@ Search = Callable[[str], list[int]]
 """From a query to the numbers of its ten best texts, which are fetched too."""
 
 _USER = "reader"
-_MINE = f"user = '{_USER}'"
 _LIMIT = 10
-_LANCE_INDEX_FROM = 1_000
+_LANCE_INDEX_FROM = 2_000
 
 
 class MiniLM:
@@ -98,6 +97,7 @@ class LanceDB:
         import lancedb
 
         self._embed = embed
+        self._numbers: dict[str, int] = {}
         self._database = lancedb.connect(folder)
         self._table = self._database.open_table("turns") if (folder / "turns.lance").exists() else None
         self.searches = {"LanceDB vector": self._by_vector, "LanceDB hybrid": self._hybrid}
@@ -105,11 +105,13 @@ class LanceDB:
     def add(self, first: int, texts: list[str], vectors: Vectors) -> None:
         import pyarrow as pa
 
+        texts = [_segmented(text) for text in texts]
+        self._numbers.update({text: number for number, text in enumerate(texts, first)})
         rows = pa.table(
             {
                 "id": range(first, first + len(texts)),
                 "user": [_USER] * len(texts),
-                "text": [_segmented(text) for text in texts],
+                "text": texts,
                 "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
             }
         )
@@ -128,18 +130,18 @@ class LanceDB:
             self._table.create_index("vector", config=HnswSq(distance_type="dot"))
 
     def _by_vector(self, query: str) -> list[int]:
-        """At its fastest, which is with no filter."""
-        return self._best(self._table.search(self._embed([query])[0]), "_distance")
+        """At its fastest, which is with no filter and one column."""
+        search = (
+            self._table.search(self._embed([query])[0]).distance_type("dot").select(["text", "_distance"])
+        )
+        return [self._numbers.get(text, -1) for text in search.limit(_LIMIT).to_arrow()["text"].to_pylist()]
 
     def _hybrid(self, query: str) -> list[int]:
-        search = self._table.search(query_type="hybrid")
-        return self._best(
-            search.vector(self._embed([query])[0]).text(_segmented(query)).where(_MINE, prefilter=True)
+        search = (
+            self._table.search(query_type="hybrid").vector(self._embed([query])[0]).text(_segmented(query))
         )
-
-    def _best(self, search: Any, *scores: str) -> list[int]:
-        search = search.distance_type("dot").select(["id", "text", *scores])
-        return search.limit(_LIMIT).to_arrow()["id"].to_pylist()
+        search = search.distance_type("dot").where(f"user = '{_USER}'", prefilter=True)
+        return search.select(["id", "text"]).limit(_LIMIT).to_arrow()["id"].to_pylist()
 
     def close(self) -> None:
         """An embedded table holds nothing open."""
