@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache, wraps
 from typing import Annotated, Any, Literal, NotRequired, ParamSpec, TypeVar
+from uuid import UUID
 
 import pydantic
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, with_config
@@ -110,12 +111,19 @@ def _seconds(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value) else value
 
 
+def as_text(id: Any) -> Any:
+    """Platforms number their messages."""
+    return str(id) if isinstance(id, int | UUID) and not isinstance(id, bool) else id
+
+
 Text = Annotated[str, Field(strict=True), BeforeValidator(bounded), AfterValidator(_not_blank)]
 Title = Annotated[str, Field(strict=True, max_length=MAX_TITLE), BeforeValidator(bounded)]
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_NAME), AfterValidator(_printable)]
 Names = Annotated[list[Name], Field(max_length=MAX_MEMBERS)]
 Id = Annotated[str, Field(strict=True)]
 Ids = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
+MessageId = Annotated[Name, BeforeValidator(as_text, json_schema_input_type=str | int)]
+MessageIds = Annotated[list[MessageId], Field(max_length=MAX_ITEMS)]
 Kinds = Annotated[list[Kind], Field(max_length=MAX_ITEMS)]
 Tags = Annotated[list[Name], Field(max_length=MAX_TAGS)]
 When = Annotated[AwareDatetime, AfterValidator(_sane_year), BeforeValidator(_not_just_digits)]
@@ -133,7 +141,7 @@ closed = with_config(ConfigDict(extra="forbid"))
 
 @closed
 class Message(TypedDict):
-    """An OpenAI-style message. `display_name`, `at`, `sensitivity` and `metadata` are Tactful's own."""
+    """An OpenAI-style message. The fields from `display_name` to `mentions` are Tactful's own."""
 
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
     content: NotRequired[str | Annotated[list[str | dict[str, Any]], Field(max_length=MAX_ITEMS)] | None]
@@ -142,11 +150,13 @@ class Message(TypedDict):
     at: NotRequired[When | None]
     sensitivity: NotRequired[Sensitivity | None]
     metadata: NotRequired[Metadata | None]
-    # What OpenAI-compatible APIs put beside the content. It is accepted and not stored.
+    id: NotRequired[Annotated[Any, Field(description="The platform's id: a string or a whole number.")]]
+    reply_to: NotRequired[MessageId | None]
+    mentions: NotRequired[Annotated[list[Name], Field(max_length=MAX_ITEMS)] | None]
+    # What OpenAI-compatible APIs put beside the content. Of these, only a transcript in `audio` is stored.
     annotations: NotRequired[Any]
     audio: NotRequired[Any]
     function_call: NotRequired[Any]
-    id: NotRequired[Any]
     phase: NotRequired[Any]
     reasoning: NotRequired[Any]
     reasoning_content: NotRequired[Any]

@@ -85,6 +85,11 @@ class Memory:
     """What a learned fact or an entry of a profile is about."""
     about: str | None = None
     """Whom a learned fact tells of, as they were called, if that is not its speaker."""
+    message_id: str | None = None
+    """The platform's id, which the message had as `id`."""
+    reply_to: str | None = None
+    """The platform's id of the message that it replies to."""
+    mentions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,9 +134,9 @@ class Receipt:
     """What a write stored."""
 
     ids: list[str]
-    """One id for each stored message, in order."""
+    """One id for each stored message, in order. A repeat has the id that it was given the first time."""
     skipped: dict[str, int]
-    """Messages left out, counted by reason: `tool`, `system`, `developer`, `empty`."""
+    """Messages left out, counted by reason: `tool`, `system`, `developer`, `empty`, `media`, `repeat`."""
     partial: bool = False
     """The embedder failed: the text is stored and found by keyword, and its vectors will follow."""
 
@@ -205,6 +210,18 @@ class Room:
     name: str | None = None
     complete: bool = False
     """Whether `members` is everyone. Otherwise a stranger is taken to be listening too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    display_name: str | None
+    display_names: list[str]
+    """All that they have spoken under, the latest first."""
+    rooms: list[str]
+    """Where they are on the list, or have spoken and not left."""
+    turns: int
+    last_spoke_at: datetime | None
 
 
 @dataclass(frozen=True, slots=True)

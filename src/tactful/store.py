@@ -19,6 +19,8 @@ from tactful.engine import (
     forgetting,
     health,
     identity,
+    messages,
+    people,
     reanalysis,
     rooms,
     tokens,
@@ -37,16 +39,19 @@ from tactful.inputs import (
     Fraction,
     Id,
     Kinds,
+    MessageId,
+    MessageIds,
     Name,
     Names,
     Tags,
     Title,
     When,
+    bounded,
     checked,
 )
 from tactful.jobs import chores
 from tactful.jobs.dreamer import Dream, Dreamer, Job
-from tactful.records import Erasure, Event, Room, RoomAccess
+from tactful.records import Erasure, Event, Person, Room, RoomAccess
 from tactful.settings import Settings
 from tactful.sources.results import ConnectedSource, DateOrder, DiscoveredSource, Import, OnProgress, Sync
 from tactful.storage import checks
@@ -160,6 +165,30 @@ class Store:
     def rooms(self) -> list[Room]:
         """Every room of the space."""
         return rooms.listing(self._engine)
+
+    @checked
+    def people(self, query: Title | None = None) -> list[Person]:
+        """Everyone who has spoken, keeps a note or is on a list. `query` is part of an id or a name."""
+        return people.listing(self._engine, query)
+
+    @checked
+    def edit_message(
+        self,
+        id: MessageId,
+        text: Annotated[str, BeforeValidator(bounded)],
+        *,
+        room: Name | None = None,
+        person: Name | None = None,
+    ) -> bool:
+        """Follow an edit on the platform, in a room or a person's own chat. False if it is not stored."""
+        return messages.edit(self._engine, id, text, room, person)
+
+    @checked
+    def delete_messages(
+        self, ids: MessageIds, *, room: Name | None = None, person: Name | None = None
+    ) -> Erasure:
+        """Follow deletions on the platform. The replies go too, and none of these is ever stored again."""
+        return messages.delete(self._engine, ids, room, person)
 
     @checked
     def erase(self, person: Name) -> Erasure:

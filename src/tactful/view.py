@@ -7,7 +7,7 @@ from datetime import tzinfo
 from itertools import chain
 from typing import Annotated, Unpack
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from tactful import units
 from tactful.access.model import Caller, Limits
@@ -33,6 +33,7 @@ from tactful.engine.documents import Document, DocumentFields
 from tactful.engine.graph import Graph
 from tactful.engine.identity import LinkCode
 from tactful.engine.links import Link, LinkType
+from tactful.engine.messages import conversation
 from tactful.engine.reader import Reader, extent, reading
 from tactful.engine.search import Order, Search
 from tactful.errors import NotFound
@@ -60,7 +61,9 @@ from tactful.inputs import (
     Title,
     Weights,
     When,
+    as_text,
     checked,
+    clean,
 )
 from tactful.records import (
     Day,
@@ -86,6 +89,7 @@ _TOKENS_A_HIT = 40
 Strength = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False)]
 DocumentName = Annotated[Title, Field(min_length=1)]
 Few = Annotated[int, Field(ge=1, le=100)]
+Distance = Annotated[int, Field(ge=0, le=MAX_ITEMS)]
 
 
 class View:
@@ -260,6 +264,19 @@ class View:
         """Short-term context: the latest turns that fit both limits, oldest first."""
         with self._reading("recent", reach) as reader:
             return listing.recent(reader, filters, limit, max_chars)
+
+    @call
+    def conversation(
+        self,
+        id: Annotated[Id, BeforeValidator(as_text)],
+        *,
+        before: Distance = 5,
+        after: Distance = 5,
+        reach: Reach | None = None,
+    ) -> builtins.list[Memory]:
+        """A turn and the visible turns around it in its session, in order. `id` may be the platform's."""
+        with self._reading("conversation", reach) as reader:
+            return conversation(reader, clean(id), before, after)
 
     @call
     def stats(self, *, reach: Reach | None = None) -> Stats:

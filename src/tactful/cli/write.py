@@ -68,7 +68,7 @@ def observe(app: App, file: BinaryIO, **values: Any) -> None:
         for id in receipt.ids:
             click.echo(id)
         skipped = "".join(f", skipped {count} {reason}" for reason, count in receipt.skipped.items())
-        output.say(f"Stored {len(receipt.ids)}{skipped}.")
+        output.say(f"Stored {max(len(receipt.ids) - receipt.skipped.get('repeat', 0), 0)}{skipped}.")
 
     app.show(receipt, plainly)
 

@@ -93,6 +93,23 @@ def update(engine: Engine, caller: Caller, id: str, edits: Edits, expected_versi
     return as_now_seen(engine, caller, [row])[0]
 
 
+def reword(engine: Engine, turn: Row, text: str) -> bool:
+    """The host's edit of a turn, whoever owns it. False if it has gone meanwhile."""
+    _set_fields(turn, {"text": text})
+    engine.embedder.prepare([turn])
+    with changing(engine, None) as change:
+        if (row := change.lock_rows([turn]).get(turn.id)) is None:
+            return False
+        row.analysis, row.vector = turn.analysis, turn.vector
+        _apply(change, fresh_audience(engine, change.tx, Caller(row.speaker or "")), row, {"text": text})
+        change.record("update", [row.id], "text")
+    if change.deleted:
+        engine.scrub()
+    vectors.finish(engine, [row])
+    embed_what_was_cut(change)
+    return True
+
+
 def embed_what_was_cut(change: Change) -> None:
     """After a committed change, for the turns that lost a sentence, and so their vectors."""
     engine = change.engine

@@ -47,7 +47,7 @@ def forget_many(
         also = [id for row in rows for id in repeats.get(row.id, ())]
         if sources:
             rows += _sources(change, audience, [*rows, *memories.fetch(change.tx, also).values()])
-        _remove(change, rows)
+        remove_with_copies(change, rows)
         corrections.drop_repeats(change, audience, also)
         change.record("forget", change.removed)
         # What else went may be hidden from this view, and so is not named.
@@ -82,7 +82,7 @@ def _sources(change: Change, audience: Audience, learned: Sequence[Row]) -> list
     return _chosen(change, audience.caller, list(dict.fromkeys(cited)))[1]
 
 
-def _remove(change: Change, rows: Sequence[Row]) -> None:
+def remove_with_copies(change: Change, rows: Sequence[Row]) -> None:
     """Delete rows with every copy of their words."""
     tx = change.tx
     secrets = [row for row in rows if row.label.sensitivity == SECRET]

@@ -147,13 +147,13 @@ def visible_now(tx: Tx, audience: Audience, rows: Iterable[Row], *, expired_too:
 
 
 _FROM_DETAILS = {
-    **dict.fromkeys(("title", "key", "topic", "about", "display_name", "session")),
+    **dict.fromkeys(("title", "key", "topic", "about", "display_name", "session", "message_id", "reply_to")),
     "confidence": 1.0,
     "valence": 0.0,
     "scene": "chat",
 }
 _BLANK: dict[str, Any] = dict.fromkeys(Memory.__annotations__) | _FROM_DETAILS | {"outdated": False}
-_COPIED = {*_FROM_DETAILS, "tags", "keywords", "metadata", "origin", "role"}
+_COPIED = {*_FROM_DETAILS, "tags", "keywords", "metadata", "origin", "role", "mentions"}
 
 
 def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:
@@ -171,6 +171,7 @@ def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, A
     )
     one["importance"], one["version"], one["archived"] = row.importance, row.version, row.archived
     one["tags"], one["keywords"], one["sources"], one["metadata"], one["grants"] = [], [], [], {}, {}
+    one["mentions"] = []
     one["role"], one["origin"] = ("user", "observe") if label.kind == "turn" else (None, "remember")
     one["at"], one["created_at"] = row.local_time(engine.settings.timezone), written
     one["updated_at"] = units.moment(row.updated) if row.updated else written

@@ -1,7 +1,7 @@
 """Storing what was said."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from itertools import accumulate
@@ -10,19 +10,24 @@ from typing import Any
 from tactful import units
 from tactful.access import rights
 from tactful.access.model import NORMAL, PRIVATE, SECRET, Caller, Home, Label, Membership
-from tactful.engine import discretion, drafts, vectors
+from tactful.engine import discretion, drafts, repeats, vectors
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.errors import Forbidden, InvalidInput
-from tactful.inputs import MAX_TEXT_BYTES, Message, bounded
+from tactful.inputs import MAX_NAME, MAX_TEXT_BYTES, Message, as_text, bounded, clean
 from tactful.records import Receipt, Role, Scene, Sensitivity
-from tactful.storage import homes, memories, tails
+from tactful.storage import homes, memories, message_ids, tails
 from tactful.storage.rows import Row
 from tactful.storage.tails import ANY, ASKED, Tail
 from tactful.text.blocks import strip_blocks, strip_reasoning
+from tactful.text.credentials import calls_for_credential, is_bare_value
+from tactful.text.media import is_placeholder
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _TOOL_PARTS = ("tool_result", "tool_use")
+_NO_ID = "__fake_id__"
+"""What the OpenAI Agents SDK gives every message that has none."""
+_PLATFORM = ("id", "reply_to", "mentions")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,9 @@ class Turn:
     metadata: dict[str, Any] | None = None
     sensitivity: Sensitivity | None = None
     origin: str | None = None
+    id: str | None = None
+    reply_to: str | None = None
+    mentions: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,22 +63,29 @@ def observe(
     engine: Engine, caller: Caller, messages: Sequence[Message], common: Turn, request_id: str | None
 ) -> Receipt:
     rights.require(engine.settings, caller, "write")
-    turns, skipped = _dialogue(messages, common)
+    turns, skipped = dialogue(messages, common)
     prepared = [draft(engine, caller, turn) for turn in turns]
     rows = [one.row for one in prepared]
     engine.embedder.prepare(rows)
-    receipt = Receipt([units.show_id(row.id) for row in rows], skipped)
+    said = [asdict(turn) | dict.fromkeys(_PLATFORM) for turn in turns if request_id]
     with changing(engine, caller) as change:
         home = drafts.enter(change, caller)
-        request = drafts.Request(change, caller, request_id, request_id and [*map(asdict, turns), skipped])
+        request = drafts.Request(change, caller, request_id, [*said, skipped])
         if first := request.first_receipt():
             return first
-        store(change, caller, home, prepared)
+        matches = repeats.match(change.tx, home.id, rows)
+        ids = filter(None, (matches.repeats.get(row.id, row.id) for row in rows))
+        counts = Counter(skipped) + Counter(repeat=len(matches.repeats))
+        receipt = Receipt(list(map(units.show_id, ids)), dict(counts))
+        prepared = [one for one in prepared if one.row.id not in matches.repeats]
+        rows = [one.row for one in prepared]
+        store(change, caller, home, prepared, parents=matches.parents)
+        message_ids.add(change.tx, rows)
         request.keep(replace(receipt, partial=engine.embedder.failure is not None))
     return replace(receipt, partial=not vectors.finish(engine, rows))
 
 
-def _dialogue(messages: Sequence[Message], common: Turn) -> tuple[list[Turn], dict[str, int]]:
+def dialogue(messages: Sequence[Message], common: Turn) -> tuple[list[Turn], dict[str, int]]:
     turns = []
     skipped: Counter[str] = Counter()
     for nth, message in enumerate(messages):
@@ -79,6 +94,8 @@ def _dialogue(messages: Sequence[Message], common: Turn) -> tuple[list[Turn], di
             skipped["tool" if role == "function" else role] += 1
         elif not (text := _text(message, nth)) or text.isspace():
             skipped["tool" if _is_tool_traffic(message) else "empty"] += 1
+        elif is_placeholder(text):
+            skipped["media"] += 1
         else:
             levels: tuple[Sensitivity, ...] = ("secret", "private", "normal")
             asked = (common.sensitivity, message.get("sensitivity"))
@@ -91,23 +108,39 @@ def _dialogue(messages: Sequence[Message], common: Turn) -> tuple[list[Turn], di
                 at=message.get("at") or common.at,
                 metadata=(common.metadata or {}) | (message.get("metadata") or {}),
                 sensitivity=next((level for level in levels if level in asked), None),
+                id=_platform_id(message),
+                reply_to=message.get("reply_to"),
+                mentions=list(dict.fromkeys(message.get("mentions") or ())),
             )
             turns.append(turn)
     return turns, dict(skipped)
 
 
+def _platform_id(message: Message) -> str | None:
+    """Model APIs put all sorts there. What cannot be an id is passed over."""
+    id = as_text(message.get("id"))
+    return clean(id) if isinstance(id, str) and id.strip() and len(id) <= MAX_NAME and id != _NO_ID else None
+
+
+def _words(part: str | dict[str, Any]) -> list[Any]:
+    """A part's text, or the caption and the transcript of a picture or a recording."""
+    if isinstance(part, str):
+        return [part]
+    if (kind := part.get("type", "text")) in _TEXT_PARTS:
+        return [part.get("text")]
+    holders = [part, part.get(str(kind))] if kind not in _TOOL_PARTS else []
+    found = (one.get(name) for one in holders if isinstance(one, dict) for name in ("caption", "transcript"))
+    return [words for words in found if words and isinstance(words, str)]
+
+
 def _text(message: Message, nth: int) -> str:
-    content = message.get("content") or ""
-    parts = [
-        part if isinstance(part, str) else part.get("text")
-        for part in ([content] if isinstance(content, str) else content)
-        if isinstance(part, str) or part.get("type", "text") in _TEXT_PARTS
-    ]
+    content = message.get("content") or [{"type": "audio", "audio": message.get("audio")}]
+    parts = [words for part in ([content] if isinstance(content, str) else content) for words in _words(part)]
     try:
         # Parts past the limit are not joined, since one string many times over costs its sender nothing.
-        sizes = accumulate(map(len, parts), initial=0)  # type: ignore[arg-type]
+        sizes = accumulate(map(len, parts), initial=0)
         kept = [part for part, before in zip(parts, sizes, strict=False) if before <= MAX_TEXT_BYTES]
-        text = strip_blocks(bounded("\n".join(kept)))  # type: ignore[arg-type]
+        text = strip_blocks(bounded("\n".join(kept)))
     except TypeError:
         raise InvalidInput(f"messages.{nth}.content: a text part needs a string in `text`.") from None
     except ValueError as error:
@@ -142,6 +175,9 @@ def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
         scene=turn.scene,
         metadata=turn.metadata,
         origin=turn.origin,
+        message_id=turn.id,
+        reply_to=turn.reply_to,
+        mentions=turn.mentions,
     )
     row.expires = drafts.expiry(engine.settings.default_ttl)
     level, hushed = drafts.cued(row)
@@ -176,12 +212,18 @@ class _Threads:
 
 
 def store(
-    change: Change, caller: Caller, home: Home, prepared: Sequence[Draft], *, apart: bool = False
+    change: Change,
+    caller: Caller,
+    home: Home,
+    prepared: Sequence[Draft],
+    *,
+    apart: bool = False,
+    parents: Mapping[int, Row] | None = None,
 ) -> None:
     """Store analysed drafts, in order, in a home that `drafts.enter` has locked.
 
     With `apart`, a turn is next only to those of its own session: old history must not come between the
-    turns of a conversation that is going on.
+    turns of a conversation that is going on. `parents` has the turn that each row names in `reply_to`.
     """
     if not prepared:
         return
@@ -189,12 +231,16 @@ def store(
     spoke: dict[str, int] = {}
     before_a_hush: set[int] = set()
     in_a_run: dict[int, Row] = {}
+    afar: list[Row] = []
     for nth, one in enumerate(prepared):
         row, session = one.row, one.turn.session
         unstored = (prepared[earlier].row for earlier in reversed(range(nth)))
         floor = SECRET if discretion.gives_a_credential(change.tx, home.id, row, unstored) else NORMAL
+        if parent := (parents or {}).get(row.id):
+            floor = max(floor, _reply_to(row, parent))
         if one.turn.role == "assistant":
             _answer(threads, home, one, floor)
+            afar += [parent] if parent and _answers_from_afar(row, parent) else []
             change.stamp(row)
             continue
         person = row.label.owner or caller.person
@@ -211,6 +257,7 @@ def store(
         threads.add(row, person, session, one.hushed)
         spoke[person] = row.stamp
     change.add([one.row for one in prepared])
+    change.save(afar)
     tails.save(change.tx, home.id, threads.tails)
     if (requests := [one.row for one in prepared if one.hushed]) or in_a_run:
         _hush(change, home, requests, before_a_hush, in_a_run)
@@ -221,6 +268,27 @@ def store(
         )
         homes.save_memberships(change.tx, home, spoke)
     change.record("write", [one.row.id for one in prepared])
+
+
+def _reply_to(row: Row, parent: Row) -> int:
+    """Tie a turn to the one that it names, and return the least sensitivity that this calls for."""
+    row.details["parent"] = parent.id
+    if is_bare_value(row.text) and calls_for_credential(parent.text):
+        return SECRET
+    return parent.label.sensitivity if row.by_assistant else NORMAL
+
+
+def _answers_from_afar(reply: Row, parent: Row) -> bool:
+    """Whether the turn that the assistant names is not among those that it answers anyway."""
+    same = parent.details.get("session") == reply.details.get("session")
+    if parent.by_assistant or parent.label.home != reply.label.home:
+        return False
+    if same and reply.answers is not None and parent.stamp >= reply.answers:
+        if reply.label.room is not None:
+            reply.label = reply.label._replace(answered=parent.label.owner)
+        return False
+    parent.details["replies"] = [*parent.details.get("replies", ()), reply.id]
+    return True
 
 
 def _hush(

@@ -24,7 +24,7 @@ def _to_format_2(database: Database, db: Connection) -> None:
     db.run("ALTER TABLE audit ADD COLUMN actor TEXT")
     db.run("ALTER TABLE audit ADD COLUMN token TEXT")
     _create(database, db, "speakers", "speakers_person", "audit_accounts")
-    _create(database, db, "room_names", "homes_erasing")
+    _create(database, db, "room_names", "homes_erasing", "message_ids")
     _create(database, db, "memories_thread", "memories_answers", "memories_expires", "memories_backlog")
     for (space,) in db.run("SELECT space FROM spaces"):
         member_lists.mark_partial(db, space)

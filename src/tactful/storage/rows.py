@@ -36,6 +36,12 @@ class Details(TypedDict, total=False):
     speaker: str
     """By default, its owner."""
     display_name: str
+    message_id: str
+    reply_to: str
+    """Both as the platform has them."""
+    parent: int
+    """The turn that `reply_to` named when this one was stored. It may be hidden, or gone."""
+    mentions: list[str]
     role: Role
     session: str
     scene: Scene
@@ -69,7 +75,7 @@ class Details(TypedDict, total=False):
     """Its importance as given, and as upkeep last left it."""
     editor: str
     replies: list[int]
-    """The replies that a turn left behind when it was moved out of its room."""
+    """The assistant's replies that named this turn from afar, or that it left behind in its room."""
     revoked: list[str]
     """Keyed hashes of the accounts whose grants were taken back."""
     withheld: bool

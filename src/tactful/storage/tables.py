@@ -17,6 +17,7 @@ AS_ROWS = (
     "accounts",
     "tails",
     "requests",
+    "message_ids",
     "imported",
     "connections",
     "fingerprints",

@@ -59,12 +59,18 @@ def _walk(tx: Tx, home: int, session: str | None, start: int, *, backwards: bool
 
 
 def replies_to(tx: Tx, rows: Sequence[Row]) -> list[Row]:
-    """The replies to the turns among rows. Each answers its session's turns from `answers` up to itself."""
+    """The replies to the turns among rows.
+
+    Each answers its session's turns from `answers` up to itself, and the turn that it names in `reply_to`.
+    """
     by_home: defaultdict[int, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.stamp):
         if row.label.kind == "turn" and not row.by_assistant:
             by_home[row.label.home].append(row)
-    return [reply for home, turns in by_home.items() for reply in _replies_in(tx, home, turns)]
+    found = {one.id: one for home, turns in by_home.items() for one in _replies_in(tx, home, turns)}
+    if late := {id: row.label.home for row in rows for id in row.details.get("replies", ())}:
+        found |= {id: one for id, one in memories.fetch(tx, late).items() if one.label.home == late[id]}
+    return list(found.values())
 
 
 def _replies_in(tx: Tx, home: int, turns: list[Row]) -> Iterator[Row]:

@@ -105,6 +105,8 @@ def _home(tx: Tx, home: Home, theirs: Accounts | None, own_ids: set[int] | None)
 def _cut_loose(row: Row, own_ids: set[int]) -> None:
     """Leave out what points at other people's memories."""
     row.links = [link for link in row.links if link.target in own_ids]
+    if row.details.get("parent") not in own_ids:
+        row.details.pop("parent", None)
     sources = row.details.get("sources", [])
     if "cited" in row.details:
         row.details["cited"] = len(own_ids.intersection(sources[: row.details["cited"]]))

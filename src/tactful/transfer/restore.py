@@ -15,7 +15,18 @@ from tactful.engine.core import Engine
 from tactful.engine.embedder import Embedder, analyse_rows
 from tactful.errors import Conflict, InvalidInput
 from tactful.inputs import invalid
-from tactful.storage import accounts, checks, homes, member_lists, memories, sealed, spaces, tables, vault
+from tactful.storage import (
+    accounts,
+    checks,
+    homes,
+    member_lists,
+    memories,
+    message_ids,
+    sealed,
+    spaces,
+    tables,
+    vault,
+)
 from tactful.storage.rows import Row, StoredLink
 from tactful.storage.spaces import State
 from tactful.transfer import Moved, lines
@@ -158,6 +169,8 @@ class _Restorer:
         for home, some in groupby(labels, lambda label: label.home):
             homes.add_labels(tx, self.homes[home], {label: labels[label] for label in some})
         memories.insert(tx, rows, labels.__getitem__)
+        if self._header.accounts:  # A space's export has them as rows.
+            message_ids.add(tx, rows)
         for line in batch:
             for one in line.history:
                 memories.add_revision(tx, line.id, one.version, dict(one) | {"at": units.micros(one.at)})

@@ -148,6 +148,17 @@ CREATE TABLE tails (
     PRIMARY KEY (space, home, thread)
 ) {CLUSTERED};
 
+-- The platform's id of each turn that came with one. A row outlives its memory, so no replay brings that back.
+CREATE TABLE message_ids (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,             -- a keyed hash of the home and the platform's id
+    memory BIGINT NOT NULL,         -- 0 marks a message as deleted
+    sender BIGINT NOT NULL,         -- this and the next are keyed hashes
+    thread BIGINT NOT NULL,
+    size INTEGER NOT NULL,          -- the length of its first wording
+    PRIMARY KEY (space, id, memory)
+) {CLUSTERED};
+
 CREATE TABLE requests (
     space INTEGER NOT NULL,
     person BIGINT NOT NULL,         -- this and the next two are keyed hashes
