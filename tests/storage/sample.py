@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
-from support import embed, reply, say
+from support import embed, say
 
 import tactful
 from tactful.storage import migrations, tables
@@ -35,7 +35,7 @@ def furnish(store, folder):
     team = store.view("alice", "team")
     say(team, "The launch moved to March.", "bob", request_id="launch", session="s1")
     say(team, "The budget is tight.", "alice", sensitivity="private")
-    reply(team, "Noted, the budget.")
+    team.observe([{"role": "assistant", "content": "Noted, the budget.", "id": 3}])
     store.join("team", "carol")
     store.leave("team", "dave")
     say(team, "Welcome to the launch team.", "bob", agent="planner")
