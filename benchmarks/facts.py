@@ -39,6 +39,8 @@ def tell(view, case):
 def judge(view, case):
     """Each measure that the case bears on, and whether it is met."""
     found = entries(view)
+    if case["type"] in ("statement", "nothing") and found:
+        yield "precision: messages that leave a fact are statements", case["type"] == "statement"
     if case["type"] in ("statement", "personaext"):
         held = holding(found, case["value"])
         yield f"{case['type']}: in the profile", bool(held)
@@ -86,6 +88,10 @@ def main():
                 if options.misses and not met and case["type"] != "personaext":
                     said = [value for name, value in case.items() if name not in ("type", "lang")]
                     print(measure, said, [(one.topic, one.text) for one in entries(view)])
+    report(results)
+
+
+def report(results):
     print("| Measure | English | Chinese | Both |\n|---|---:|---:|---:|")
     for measure, by_language in sorted(results.items()):
         columns = (by_language["en"], by_language["zh"], by_language["en"] + by_language["zh"])

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tactful.facts.claims import Claim
 from tactful.facts.labels import SINGLE
+from tactful.facts.record import UNKEYED
 from tactful.text.slots import GONE, is_region
 from tactful.text.subject_words import things_named
 from tactful.text.terms import has_han
@@ -69,7 +70,8 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
     if fact.matter in SINGLE:
         for one in (one for one in candidates if one.fact.matter == fact.matter):
             keeps_trade = one.key == "occupation" and change.key == "employer"
-            yield one, "ends" if fact.ends and not (keeps_trade or fact.tentative) else "follows"
+            is_in_doubt = keeps_trade or fact.tentative or (one.fact.lists and one.key.startswith(UNKEYED))
+            yield one, "ends" if fact.ends and not is_in_doubt else "follows"
         candidates = [one for one in candidates if one.fact.matter != fact.matter]
     yield from _by_closeness(change, candidates)
 

@@ -11,12 +11,14 @@ from tactful.storage import threads
 from tactful.storage.rows import Row
 from tactful.storage.spaces import Tx
 from tactful.text import voice
+from tactful.text.sentences import sentences as all_sentences
 
 _MINUTE = 60 * 10**6
 _LOOK_BACK = 200
 _PLAY_ENDS_AFTER = 120 * _MINUTE
 _PASTED_WITHIN, _PASTED_TURNS = 15 * _MINUTE, 3
 _HAS_ITS_TEXT = 120
+_MOST_SWITCHES = 20
 
 
 def histories(tx: Tx, turns: Iterable[Row]) -> dict[int, list[Row]]:
@@ -71,7 +73,7 @@ class Frames:
 
     def is_borrowed(self, turn: Row, history: Sequence[Row]) -> bool:
         return (
-            _is_guest(turn, history) or self._was_announced(turn, history) or self._is_in_play(turn, history)
+            _is_guest(turn, history) or self._is_in_play(turn, history) or self._was_announced(turn, history)
         )
 
     def _was_announced(self, turn: Row, history: Sequence[Row]) -> bool:
@@ -82,6 +84,8 @@ class Frames:
             if turn.at - row.at > _PASTED_WITHIN or (nth and answered):
                 return False
             last = sentences(row.text)[-1:]
+            if self._play.get(row.id) is False:
+                return False
             if last and row.text.rstrip().endswith(last[0]) and self._announces(last[0]):
                 return True
         return False
@@ -121,7 +125,7 @@ class Frames:
         """True for each sentence that begins a role-play, and False for each that ends one."""
         if not (voice.has("play", row.text) or voice.has("out_of_play", row.text)):
             return
-        for sentence in sentences(row.text):
+        for sentence in islice(all_sentences(row.text), _MOST_SWITCHES):
             lead = re.split("[:：]", sentence)[0]
             if voice.has("out_of_play", lead) and self._classify(lead).acts["unframe"] > 0.4:
                 yield False

@@ -167,7 +167,7 @@ def reworded(learned: Row) -> dict[str, Any]:
     fact, key = Fact.of(learned.details), learned.details.get("key", "")
     if fact.matter:
         words = subject_words(learned.text)
-        found["fact"] = fact._replace(extractor=EXTRACTOR, words=words, sketch="").stored()
+        found["fact"] = fact._replace(extractor=EXTRACTOR, words=words, sketch="", tentative=False).stored()
     if fact.matter and not fact.handles and (slot := find_slot(learned.text, fact.matter)):
         found |= {"key": slot.key, "value": slot.value}
     elif ":" in key:  # Such a key quotes the old words.

@@ -108,7 +108,7 @@ class _Batch:
             said = replace(said, tentative=True)  # It says nothing by itself.
         if said.by_pronoun:
             return None
-        if said.about and said.about.called.casefold() in _own_names(row):
+        if said.about and said.about.called.casefold() in own_names(row):
             said = replace(said, about=None)
         return fact_row(sources, said, refers=refers, origin=ORIGIN, cited=1 if len(sources) > 1 else None)
 
@@ -134,7 +134,7 @@ class _Batch:
         return True
 
 
-def _own_names(row: Row) -> set[str]:
+def own_names(row: Row) -> set[str]:
     """How a note that a model wrote speaks of its owner."""
     names = ("user", "用户", row.label.owner, row.details.get("display_name"))
     return {name.casefold() for name in names if name}

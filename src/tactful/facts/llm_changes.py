@@ -6,9 +6,9 @@ verdict counts only in views that see both facts.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from tactful import units
 from tactful.access.model import NORMAL, SECRET, Caller, Limits
@@ -31,15 +31,19 @@ _MOST_VERDICTS = 30
 _QUOTED_CHARS = 300
 
 
+# A small model that is held to a schema goes on with a list until it is stopped.
+Citations = Annotated[list[int], Field(json_schema_extra={"maxItems": 8})]
+
+
 class Verdict(BaseModel):
     earlier: int
     later: int | None = None
     action: Literal["confirm", "refine", "replace", "end"]
-    turns: list[int]
+    turns: Citations
 
 
 class Verdicts(BaseModel):
-    changes: list[Verdict]
+    changes: Annotated[list[Verdict], Field(json_schema_extra={"maxItems": _MOST_VERDICTS})]
 
 
 def known_facts(engine: Engine, turns: Sequence[Row], new: Sequence[Row]) -> list[Row]:

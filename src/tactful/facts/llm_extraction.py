@@ -8,17 +8,18 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from tactful import units
 from tactful.engine.change import Change
 from tactful.engine.core import Engine
 from tactful.facts import corrections, llm_changes, model
 from tactful.facts.corrections import SESSION
-from tactful.facts.extraction import embed_facts, fact_row
+from tactful.facts.extraction import embed_facts, fact_row, own_names
 from tactful.facts.labels import Matter, matter_of_key
+from tactful.facts.llm_changes import Citations
 from tactful.facts.record import ORIGIN, Fact
 from tactful.facts.statements import Statement
 from tactful.inputs import MAX_NAME, clean
@@ -49,6 +50,7 @@ _WORTH_A_SUMMARY = 4
 _MOST_ITEMS = 30
 _LONGEST = 2_000
 _CONFIDENCE = 0.7
+_NAME_WORDS = 3
 _SLOTS = ("name", "age", "location", "employer", "occupation", "timezone")
 _COUNTED_AS = {"summary": "summaries", "procedural": "experiences"}
 
@@ -61,35 +63,35 @@ class Memory(BaseModel):
     value: str | None = None
     due: str | None = None
     over: bool = False
-    turns: list[int]
+    turns: Citations
 
 
 class Memories(BaseModel):
-    memories: list[Memory]
+    memories: Annotated[list[Memory], Field(json_schema_extra={"maxItems": _MOST_ITEMS})]
 
 
 class Recap(BaseModel):
     summary: str | None
-    turns: list[int]
+    turns: Citations
 
 
 class Finding(BaseModel):
     text: str
-    turns: list[int]
+    turns: Citations
 
 
 class Experience(BaseModel):
     task: str
     solution: str
     limits: str = ""
-    turns: list[int]
+    turns: Citations
 
 
 class Work(BaseModel):
     facts: list[Finding]
     experiences: list[Experience]
     summary: str | None = None
-    turns: list[int] = []
+    turns: Citations = []
 
 
 class _Item(NamedTuple):
@@ -203,6 +205,7 @@ def _about_person(engine: Engine, llm: LLM, turns: Sequence[Row], lease: Callabl
     with engine.space.read() as (tx, _):
         held = memories.learned_from(tx, [row.id for row in turns])
     quoted = [row for row in held if "topic" in row.details and row.details.get("origin") == ORIGIN]
+    quoted = [row for row in quoted if not Fact.of(row.details).tentative]
     new: dict[str, Row] = {}
     for nth, one in enumerate(found):
         cited = [own[number] for number in dict.fromkeys(one.turns) if number in own]
@@ -212,13 +215,22 @@ def _about_person(engine: Engine, llm: LLM, turns: Sequence[Row], lease: Callabl
     facts = [*quoted, *new.values()]
     known = llm_changes.known_facts(engine, turns, facts)
     lease()
-    return [*new.values(), *llm_changes.verdicts(llm, _transcript(turns), turns, known, facts, _PERSONAL)]
+    judged = list(llm_changes.verdicts(llm, _transcript(turns), turns, known, facts, _PERSONAL))
+    verdicts = [verdict for row in judged if (verdict := Fact.of(row.details).verdict)]
+    own_ids = {row.id for row in facts}
+    needless = {later for action, earlier, later in verdicts if action == "confirm" and earlier in own_ids}
+    needless -= {later for action, _, later in verdicts if action != "confirm"}
+    return [*(row for row in new.values() if row.id not in needless), *judged]
 
 
 def _fact(one: Memory, cited: Sequence[Row], turns: Sequence[Row]) -> Row | None:
     if not (text := _fit(one.text, one.key, one.value, one.about)):
         return None
     key, value, about = (clean(part or "").strip()[:MAX_NAME] for part in (one.key, one.value, one.about))
+    if about.casefold() in own_names(cited[-1]):
+        about = ""
+    elif about and not (people.relation_of(about) or _is_named(about, turns)):
+        return None
     relation, is_keyed = people.relation_of(about), value and not about and key.casefold() in _SLOTS
     said = Statement(
         text,
@@ -231,6 +243,10 @@ def _fact(one: Memory, cited: Sequence[Row], turns: Sequence[Row]) -> Row | None
     )
     sources = list({row.id: row for row in (*cited, *turns)}.values())
     return fact_row(sources, said, origin=_PERSONAL, cited=len(cited))
+
+
+def _is_named(name: str, turns: Sequence[Row]) -> bool:
+    return len(name.split()) <= _NAME_WORDS and any(name.casefold() in row.text.casefold() for row in turns)
 
 
 def _covers(quote: Row, fact: Row) -> bool:

@@ -125,9 +125,9 @@ class Verdicts:
         """A language model's word on two claims counts where both are visible."""
         action, *ids = verdict.fact.verdict
         earlier, later = map(self._runs.get, ids)
-        if later is None and action in ("replace", "end"):
+        if later is None and action != "confirm":
             # It is under another topic. It is there, since a verdict is withdrawn with its later fact.
-            later = _Run([], verdict._replace(id=ids[1], folds=None))
+            later, action = _Run([], verdict._replace(id=ids[1], folds=None)), "replace"
         if not earlier or not later or earlier is later or earlier.successor or later.head < earlier.head:
             return
         if action in ("replace", "end"):

@@ -28,7 +28,9 @@ def request(turn: Row, classify: Classifier) -> str | None:
     """The sentence in which a turn asks to have something forgotten, unless that has been seen to."""
     if turn.label.kind != "turn" or turn.details.get("scene") == "working" or "retracted" in turn.details:
         return None
-    asking = (one for one in sentences(turn.text) if voice.has("forget", one))
+    asking = (
+        one for one in sentences(turn.text) if voice.has("forget", one) and not voice.has("keep_in_mind", one)
+    )
     return next((one for one in asking if classify(one).acts["forget"] >= _SURE), None)
 
 

@@ -1,0 +1,31 @@
+"""Scripts of chat, for tables of cases: " >> " parts turns, " || " parts sessions, and "bot: " marks a reply."""
+
+from datetime import UTC, datetime, timedelta
+
+START = datetime.now(UTC) - timedelta(hours=20)
+
+
+def rows(table):
+    return [line.replace("\\n", "\n") for line in table.strip().splitlines()]
+
+
+def play(view, script):
+    for nth, session in enumerate(script.split(" || ")):
+        messages = [
+            {
+                "role": "assistant" if text.startswith("bot: ") else "user",
+                "content": text.removeprefix("bot: "),
+                "at": START + timedelta(hours=nth, seconds=20 * n),
+            }
+            for n, text in enumerate(session.split(" >> "))
+        ]
+        view.observe(messages, session=str(nth))
+
+
+def entries(view, **options):
+    profile = view.profile(**options)
+    return [*profile.facts, *profile.preferences, *profile.upcoming]
+
+
+def known(view, **options):
+    return sorted(one.text for one in entries(view, **options))
