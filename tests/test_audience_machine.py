@@ -39,6 +39,8 @@ EXAMPLES = int(os.environ.get("AUDIENCE_EXAMPLES", 12))
 TAKEN_BACK = [
     ("I'm flying to Rome on April 9.", "The Rome trip is cancelled."),
     ("I work at Acme.", "I left Acme."),
+    ("My sister Ida lives in Oslo.", "Ida moved to Bergen."),
+    ("I'm vegetarian.", "I'm eating meat again."),
 ]
 ABOUT_ME = "What do you know about me? Porto Ghent rooibos Acme 杭州"
 

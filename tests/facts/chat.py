@@ -1,12 +1,18 @@
-"""Scripts of chat, for tables of cases: " >> " parts turns, " || " parts sessions, and "bot: " marks a reply."""
+"""Scripts of chat, for tables of cases: " >> " parts turns, " || " sessions, and "bot: " marks a reply."""
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 START = datetime.now(UTC) - timedelta(hours=20)
 
 
 def rows(table):
     return [line.replace("\\n", "\n") for line in table.strip().splitlines()]
+
+
+def cases(section):
+    text = Path(__file__).with_name("cases.txt").read_text(encoding="utf-8")
+    return rows(text.partition(f"[{section}]\n")[2].partition("\n\n")[0])
 
 
 def play(view, script):

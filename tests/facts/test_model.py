@@ -118,6 +118,80 @@ def test_the_models_facts_are_reconciled_with_the_rules(store, server):
     assert texts(alice.profile().facts) == ["alice lives in Ghent"]
 
 
+def judging(action, earlier="bakery"):
+    """A model that learns nothing, and gives one verdict on the known fact with this word."""
+
+    def respond(request):
+        number = re.search(rf"^\[(\d+)\] .*{earlier}.*(?=[\s\S]*Turns:)", request.text, re.MULTILINE)
+        new = re.search(r"^\[(\d+)\] .*\(new\)", request.text, re.MULTILINE)
+        verdict = number and {"earlier": int(number[1]), "later": new and int(new[1]), "turns": [1]}
+        return NOTHING | {"changes": [verdict | {"action": action}] if verdict else []}
+
+    return respond
+
+
+@pytest.mark.parametrize(
+    ("action", "said", "current", "is_outdated"),
+    [
+        ("confirm", "I bake bread for a living", "I work at a bakery", False),
+        ("refine", "I'm the head baker there", "I'm the head baker there", False),
+        ("replace", "I'm a florist", "I'm a florist", True),
+        ("end", "guess who's free?", "guess who's free?", True),
+    ],
+)
+def test_the_model_judges_a_known_fact_until_the_turn_it_cites_is_forgotten(
+    store, server, action, said, current, is_outdated
+):
+    alice = store.view("alice")
+    first = say(alice, "I work at a bakery")
+    store.dream()
+    server.respond, turn = judging(action), say(alice, said)
+    assert not store.dream().failures
+    assert (texts(alice.profile().facts), alice.get(first).outdated) == ([current], is_outdated)
+    alice.forget(turn)
+    assert (texts(alice.profile().facts), store.check()) == (["I work at a bakery"], [])
+
+
+def test_the_model_is_shown_only_facts_that_the_same_audience_can_hear(store, server):
+    alice, team = store.view("alice"), store.view("alice", "team")
+    say(alice, "I'm diabetic")
+    say(team, "I have asthma", sensitivity="private")
+    say(team, "I work at a bakery")
+    store.dream()
+    server.requests.clear()
+    say(team, "guess who's tired?")
+    store.dream()
+    asked = " ".join(request.text for request in server.requests)
+    assert "bakery" in asked and "diabetic" not in asked and "asthma" not in asked
+    server.respond = judging("end")
+    say(alice, "guess who's free?")
+    store.dream()
+    assert "I work at a bakery" in set(texts(team.profile().facts)) - set(texts(alice.profile().facts))
+
+
+@pytest.mark.parametrize("wrong", [{"earlier": 9}, {"turns": []}, {"turns": [2]}, {"later": 1}])
+def test_a_verdict_needs_a_known_fact_and_a_turn_of_the_speakers(store, server, wrong):
+    alice = store.view("alice")
+    say(alice, "I work at a bakery")
+    store.dream()
+    say(alice, "guess who's free?")
+    reply(alice, "So you have quit")
+    server.script(NOTHING, {"changes": [{"earlier": 1, "action": "end", "turns": [1]} | wrong]})
+    assert not store.dream().failures and texts(alice.profile().facts) == ["I work at a bakery"]
+
+
+@pytest.mark.parametrize(
+    "refusal", [Reply(status=400, code="content_filter"), Reply(finish_reason="content_filter")]
+)
+def test_a_turn_that_the_provider_filters_is_passed_over(store, server, refusal):
+    alice = store.view("alice")
+    for text in ("first", "poison", "last"):
+        say(alice, text)
+    server.respond = lambda request: refusal if "poison" in request.text else fact(request.text.split()[-1])
+    done = store.dream()
+    assert (done.skipped, done.failures, sorted(texts(alice.profile().facts))) == (1, (), ["first", "last"])
+
+
 def test_work_yields_facts_and_experiences(store, server):
     alice = store.view("alice")
     say(alice, "The build hangs", scene="working")

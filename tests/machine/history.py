@@ -33,6 +33,7 @@ WORDS = [
     "I moved to Ghent.",
     "I love rooibos.",
     "Ben is my friend.",
+    "My sister Ida lives in Oslo.",
     "The Acme launch slipped.",
     "Tea at Acme?",
     "我住在杭州。",

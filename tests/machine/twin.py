@@ -65,6 +65,7 @@ def everything(view, reach):
     reads = ("recent", "stats", "profile", "profile_versions", "summary", "graph", "relations", "patterns")
     answers = {read: getattr(view, read)(reach=reach) for read in reads}
     answers["list"] = listed
+    answers["cards"] = [view.profile(about=name, reach=reach) for name in ("ana", "Ben", "Ida", "sister")]
     answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
     for query in QUERIES:
         answers[query] = view.context(query, now=NOW, reach=reach)
