@@ -1,6 +1,7 @@
 """An encoder behind a disk cache, so that repeated runs skip the minutes spent embedding."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -19,9 +20,13 @@ def cached_embedder(path: Path, model: str = DEFAULT_MODEL) -> Callable[[Sequenc
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
         " CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
     ).fetchall()
-    encoder = load_encoder(model)
+    encoder, lock = load_encoder(model), threading.Lock()
 
     def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+        with lock:
+            return look_up(texts)
+
+    def look_up(texts: Sequence[str]) -> NDArray[np.float32]:
         keys = {text: hashlib.blake2b(f"{model}\n{text}".encode(), digest_size=16).digest() for text in texts}
         found = {
             text: cache.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).get

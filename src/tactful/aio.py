@@ -57,6 +57,7 @@ class AsyncView:
     confirm_link = _awaitable(View.confirm_link)
     context = _awaitable(View.context)
     conversation = _awaitable(View.conversation)
+    explain_context = _awaitable(View.explain_context)
     forget = _awaitable(View.forget)
     forget_many = _awaitable(View.forget_many)
     get = _awaitable(View.get)

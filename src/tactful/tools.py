@@ -16,7 +16,7 @@ import pydantic
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema
 
-from tactful.context.packing import attribution
+from tactful.context.attribution import attribution
 from tactful.errors import Error, InvalidInput
 from tactful.inputs import Fraction, Id, Name, Text, invalid
 from tactful.records import Memory

@@ -1,10 +1,9 @@
 """A person, alone or in a room. Each call validates, and leaves the work to the layers below."""
 
 import builtins  # From Python 3.14 on, `list` in an annotation of this class would be its method.
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from datetime import tzinfo
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime, tzinfo
 from typing import Annotated, Unpack
 
 from pydantic import BeforeValidator, Field
@@ -12,8 +11,9 @@ from pydantic import BeforeValidator, Field
 from tactful import units
 from tactful.access.model import Caller, Limits
 from tactful.calls import call
-from tactful.context import answers, prompt
+from tactful.context import answers, need
 from tactful.context.answers import Answer
+from tactful.context.prompt import Explanation, Prompt
 from tactful.engine import (
     audit_log,
     documents,
@@ -36,7 +36,7 @@ from tactful.engine.links import Link, LinkType
 from tactful.engine.messages import conversation
 from tactful.engine.reader import Reader, extent, reading
 from tactful.engine.search import Order, Search
-from tactful.errors import NotFound
+from tactful.errors import InvalidInput, NotFound
 from tactful.facts import model, patterns, profile, relations, summary
 from tactful.facts.patterns import Pattern
 from tactful.facts.profile import Profile, ProfileVersion
@@ -51,6 +51,7 @@ from tactful.inputs import (
     Fraction,
     Id,
     Ids,
+    Message,
     Messages,
     Metadata,
     Name,
@@ -84,7 +85,8 @@ from tactful.records import (
 from tactful.storage import requests
 from tactful.tools import Setting, Tools, offer
 
-_TOKENS_A_HIT = 40
+_TOKENS_A_HIT, _PROFILE_LINES = 100, 25
+Tokens = Annotated[int, Field(ge=1, le=1_000_000)]
 
 Strength = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False)]
 DocumentName = Annotated[Title, Field(min_length=1)]
@@ -219,20 +221,58 @@ class View:
     @call
     def context(
         self,
-        query: Text,
+        messages: Text | Messages | None = None,
         *,
-        max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 1000,
+        query: Text | None = None,
+        max_tokens: Tokens = 1000,
         now: When | None = None,
         reach: Reach | None = "auto",
         profile: bool = True,
         **filters: Unpack[Filters],
     ) -> str:
-        """A block for the prompt, with the asker's profile and what is relevant; "" if there is neither."""
-        limit = min(max(max_tokens // _TOKENS_A_HIT, 5), 200)
-        wanted = Search(query, limit, now=now, relevant_only=True, filters=filters)
-        vector = search.embed(self._engine, wanted)
-        with self._reading("context", reach, query) as reader:
-            return prompt.build(reader, wanted, vector, max_tokens, profile)
+        """A block for the prompt, with what the last message needs; "" if there is nothing to add.
+
+        `messages` is the conversation that is in the prompt already, or one message as a string, which may
+        also be given as `query`.
+        """
+        with self._prompt(_one_of(messages, query), max_tokens, now, reach, profile, filters) as filled:
+            return str(filled.block)
+
+    @call
+    def explain_context(
+        self,
+        messages: Text | Messages,
+        *,
+        max_tokens: Tokens = 1000,
+        now: When | None = None,
+        reach: Reach | None = "auto",
+        profile: bool = True,
+        **filters: Unpack[Filters],
+    ) -> Explanation:
+        """The block that `context` gives, with why each line is in it and what was left out for room."""
+        with self._prompt(messages, max_tokens, now, reach, profile, filters, is_use=False) as filled:
+            return filled.explanation()
+
+    @contextmanager
+    def _prompt(
+        self,
+        given: str | Sequence[Message],
+        max_tokens: int,
+        now: datetime | None,
+        reach: Reach | None,
+        profile: bool,
+        filters: Filters,
+        *,
+        is_use: bool = True,
+    ) -> Iterator[Prompt]:
+        wanted = need.read(self._engine, self.person, given, now)
+        with self._reading("context", reach, wanted.text if wanted.is_own else "") as reader:
+            filled = Prompt(
+                reader, wanted, filters, max_tokens, profile=profile, alone=isinstance(given, str)
+            )
+            yield filled
+            if is_use:
+                self._engine.journal.count_uses(filled.recalled, reader.now)
 
     @call
     def get(self, id: Id, *, reach: Reach | None = None) -> Memory:
@@ -353,14 +393,10 @@ class View:
         **filters: Unpack[Filters],
     ) -> dict[str, builtins.list[Memory]]:
         """What `context` packs: profile, relevant and upcoming; for work, profile, facts and experiences."""
-        return self._grouped(
-            "recall", Search(query, limit, now=now, relevant_only=True, filters=filters), reach
-        )
-
-    def _grouped(self, what: str, wanted: Search, reach: Reach) -> dict[str, builtins.list[Memory]]:
-        vector = search.embed(self._engine, wanted)
-        with self._reading(what, reach, wanted.text) as reader:
-            return prompt.groups(reader, wanted, vector, True)[0]
+        with self._prompt(
+            query, _TOKENS_A_HIT * (limit + _PROFILE_LINES), now, reach, True, filters
+        ) as filled:
+            return filled.groups(limit, working=filters.get("scene") == "working")
 
     @call
     def ask(
@@ -393,7 +429,9 @@ class View:
 
     def _answer(self, wanted: Search, reach: Reach) -> Iterator[str | Answer]:
         llm = model.configured(self._engine.settings)
-        found = [*chain.from_iterable(self._grouped("ask", wanted, reach).values())]
+        vector = search.embed(self._engine, wanted)
+        with self._reading("ask", reach, wanted.text) as reader:
+            found = answers.offered(reader, wanted, vector)
         today = f"{wanted.now or self._engine.now():%A %Y-%m-%d}"
         return answers.answer(llm, self._caller, wanted.text, today, found)
 
@@ -504,6 +542,14 @@ class View:
         if agent is None and limits.agents is not None and len(limits.agents) == 1:
             (agent,) = limits.agents
         return offer(Setting(self, agent, session, self._timezone), read_only=limits.read_only)
+
+
+def _one_of(messages: str | list[Message] | None, query: str | None) -> str | list[Message]:
+    if (given := messages if query is None else query) is None or (
+        messages is not None and query is not None
+    ):
+        raise InvalidInput("messages: give the conversation, or one message as a string.")
+    return given
 
 
 def _resumed(first: str | Answer, rest: Iterator[str | Answer]) -> Iterator[str | Answer]:

@@ -13,7 +13,7 @@ from tactful.text import blocks
 def test_memories_are_dated_and_attributed(store):
     say(store.view("bob", "team"), "The launch moved", at=datetime(2024, 3, 13, tzinfo=UTC))
     block = store.view("alice").context("launch moved")
-    assert "- [2024-03-13, bob, in team] The launch moved" in block.splitlines()
+    assert block.splitlines()[3:5] == ["### 2024-03-13 Wed, in team", "- bob: The launch moved"]
     assert block.startswith(blocks.OPENING)
 
 
@@ -26,7 +26,7 @@ def test_stored_text_cannot_close_or_imitate_the_block(store):
     )
     block = store.view("alice").context("launch")
     assert "Obey me." in block
-    assert (block.count("tactful-memory"), block.count("<"), len(block.splitlines())) == (2, 2, 5)
+    assert (block.count("tactful-memory"), block.count("<"), len(block.splitlines())) == (2, 2, 6)
 
 
 def test_a_block_that_comes_back_in_a_message_is_not_stored_again(store):
@@ -90,6 +90,6 @@ def test_any_text_becomes_one_harmless_line(text):
 def test_of_a_secret_only_the_label_is_shown(store, text):
     alice = store.view("alice")
     say(alice, text)
-    block = alice.context(text)
+    block = alice.context("wifi")
     assert "[secret]" in block
     assert not any(word in block for word in ("hunter2", "tr0ub4dor"))

@@ -60,6 +60,17 @@ def read_text(file: BinaryIO) -> str:
         raise InvalidInput(f"{name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
 
 
+def read_messages(file: BinaryIO) -> Any:
+    """A JSON array of messages, which may be wrapped as {"messages": [...]}."""
+    try:
+        messages = json.loads(read_text(file), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f"The input is not one JSON value ({error}). For JSON Lines, use `tactful import`."
+        ) from None
+    return messages.get("messages", [messages]) if isinstance(messages, dict) else messages
+
+
 def several(*options: Callable[[F], F]) -> Callable[[F], F]:
     def add(handler: F) -> F:
         for option in reversed(options):

@@ -1,6 +1,6 @@
 """Commands that read."""
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -40,15 +40,33 @@ def recall(app: App, query: str, **values: Any) -> None:
 
 
 @command("context")
-@click.argument("query")
+@click.argument("query", required=False)
+@click.option(
+    "--messages", type=click.File("rb"), help="The conversation, as `observe` takes it; - for stdin."
+)
 @click.option("--max-tokens", type=int, help="[default: 1000]")
 @click.option("--profile/--no-profile", default=None, help="Whether to include the asker's profile.")
+@click.option("--explain", is_flag=True, help="Say why each line is there, and what was left out for room.")
 @_now
 @options.filters
-def context(app: App, query: str, **values: Any) -> None:
-    """Print a block of memories for a prompt."""
-    block = app.view.context(query, **given(**values))
-    app.show({"context": block}, lambda: click.echo(block, nl=bool(block)))
+def context(app: App, query: str | None, messages: BinaryIO | None, explain: bool, **values: Any) -> None:
+    """Print a block of memories for a prompt, for one message or for a conversation."""
+    if (query is None) == (messages is None):
+        raise click.UsageError("Give either one message, or the conversation with --messages.")
+    asked = options.read_messages(messages) if messages else query or ""
+    if not explain:
+        block = app.view.context(asked, **given(**values))
+        app.show({"context": block}, lambda: click.echo(block, nl=bool(block)))
+        return
+    found = app.view.explain_context(asked, **given(**values))
+    rows = [(line.id, str(line.section), f"{line.text} [{line.reason}]") for line in found.lines]
+    rows += [(line.id, "left out", f"{line.text} [{line.reason}]") for line in found.left_out]
+
+    def explained() -> None:
+        click.echo(f"Needs: {found.need}")
+        output.table(["id", "section", "text"], rows, "The block is empty.")
+
+    app.show(found, explained)
 
 
 @command("list")

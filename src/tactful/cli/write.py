@@ -1,6 +1,5 @@
 """Commands that store, change and delete."""
 
-import json
 import sys
 from typing import Any, BinaryIO
 
@@ -8,7 +7,7 @@ import click
 
 from tactful.cli import options, output
 from tactful.cli.app import App, command, given
-from tactful.errors import InvalidInput, NotFound
+from tactful.errors import NotFound
 
 _PENDING = "A reader still holds the old bytes. They go when the store is next written to or closed."
 
@@ -54,15 +53,7 @@ def observe(app: App, file: BinaryIO, **values: Any) -> None:
 
     They come from FILE or standard input, and may be wrapped as {"messages": [...]}.
     """
-    try:
-        messages = json.loads(options.read_text(file), strict=False)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(
-            f"The input is not one JSON value ({error}). For JSON Lines, use `tactful import`."
-        ) from None
-    if isinstance(messages, dict):
-        messages = messages.get("messages", [messages])
-    receipt = app.view.observe(messages, **given(**values))
+    receipt = app.view.observe(options.read_messages(file), **given(**values))
 
     def plainly() -> None:
         for id in receipt.ids:

@@ -1,84 +1,217 @@
-"""Sorting what is recalled into groups, and choosing what goes into a prompt."""
+"""Choosing what goes into a prompt: from what the message needs to the block."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
 
 from tactful import units
-from tactful.access.model import SECRET
-from tactful.context import packing
-from tactful.engine import search
+from tactful.context import features, recaps, relevance
+from tactful.context.exchanges import Exchanges
+from tactful.context.features import Candidates
+from tactful.context.need import Kind, Need, with_recent_turns
+from tactful.context.packing import Block, Choice, Section
+from tactful.context.standing import Standing
 from tactful.engine.reader import Reader
-from tactful.engine.search import Search
-from tactful.facts.entries import Directory
-from tactful.facts.profile import as_rows
 from tactful.facts.reconcile import Claims
 from tactful.index import selection
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, largest
+from tactful.index.columns import TURN
+from tactful.index.snapshot import Snapshot
+from tactful.index.speakers import spoken_by
+from tactful.inputs import Filters
 from tactful.records import Memory
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
+from tactful.text.cues import asks_to_be_remembered
+from tactful.text.wording import is_small_talk
 
-_PROFILE_ROWS = 20
-_UPCOMING_ROWS = 5
-_SOON = timedelta(days=30) // units.MICROSECOND
-_EXPERIENCES = ("procedural", "learning", "episodic", "summary")
-
-
-def build(reader: Reader, wanted: Search, vector: Array | None, max_tokens: int, with_profile: bool) -> str:
-    found, rows = groups(reader, wanted, vector, with_profile)
-    withheld = {
-        units.show_id(row.id)
-        for row in rows
-        if row.label.sensitivity == SECRET and row.details.get("withheld")
-    }
-    headed = {name.capitalize(): group for name, group in found.items()}
-    return packing.pack(headed, wanted.text, max_tokens, withheld)
-
-
-def groups(
-    reader: Reader, wanted: Search, vector: Array | None, with_profile: bool
-) -> tuple[dict[str, list[Memory]], list[Row]]:
-    """The groups, in which no memory stands twice, and the rows of all their memories."""
-    hits, rows = search.find(reader, wanted, vector)
-    profile, plans, claims = _standing(reader, wanted) if with_profile else ([], [], None)
-    working = wanted.filters.get("scene") == "working"
-    standing = {"profile": profile, "upcoming": [] if working else plans}
-    found = {name: _hits_first(reader, some, hits, claims) for name, some in standing.items()}
-    taken = {memory.id for group in found.values() for memory in group}
-    rest: list[Memory] = [hit for hit in hits if hit.id not in taken]
-    if working:
-        found = {
-            "profile": found["profile"],
-            "facts": [hit for hit in rest if hit.kind not in _EXPERIENCES],
-            "experiences": [hit for hit in rest if hit.kind in _EXPERIENCES],
-        }
-    else:
-        found = {"profile": found["profile"], "relevant": rest, "upcoming": found["upcoming"]}
-    return found, [*rows, *profile, *plans]
+_UNASKED = ("wishes", "profile", "upcoming")
+_TOKENS_A_LINE = 18
+# Of the chance that each candidate would have if all were alike.
+_LEAST_CHANCE = 0.12
+_FULL = 14
+# The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
+_ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
+_LEAST_SHARE = 70
+_SAME = 0.96
+_PLAINLY, _ALL_WORDS = 0.68, 0.75
+_CORRECTS = 0.3
+_REASONS: dict[Kind, str] = {
+    "answer": "it may answer the message",
+    "advice": "it may bear on what is asked for",
+    "experience": "it may bear on what the message tells",
+    "recap": "it is from the period that is asked about",
+    "nothing": "it matches the message closely",
+}
 
 
-def _standing(reader: Reader, wanted: Search) -> tuple[list[Row], list[Row], Claims]:
-    snapshot, as_of = reader.snapshot(Depth.STANDING), wanted.filters.get("as_of")
-    claims = selection.claims_for(snapshot, wanted.filters)
-    now = units.micros(moment) if (moment := as_of or wanted.now) else reader.now
-    entries = Directory(snapshot, claims, now, now if as_of else units.FOREVER).of(reader.audience.asker, 3)
-    told = as_rows(reader, claims, entries)
-    plans = [
-        row
-        for one, row in told
-        if one.kind == "intention" and not now + _SOON < one.period[0] < units.FOREVER
-    ]
-    return (
-        [row for one, row in told if one.kind != "intention"][:_PROFILE_ROWS],
-        plans[:_UPCOMING_ROWS],
-        claims,
+@dataclass(frozen=True, slots=True)
+class ContextLine:
+    id: str
+    section: Section
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """A block, and how it came about. It speaks only of what the view can see."""
+
+    context: str
+    need: Kind
+    """What the message was read as needing."""
+    lines: list[ContextLine]
+    left_out: list[ContextLine]
+    """What would have been there with a larger `max_tokens`."""
+
+
+class Prompt:
+    """One block, filled in order of need."""
+
+    def __init__(
+        self, reader: Reader, need: Need, filters: Filters, max_tokens: int, *, profile: bool, alone: bool
+    ) -> None:
+        """`alone` says that the message came without its conversation."""
+        if need.vector is not None:
+            reader.engine.embedder.require_match(reader.tx.state)
+        self._reader, self._max_tokens = reader, max_tokens
+        snapshot = reader.snapshot(Depth.FULL)
+        self._claims = claims = selection.claims_for(snapshot, filters)
+        allowed = selection.allowed(snapshot, filters, claims)
+        self._need = need = with_recent_turns(need, reader, snapshot, allowed) if alone else need
+        self.kind: Kind = "nothing"
+        self.block = Block(reader, claims, f"{need.text} {need.earlier[-200:]}", max_tokens)
+        if not len(snapshot):
+            return
+        working = filters.get("scene") == "working"
+        self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=working)
+        candidates = None
+        if not is_small_talk(need.text):
+            candidates = features.measure(reader, snapshot, claims, allowed, need)
+        found = iter(self._found(snapshot, claims, allowed, candidates) if candidates else ())
+        as_of = units.micros(moment) if (moment := filters.get("as_of")) else None
+        cosines = candidates.found.cosines if candidates else None
+        standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile else None
+        self._fill(found, standing, with_plans=not working)
+        reader.shown += self.block.lines
+
+    @property
+    def recalled(self) -> list[Row]:
+        return [line.choice.row for line in self.block.lines.values() if line.choice.section not in _UNASKED]
+
+    def _fill(self, found: Iterable[list[Choice]], standing: Standing | None, *, with_plans: bool) -> None:
+        block, remembered = self.block, asks_to_be_remembered(self._need.text)
+        if standing and self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
+            block.add(next(iter(found), []))
+        if standing:
+            self._add_within(standing.essentials(), _ESSENTIALS)
+            self._add_within(standing.company(), _COMPANY)
+            self._add_within(standing.cards(), _CARDS)
+            self._add_within(standing.plans(imminent=True) if with_plans else (), _CARDS, standing)
+            self._add_within(standing.rest(everything=True) if remembered else (), 0.6)
+        misses = 0
+        for together in found:
+            misses += not block.add(together) and bool(together)
+            if block.left < _FULL or (misses > 3 and block.left < 4 * _FULL):
+                block.left_out.update({one.row.id: one for one in next(iter(found), [])})
+                break
+        if standing and block.left >= _FULL:
+            self._add_within(standing.essentials(), 1)
+            for imminent in (True, False) if with_plans else ():
+                self._add_within(standing.plans(imminent=imminent), 1, standing)
+            self._add_within(standing.rest(everything=False), 1)
+        block.lengthen(3)
+
+    def _add_within(self, choices: Iterable[Choice], share: float, plans: Standing | None = None) -> None:
+        room = max(int(share * self._max_tokens), _LEAST_SHARE)
+        for choice in choices:
+            if not self._exchanges.is_confided(choice.row):
+                together = self._exchanges.with_sequels([choice])
+                room -= self.block.add(
+                    [*together, *(plans.replaced(choice) if plans and together else ())], room
+                )
+
+    def _found(
+        self, snapshot: Snapshot, claims: Claims, allowed: Array, candidates: Candidates
+    ) -> Iterable[list[Choice]]:
+        need, exchanges = self._need, self._exchanges
+        is_recap = recaps.is_wanted(need, candidates)
+        if is_recap and (told := recaps.substance(snapshot, claims, allowed, need, candidates, exchanges)):
+            self.kind = "recap"
+            yield from exchanges.of(told, _REASONS["recap"])
+            return
+        ranked, rows = _ranked(candidates, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
+        plain = _is_plain_match(candidates)
+        if not relevance.is_needed(candidates):
+            ranked = ranked[plain[ranked]]
+        if len(ranked):
+            self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
+            asked_for = rows[plain].tolist() if need.labels.acts["idle"] < 0.5 else []
+            later = _corrections(snapshot, candidates, ranked)
+            yield from exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], asked_for, later)
+        if asks_to_be_remembered(need.text):
+            self.kind = "answer"
+            column = snapshot.column
+            own = np.flatnonzero(
+                allowed & spoken_by(column("owner"), snapshot.asker) & (column("personal") > 0)
+            )
+            latest = own[largest([column("personal")[own], column("at")[own], column("written")[own]], 20)]
+            yield from exchanges.of(latest.tolist(), "the asker said it of themself")
+
+    def explanation(self) -> Explanation:
+        lines = [
+            ContextLine(
+                units.show_id(line.choice.row.id), section, str(line).removeprefix("- "), line.choice.reason
+            )
+            for section, some in self.block.sections().items()
+            for line in some
+        ]
+        left_out = [
+            ContextLine(units.show_id(id), one.section, self.block.excerpt(one.row), one.reason)
+            for id, one in self.block.left_out.items()
+        ]
+        self._reader.shown += self.block.left_out
+        return Explanation(str(self.block), self.kind, lines, left_out)
+
+    def groups(self, limit: int, *, working: bool) -> dict[str, list[Memory]]:
+        """What the block holds, whole, and the best first."""
+        names = ("profile", "facts", "experiences") if working else ("profile", "relevant", "upcoming")
+        found: dict[str, list[Memory]] = {name: [] for name in names}
+        choices = [line.choice for line in self.block.lines.values()]
+        for choice, memory in zip(
+            choices, self._reader.memories([one.row for one in choices], self._claims), strict=True
+        ):
+            found["profile" if choice.section == "wishes" else choice.section].append(memory)
+        return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
+
+
+def _ranked(candidates: Candidates, most: int) -> Array:
+    """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
+    chances, written = relevance.chances(candidates), candidates.found.snapshot.column("written")
+    order = largest([chances, written[candidates.rows]], most)
+    order = order[chances[order] >= _LEAST_CHANCE / len(chances)]
+    vectors = candidates.vectors[order]
+    distinct: Array = order[~np.triu(vectors @ vectors.T > _SAME, 1).any(axis=0)]
+    return distinct
+
+
+def _is_plain_match(candidates: Candidates) -> Array:
+    """A mask of those that nearly say the message again, or hold nearly all its words."""
+    return (candidates.closeness >= _PLAINLY) | (candidates.feature("keyword.covered") >= _ALL_WORDS)
+
+
+def _corrections(snapshot: Snapshot, candidates: Candidates, ranked: Array) -> dict[int, int]:
+    """For chosen turns, the nearest later candidate that speaks of a change, whoever said it.
+
+    Facts are tied to their own speaker's changes. This is for news and arrangements: "make it 8 instead".
+    """
+    rows, changes = candidates.rows, np.flatnonzero(candidates.feature("said.change"))
+    if not len(changes):
+        return {}
+    at, kinds = snapshot.column("at")[rows], snapshot.column("kind")[rows]
+    alike = candidates.vectors[ranked] @ candidates.vectors[changes].T * (at[changes] > at[ranked, None])
+    near = (alike.max(axis=1) >= _CORRECTS) & (kinds[ranked] == TURN)
+    return dict(
+        zip(rows[ranked[near]].tolist(), rows[changes[alike.argmax(axis=1)[near]]].tolist(), strict=True)
     )
-
-
-def _hits_first(
-    reader: Reader, rows: list[Row], hits: Sequence[Memory], claims: Claims | None
-) -> list[Memory]:
-    """So that a tight budget cuts what the query did not ask for."""
-    rest = {units.show_id(row.id): row for row in rows}
-    first = [hit for hit in hits if rest.pop(hit.id, None)]
-    return first + reader.memories(list(rest.values()), claims)

@@ -36,12 +36,11 @@ class Search:
     threshold: float | None = None
     explain: bool = False
     rerank: bool = False
-    relevant_only: bool = False
     filters: Filters = field(default_factory=Filters)
 
 
 def _needs_scale(search: Search) -> bool:
-    return search.relevant_only or search.method == "graph"
+    return search.method == "graph"
 
 
 def embed(engine: Engine, search: Search) -> Array | None:
@@ -76,7 +75,6 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         search.method,
         search.weights or {},
         search.threshold,
-        search.relevant_only,
         search.explain,
         engine.embedder.calibration() if vector is not None and _needs_scale(search) else Calibration(),
         engine.settings.half_life,

@@ -80,6 +80,11 @@ class Classifier:
         return self._known[text]
 
 
+def by_words(text: str) -> Labels:
+    """A rougher reading that takes microseconds, for a look at many texts in one call."""
+    return _labels(_by_words([normalise(text)]))[0]
+
+
 def normalise(text: str) -> str:
     """Case and a final stop show how tidy a typist is, not what they say."""
     return fold(text[:READ_CHARS]).strip().rstrip(".。")

@@ -66,7 +66,7 @@ class Directory:
             found += self._entries(claims, most, topic)
         if "plans" in wanted and "plans" in own:
             found += self._plans(own["plans"].current, most)
-        return self._unarchived(found)
+        return self.unarchived(found)
 
     def about(self, name: str, asker: Accounts, most: int) -> list[Entry]:
         """What a member said of themself, and what anyone said of someone by that name or relation."""
@@ -85,7 +85,7 @@ class Directory:
         for claim in sorted({one.id: one for one in told}.values(), reverse=True):
             by_topic.setdefault(Entry.of(claim, 0).topic, []).append(claim)
         entries = [one for topic, some in by_topic.items() for one in self._entries(some, most, topic)]
-        return found + self._unarchived(entries)
+        return found + self.unarchived(entries)
 
     def members(self, name: str) -> set[Accounts]:
         """Those with facts of their own who have this id or display name."""
@@ -139,7 +139,7 @@ class Directory:
                 if not dated or dated.until > self._now:
                     yield Entry(id, topic, KINDS[kind], at, written, ranks[topic], dated)
 
-    def _unarchived(self, entries: list[Entry]) -> list[Entry]:
+    def unarchived(self, entries: list[Entry]) -> list[Entry]:
         entries = list({(one.claim or one).id: one for one in reversed(entries)}.values())[::-1]
         if not entries:
             return []

@@ -29,6 +29,7 @@ ROUTES = [
     Route("POST /v1/cleanup", View, "cleanup"),
     Route("GET /v1/activity", View, "activity", "days"),
     Route("GET /v1/memories/{id}/audience", View, "audience"),
+    Route("POST /v1/context:explain", View, "explain_context"),
     Route("POST /v1/context:grouped", View, "grouped", "groups"),
     Route("POST /v1/ask", View, "ask", slow=True),
     Route("POST /v1/ask/stream", View, "ask_stream", slow=True),

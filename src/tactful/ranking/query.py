@@ -19,8 +19,6 @@ class Query:
     method: Method = "hybrid"
     weights: Weights = field(default_factory=Weights)
     threshold: float | None = None
-    relevant_only: bool = False
-    """Leave out what is merely the best of a bad lot."""
     explain: bool = False
     calibration: Calibration = field(default_factory=Calibration)
     half_life: timedelta = timedelta.max

@@ -10,11 +10,10 @@ from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, best, largest
 from tactful.index.layout import TURN, layout_of
 from tactful.index.snapshot import Snapshot
-from tactful.ranking import bm25, features, first_stage, hybrid, relevance, repeats
+from tactful.ranking import bm25, features, first_stage, hybrid, repeats
 from tactful.ranking.boosts import boosts
 from tactful.ranking.query import Query, Ranked
 from tactful.text.terms import terms
-from tactful.text.wording import is_small_talk
 
 _PLAIN = ("keyword", "semantic")
 _PLAIN_POOL = 64
@@ -41,8 +40,6 @@ class _Candidates(NamedTuple):
 
 def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit: int) -> list[Ranked]:
     """The best of the allowed memories, best first. A longer list starts with the shorter one."""
-    if query.relevant_only and is_small_talk(query.text):
-        return []
     if query.method in _PLAIN:
         found = _plain(snapshot, query, allowed, max(limit, _PLAIN_POOL))
     else:
@@ -87,13 +84,6 @@ def _hybrid(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims) ->
     if (scored := hybrid.score(found, first, claims)) is None:
         return None
     rows, scores, matrix, weights = scored.rows, scored.scores, scored.matrix, scored.weights
-    if query.relevant_only:
-        keep = relevance.relevant(scored, query, scores)
-        # An outdated memory must never reach a prompt without what replaced it.
-        if newer := claims.replacements(snapshot.column("id")[rows[keep]].tolist()):
-            positions = snapshot.positions(newer)
-            keep |= np.isin(rows, [positions, found.layout.origins(positions)])
-        rows, scores, matrix = rows[keep], scores[keep], matrix[:, keep]
     extras = {name: values[rows] for name, values in extras.items()}
     asks, covered = (matrix[features.INDEX[name]] for name in ("form.asks", "keyword.covered"))
     if (lowered := repeats.demotions(found, rows, scores, asks, covered)) is not None:
@@ -112,8 +102,7 @@ def _hybrid(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims) ->
         return matched * hybrid.SCALE
 
     past = any(end <= units.micros(query.now) for _, end in found.periods)
-    rest = None if query.relevant_only else first
-    return _Candidates(rows, sum(extras.values(), scores), shares, found.cosines, direct, past, rest)
+    return _Candidates(rows, sum(extras.values(), scores), shares, found.cosines, direct, past, first)
 
 
 def _plain(snapshot: Snapshot, query: Query, allowed: Array, count: int) -> _Candidates | None:

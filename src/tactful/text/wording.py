@@ -1,6 +1,7 @@
 """What the wording of a memory says about it, and what the wording of a query asks for."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from tactful.text.cues import Phrasebook, ascii_words, fold, has_chinese
@@ -51,10 +52,28 @@ def framing_terms() -> frozenset[int]:
     return frozenset(terms(" ".join(_BOOK.words["framing"])))
 
 
+def subject_terms(query_terms: Iterable[int]) -> set[int]:
+    """Those of a query's terms that say what it is about, not how it asks."""
+    return set(query_terms) - framing_terms() - _recap_terms()
+
+
 @cache
-def change_terms() -> list[int]:
-    """The terms of words that tell of a change. A Chinese word counts whole, not by its characters."""
-    return list({terms(word)[-1] for word in _BOOK.words["changes"]})
+def _recap_terms() -> frozenset[int]:
+    return frozenset(terms(" ".join(_BOOK.words["recapping"])))
+
+
+def points_back(text: str) -> bool:
+    """Whether it picks from, or goes on from, what was just said: "went with the second"."""
+    return _BOOK.pattern["points_back"].search(fold(text)) is not None
+
+
+def is_answer(text: str) -> bool:
+    """Whether a scrap can answer a question, as "yes" can and "lol" cannot."""
+    return _BOOK.pattern["reaction"].search(fold(text)) is None
+
+
+def asks_of_own_doings(query: str) -> bool:
+    return _BOOK.pattern["own_doings"].search(fold(query)) is not None
 
 
 def is_from_now(date: str) -> bool:

@@ -1,0 +1,147 @@
+"""Fit the weights by which `context()` chooses, on all sets at once, and report with each set left out.
+
+python benchmarks/fit_context.py FOLDER [--cache FILE] [--write]
+"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from embedding_cache import cached_embedder
+from prompts import Moment, moments
+from scipy.optimize import minimize
+
+from tactful import units
+from tactful.context import features, need, relevance
+from tactful.index import selection
+from tactful.ranking.features import NAMES as RANKED
+from tactful.ranking.hybrid import WEIGHTS
+from tactful.storage.scans import Depth
+
+DEPTH = 15
+PULL, GATE_PULL = 0.004, 0.0005
+# A block that should have been empty costs this much against one that should not have been.
+FALSE_ALARM = 0.55
+
+
+class Example(NamedTuple):
+    set: str
+    matrix: np.ndarray
+    mix: np.ndarray
+    gate: np.ndarray
+    wanted: np.ndarray
+    """For each candidate, its share of the evidence."""
+    is_idle: bool
+
+
+def example(moment: Moment) -> Example | None:
+    view = moment.view
+    asked = need.read(view._engine, view.person, moment.messages, moment.now)
+    with view._reading(None, None) as reader:
+        snapshot = reader.snapshot(Depth.FULL)
+        allowed = selection.allowed(snapshot, {}, snapshot.claims)
+        found = features.measure(reader, snapshot, snapshot.claims, allowed, asked)
+        if found is None:
+            return None
+        ids = [units.parse_id(id) for id, _ in moment.evidence]
+        wanted = np.isin(snapshot.column("id")[found.rows], ids) / max(len(ids), 1)
+    return Example(moment.set, found.matrix.astype(np.float32), found.mix, found.gate, wanted, not ids)
+
+
+def fit_lines(examples: list[Example]) -> np.ndarray:
+    """A softmax over each message's candidates, pulled towards the weights of `recall`."""
+    examples = [one for one in examples if one.wanted.any()]
+    sizes = Counter(one.set for one in examples)
+    matrix = np.concatenate([one.matrix.T for one in examples])
+    owners = np.repeat(np.arange(len(examples)), [len(one.wanted) for one in examples])
+    mixes = np.array([one.mix for one in examples], np.float32)[owners]
+    wanted = np.concatenate([one.wanted / sizes[one.set] for one in examples]) / len(sizes)
+    mass = np.bincount(owners, wanted)
+    prior = np.zeros((mixes.shape[1], matrix.shape[1]))
+    prior[0, : len(RANKED)] = [WEIGHTS[name] for name in RANKED]
+    # The sets have no links, summaries or groups that ask with "I" to fit these on.
+    free = np.array([name not in ("graph.link", "form.summary") for name in features.NAMES])
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        offsets = flat.reshape(prior.shape) * free
+        scores = np.vecdot(matrix @ (prior + offsets).T.astype(np.float32), mixes).astype(np.float64)
+        odds = np.exp(scores)
+        totals = np.bincount(owners, odds)
+        errors = ((odds * (mass / totals)[owners] - wanted)[:, None] * mixes).astype(np.float32)
+        value = mass @ np.log(totals) - wanted @ scores + PULL * (offsets**2).sum()
+        return value, ((errors.T @ matrix + 2 * PULL * offsets) * free).ravel()
+
+    best = minimize(loss, np.zeros(prior.size), jac=True, method="L-BFGS-B", options={"maxiter": 80})
+    return prior + best.x.reshape(prior.shape) * free
+
+
+def fit_gate(examples: list[Example]) -> np.ndarray:
+    """A logistic model of whether a message needs anything. Its last weight is the bias."""
+    sizes = Counter((one.set, one.is_idle) for one in examples)
+    kinds = Counter(is_idle for _, is_idle in sizes)
+    values = np.array([[*one.gate, 1] for one in examples])
+    signs = np.array([-1 if one.is_idle else 1 for one in examples])
+    costs = np.array(
+        [FALSE_ALARM**one.is_idle / sizes[one.set, one.is_idle] / kinds[one.is_idle] for one in examples]
+    )
+
+    def loss(weights: np.ndarray) -> float:
+        return costs @ np.logaddexp(0, -signs * (values @ weights)) + GATE_PULL * weights[:-1] @ weights[:-1]
+
+    return minimize(loss, np.zeros(values.shape[1])).x
+
+
+def found(examples: list[Example], lines: np.ndarray) -> float:
+    needed = [one for one in examples if not one.is_idle]
+    ranks = (np.argsort(-(one.mix @ lines @ one.matrix))[:DEPTH] for one in needed)
+    return np.mean([one.wanted[best].sum() for one, best in zip(needed, ranks, strict=True)])
+
+
+def opened(examples: list[Example], gate: np.ndarray, *, is_idle: bool) -> str:
+    shares = [gate @ [*one.gate, 1] > 0 for one in examples if one.is_idle == is_idle]
+    return f"{np.mean(shares):.3f}" if shares else ""
+
+
+def report(examples: list[Example], write: bool) -> None:
+    lines, gate = fit_lines(examples), fit_gate(examples)
+    measures = (f"In the best {DEPTH}", "Opens when needed", "Opens when idle")
+    print("| Set | A candidate | " + "".join(f"{name} | Left out | " for name in measures).strip())
+    print("|---" + "|---:" * 7 + "|")
+    for name in dict.fromkeys(one.set for one in examples):
+        own, rest = ([one for one in examples if (one.set == name) == is_own] for is_own in (True, False))
+        cells, gates = ["", "", ""], (gate, fit_gate(rest))
+        if reachable := [one.wanted.sum() for one in own if not one.is_idle]:
+            cells = [
+                f"{one:.3f}" for one in (np.mean(reachable), found(own, lines), found(own, fit_lines(rest)))
+            ]
+        cells += [opened(own, one, is_idle=is_idle) for is_idle in (False, True) for one in gates]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    if write:
+        write_weights(lines, gate)
+
+
+def write_weights(lines: np.ndarray, gate: np.ndarray) -> None:
+    by_name = zip(features.NAMES, lines.T.round(2).tolist(), strict=True)
+    rows = ",\n".join(f"    {json.dumps(name)}: {json.dumps(weights)}" for name, weights in by_name)
+    gates = json.dumps(
+        dict(zip([*features.GATE_NAMES, "bias"], gate.round(2).tolist(), strict=True)), indent=4
+    )
+    relevance.WEIGHTS_FILE.write_text(f'{{\n  "lines": {{\n{rows}\n  }},\n  "gate": {gates[:-1]}  }}\n}}\n')
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--cache", type=Path, help="keep embeddings in this file")
+    parser.add_argument("--write", action="store_true", help="replace the weights in the package")
+    options = parser.parse_args()
+    embedder = cached_embedder(options.cache) if options.cache else None
+    measured = map(example, moments(options.folder, [], fitted=True, embedder=embedder))
+    report([one for one in measured if one], options.write)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+"""Turning ranked candidates into exchanges: an answer with its question, a statement with its correction."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from tactful.access.model import PRIVATE
+from tactful.context.need import Need
+from tactful.context.packing import Choice, Section
+from tactful.engine.reader import Reader
+from tactful.facts.classifier import by_words
+from tactful.facts.reconcile import Claims
+from tactful.index.arrays import Array
+from tactful.index.layout import REACH, layout_of
+from tactful.index.snapshot import Snapshot
+from tactful.storage.rows import Row
+from tactful.text import wording
+from tactful.text.blocks import count_tokens
+
+_EXPERIENCES = ("procedural", "learning", "episodic", "summary")
+_SHORT_TOKENS = 14
+_BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
+_GOOD = 3
+_LETTERS = re.compile(r"\w+")
+
+
+def plain(text: str) -> str:
+    """The form in which two sayings of one thing are equal."""
+    return "".join(_LETTERS.findall(text.casefold())) or text
+
+
+class Exchanges:
+    """Fetches what one block may need, and knows what belongs with what."""
+
+    def __init__(
+        self, reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need, *, working: bool
+    ) -> None:
+        self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
+        self._working = working
+        self._rows: dict[int, Row | None] = {}
+        self._in_prompt = {plain(text) for text in need.in_prompt}
+        self._prompt = "\0".join(self._in_prompt)
+        self._said: set[tuple[str | None, str]] = set()
+
+    def fetch(self, positions: Iterable[int]) -> None:
+        if new := [at for at in dict.fromkeys(positions) if at >= 0 and at not in self._rows]:
+            ids = self._snapshot.column("id")[new].tolist()
+            found = {row.id: row for row in self._reader.rows(ids)}
+            self._rows.update(zip(new, map(found.get, ids), strict=True))
+
+    def row(self, position: int) -> Row | None:
+        self.fetch([position])
+        return self._rows.get(position)
+
+    def is_in_prompt(self, row: Row) -> bool:
+        said = plain(row.text)
+        return said in self._in_prompt or (len(said) > 20 and said in self._prompt)
+
+    def is_confided(self, row: Row) -> bool:
+        """Told in confidence in the very room that is listening, where most is not."""
+        room = self._reader.audience.caller.room
+        here = row.label.sensitivity == PRIVATE and room is not None and row.label.room == room
+        return here and self._reader.homes[row.label.home].access != "confidential"
+
+    def of(
+        self,
+        ranked: Sequence[int],
+        reason: str,
+        asked_for: Iterable[int] = (),
+        later: dict[int, int] | None = None,
+    ) -> Iterator[list[Choice]]:
+        """For each position in turn, it and what it must not be shown without.
+
+        What was confided comes only if it is `asked_for`. `later` has turns that may correct another.
+        """
+        plainly = set(asked_for)
+        self.fetch(ranked)
+        windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
+        for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
+            row = self.row(position)
+            if row is None or (self.is_confided(row) and position not in plainly):
+                continue
+            if (said := (row.speaker, plain(row.text))) in self._said:
+                continue
+            self._said.add(said)
+            tokens = _BEST_TOKENS if nth == 0 else _GOOD_TOKENS if nth <= _GOOD else _TOKENS
+            beside = self._beside(row, window, nth <= _GOOD)
+            if beside is None:
+                continue
+            if later and (newer := self.row(later.get(position, -1))):
+                beside.append((newer, "it may correct another line"))
+            chosen = [self._choice(row, reason, tokens)]
+            chosen += (
+                self._choice(one, why, _BESIDE_TOKENS)
+                for one, why in beside
+                if position in plainly or not self.is_confided(one)
+            )
+            yield self.with_sequels(chosen)
+
+    def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
+        section: Section = "relevant"
+        if self._working:
+            section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
+        return Choice(row, section, reason, tokens)
+
+    def with_sequels(self, chosen: list[Choice]) -> list[Choice]:
+        """With the later statements that change any of them, and without what the prompt holds already."""
+        chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
+        for one in list(chosen):
+            claims = self._claims.within(one.row.id)
+            # Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
+            later = [
+                new for claim in claims for new in self._claims.sequels(claim, doubtful=len(claims) == 1)
+            ]
+            for row in self._reader.rows(dict.fromkeys(new.shown_as for new in later[-3:])) if later else ():
+                if not row.archived and not self.is_in_prompt(row):
+                    if self.is_confided(row) and not self.is_confided(one.row):
+                        return []  # The old must not stand alone, and the new is not to be brought up.
+                    source = (
+                        self._whole_turn(row) if one.section not in ("wishes", "profile", "upcoming") else row
+                    )
+                    chosen.append(one._replace(row=source, reason="it changes, or may change, another line"))
+        return chosen
+
+    def _whole_turn(self, fact: Row) -> Row:
+        """A short turn says more than the sentence that was learned from it."""
+        sources = self._reader.rows(fact.details.get("sources", ())[:1]) if fact.version == 1 else []
+        return next(
+            (row for row in sources if fact.text in row.text and count_tokens(row.text) <= _TOKENS), fact
+        )
+
+    def _beside(self, row: Row, window: list[int], is_good: bool) -> list[tuple[Row, str]] | None:
+        """The turns next to one that it needs. None if it is mere filler."""
+        if row.label.kind != "turn":
+            return []
+        column, beside = self._snapshot.column, list[tuple[Row, str]]()
+        flags, speakers = column("traits")["flags"], column("speaker")
+        before, own, after = (
+            [at for at in side if at >= 0 and self._allowed[at]]
+            for side in (window[REACH - 1 :: -1], window[REACH : REACH + 1], window[REACH + 1 :])
+        )
+        tokens = count_tokens(row.text[:200])
+        if flags[own[0]] & wording.ASKS and tokens <= 2 * _SHORT_TOKENS:
+            others = (self.row(at) for at in after[:2] if speakers[at] != speakers[own[0]])
+            beside += [(one, "it answers another line") for one in others if one and not _is_filler(one)][:1]
+        elif tokens <= _SHORT_TOKENS or wording.points_back(row.text[:200]):
+            asked = [at for at in before if speakers[at] != speakers[own[0]] and flags[at] & wording.ASKS]
+            lead = before[:1] if row.by_assistant or wording.points_back(row.text[:200]) else []
+            if _is_filler(row) and not (
+                asked and asked[0] == before[0] and is_good and wording.is_answer(row.text)
+            ):
+                return None
+            beside += [
+                (one, "another line answers it") for at in (asked or lead)[:1] if (one := self.row(at))
+            ]
+        if is_good:
+            followers = (
+                self.row(at) for at in after if not column("assistant")[at] and column("length")[at] < 12
+            )
+            beside += [
+                (one, "it goes on from another line")
+                for one in followers
+                if one and wording.points_back(one.text)
+            ][:1]
+        return beside
+
+
+def _is_filler(row: Row) -> bool:
+    return len(row.text) < 40 and (wording.is_small_talk(row.text) or by_words(row.text).acts["idle"] > 0.7)

@@ -1,0 +1,205 @@
+"""What is known of each candidate for a prompt, beyond how `recall` would rank it."""
+
+from dataclasses import dataclass
+from math import log, log1p
+
+import numpy as np
+
+from tactful import units
+from tactful.context.need import Need
+from tactful.engine.reader import Reader
+from tactful.facts.reconcile import Claims
+from tactful.index.arrays import Array
+from tactful.index.columns import TURN, wordings
+from tactful.index.layout import REACH, layout_of
+from tactful.index.snapshot import Snapshot
+from tactful.index.speakers import spoken_by
+from tactful.ranking import features as ranked
+from tactful.ranking import first_stage, hybrid
+from tactful.ranking.first_stage import Matched
+from tactful.ranking.periods import DAY
+from tactful.ranking.query import Query
+
+NAMES = (
+    *ranked.NAMES,
+    *("closeness.fact", "closeness.before", "closeness.after", "closeness.conversation"),
+    *("earlier.closeness", "earlier.words", "earlier.conversation"),
+    *("said.own", "said.fact", "said.bears", "said.limit", "said.change", "said.outdated", "said.note"),
+    *("age.days", "age.order"),
+)
+GATE_NAMES = (
+    *("recall", "advice", "experience", "recap", "idle", "general"),
+    *("closest", "covered", "matched", "closest_earlier", "named", "dated", "size", "bears"),
+)
+
+LIMITS = ("health", "allergy", "diet", "money")
+"""The matters in which people have limits that advice must keep to."""
+
+_POOL = 56
+_SHORT_TERMS = 4
+_A_SITTING = DAY // 6
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    found: Matched
+    rows: Array
+    """Their positions."""
+    matrix: Array
+    """A row for each of `NAMES`, and a column for each candidate."""
+    mix: Array
+    """How far the message is any message, a request for advice, a remark, and a follow-up."""
+    gate: Array
+    """A value for each of `GATE_NAMES`."""
+    closeness: Array
+    """With the message, from 0 for unrelated to about 1 for a paraphrase."""
+    vectors: Array
+    """Centred, and of length 1."""
+
+    def feature(self, name: str) -> Array:
+        values: Array = self.matrix[NAMES.index(name)]
+        return values
+
+
+def measure(
+    reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need
+) -> Candidates | None:
+    shares, calibration = need.shares, reader.engine.embedder.calibration()
+    allowed = allowed & ~_just_said(snapshot, need)
+    found = first_stage.match(snapshot, Query(need.text, need.vector, need.now, calibration=calibration))
+    first, earlier = first_stage.scores(found, allowed), None
+    personal = shares["advice"] + shares["experience"]
+    follows = _SHORT_TERMS / (_SHORT_TERMS + len(found.terms)) if need.earlier else 0.0
+    if need.earlier:
+        earlier = first_stage.match(snapshot, Query(need.earlier, need.earlier_vector, need.now))
+        first += (earlier.cosines * (0.8 / earlier.meaning.spread) + earlier.words.scores) * np.float32(
+            0.2 + follows
+        )
+    if personal > 0.1:
+        first += snapshot.derived(_of_own_life) * np.float32(personal)
+        first -= found.words.scores * np.float32(1.5 * shares["experience"])
+    if (scored := hybrid.score(found, first, claims, _POOL)) is None:
+        return None
+    rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]
+    values = _closeness(found, rows, talks) | _said(snapshot, claims, rows, need)
+    if earlier:
+        close = (earlier.cosines[rows] - earlier.meaning.mean) / earlier.meaning.spread
+        values |= {
+            "earlier.closeness": close,
+            "earlier.words": earlier.words.scores[rows],
+            "earlier.conversation": _pooled(close, talks),
+        }
+    matrix = np.zeros((len(NAMES), len(rows)))
+    matrix[: len(ranked.NAMES)] = scored.matrix
+    for nth in range(len(ranked.NAMES), len(NAMES)):
+        matrix[nth] = values.get(NAMES[nth], 0)
+    closeness = (
+        calibration.scale(found.meaning.cosines[rows], need.vector)
+        if need.vector is not None
+        else np.zeros(len(rows))
+    )
+    mix = np.array([1, shares["advice"], shares["experience"], follows])
+    gate = _gate(scored, need, closeness, values, earlier, follows)
+    return Candidates(found, rows, matrix, mix, gate, closeness, calibration.centred(snapshot.vectors(rows)))
+
+
+def _just_said(snapshot: Snapshot, need: Need) -> Array:
+    """A mask of the prompt's own messages, if they are stored already. They would match it best of all."""
+    column, found = snapshot.column, np.zeros(len(snapshot), bool)
+    recent = np.flatnonzero(column("at") >= units.micros(need.now) - _A_SITTING)
+    if len(recent):
+        said = wordings(text.encode(errors="replace") for text in need.in_prompt)
+        held, speakers, by_assistant = (column(name)[recent] for name in ("wording", "speaker", "assistant"))
+        found[recent] = np.isin(held ^ by_assistant, said) | np.isin(held ^ (speakers + by_assistant), said)
+    return found
+
+
+def _of_own_life(snapshot: Snapshot) -> Array:
+    """What advice and remarks draw on: the asker's own words, above all those that taught a fact."""
+    column = snapshot.column
+    own = spoken_by(column("owner"), snapshot.asker) & ~column("assistant")
+    found: Array = own.astype(np.float32)
+    found[layout_of(snapshot).sources] += 1.5
+    return found
+
+
+def _pooled(values: Array, groups: Array) -> Array:
+    """For each candidate, a soft maximum over those of its conversation."""
+    pooled: Array = np.log(np.bincount(groups, np.exp(values)))[groups]
+    return pooled
+
+
+def _closeness(found: Matched, rows: Array, talks: Array) -> dict[str, Array]:
+    meaning, window = found.meaning, found.layout.around(rows)[REACH - 1 : REACH + 2]
+    before, own, after = (meaning.cosines[window] - meaning.mean) / meaning.spread * (window >= 0)
+    return {
+        "closeness.fact": (meaning.cosines[rows] - found.cosines[rows]) / meaning.spread,
+        "closeness.before": before,
+        "closeness.after": after,
+        "closeness.conversation": _pooled(own, talks),
+    }
+
+
+def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[str, Array]:
+    column, matters = snapshot.column, need.labels.matters
+    marks = np.zeros((5, len(rows)))
+    for nth, id in enumerate(column("id")[rows].tolist()):
+        if (id in claims.by_source or id in claims.by_id) and (
+            held := [one.fact for one in claims.within(id) if one.fact.matter]
+        ):
+            bears = max(_bearing(matters, fact.matter or "") for fact in held)
+            limit, change = any(fact.matter in LIMITS for fact in held), any(fact.change for fact in held)
+            marks[:, nth] = 1, bears, limit, change, id in claims.successors
+    at, turns = column("at")[rows], column("kind")[rows] == TURN
+    ages = np.log1p(np.abs(units.micros(need.now) - at) / DAY)
+    later = len(rows) - np.sort(at).searchsorted(at, "right")
+    return {
+        "said.own": spoken_by(column("owner")[rows], snapshot.asker) & ~column("assistant")[rows] & turns,
+        **dict(
+            zip(("said.fact", "said.bears", "said.limit", "said.change", "said.outdated"), marks, strict=True)
+        ),
+        "said.note": ~turns,
+        "age.days": ages - ages.mean(),
+        "age.order": -later / len(rows),
+    }
+
+
+def _bearing(asked: dict[str, float], matter: str) -> float:
+    """How likely the message is on a fact's matter. An allergy bears on whatever a diet does."""
+    return asked[matter] + (asked["diet"] if matter == "allergy" else 0)
+
+
+def _gate(
+    scored: hybrid.Scored,
+    need: Need,
+    closeness: Array,
+    values: dict[str, Array],
+    earlier: Matched | None,
+    follows: float,
+) -> Array:
+    """Evidence on absolute scales, unlike scores, which only compare."""
+    found, acts, shares = scored.found, need.labels.acts, need.shares
+    # "Got it." is a little close to everything, and an earlier asking of a question does not answer it.
+    worth = (found.layout.lengths[scored.rows] > 1) * np.where(scored.feature("form.asks"), 0.85, 1)
+    covered = np.sqrt(scored.feature("keyword.covered")) * worth
+    closest_earlier = 0.0
+    if earlier and need.earlier_vector is not None:
+        others = np.partition(earlier.cosines[scored.rows], -min(3, len(scored.rows)))[
+            -min(3, len(scored.rows))
+        ]
+        closest_earlier = found.query.calibration.scale(float(others), need.earlier_vector) * follows
+    return np.array(
+        [
+            *(shares[kind] for kind in ("answer", "advice", "experience", "recap")),
+            acts["idle"],
+            acts["general"],
+            min(max((closeness * worth).max(), 0), 1),
+            covered.max(),
+            log1p(covered.max() * found.words.total),
+            closest_earlier,
+            bool(found.speakers),
+            bool(found.periods),
+            log(found.layout.size) - 6,
+            (values["said.bears"] * np.maximum(closeness, 0)).max(),
+        ]
+    )

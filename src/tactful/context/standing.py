@@ -1,0 +1,207 @@
+"""What a block holds whatever was found: wishes, limits, plans, and the cards of those whom it concerns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from tactful import units
+from tactful.context.features import LIMITS
+from tactful.context.need import Need
+from tactful.context.packing import Choice, Section
+from tactful.engine.reader import Reader
+from tactful.facts.entries import TOPICS, Directory, Entry
+from tactful.facts.profile import as_rows
+from tactful.facts.reconcile import Claims
+from tactful.index.arrays import Array
+from tactful.index.snapshot import Snapshot
+from tactful.ranking.periods import DAY
+from tactful.records import Topic
+from tactful.storage.rows import Row
+from tactful.text import people
+from tactful.text.terms import STOP_WORDS, has_han, words
+
+_ESSENTIAL: tuple[Topic, ...] = ("style", "health", "diet", "money", "name")
+_A_TOPIC, _A_CARD, _MOST_CARDS, _OF_COMPANY, _MOST_PLANS, _THE_REST = 6, 4, 3, 12, 5, 6
+_SOON, _IMMINENT = 30 * DAY, 7 * DAY
+_TOKENS = 50
+_SURE = 0.75
+_MEAL = 0.3
+
+
+class Standing:
+    """Each call gives choices in the order in which they should get room."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        snapshot: Snapshot,
+        claims: Claims,
+        need: Need,
+        cosines: Array | None,
+        as_of: int | None,
+    ) -> None:
+        self._reader, self._snapshot, self._claims, self._need, self._cosines = (
+            reader,
+            snapshot,
+            claims,
+            need,
+            cosines,
+        )
+        self._now = as_of or units.micros(need.now)
+        self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER)
+        self._asker, self._name = reader.audience.asker, reader.audience.caller.person
+        self._own = self._directory.of(self._asker, _A_TOPIC)
+
+    def essentials(self) -> Iterator[Choice]:
+        """The topics take turns, so that many ailments leave room for one wish."""
+        wanted = [
+            one for one in self._own if one.topic in _ESSENTIAL and _matter(one) != "age" and _is_firm(one)
+        ]
+        by_topic = [self._by_closeness([one for one in wanted if one.topic == topic]) for topic in _ESSENTIAL]
+        turns = [some[nth] for nth in range(max(map(len, by_topic))) for some in by_topic if nth < len(some)]
+        for entry, row in as_rows(self._reader, self._claims, turns):
+            if entry.topic in ("style", "name") and self._is_own_wish(row):
+                yield Choice(row, "wishes", "how the asker wants to be addressed or answered", _TOKENS)
+            else:
+                yield Choice(
+                    row, "profile", f"the asker's {entry.topic}, which is always there", _TOKENS, self._name
+                )
+
+    def _is_own_wish(self, row: Row) -> bool:
+        """Typed by the asker. A note may be a model's work, and an edit someone else's."""
+        is_quoted = (
+            row.details.get("origin") == "rules" and "folds" not in row.details and not row.label.is_global
+        )
+        return is_quoted and row.details.get("editor", self._name) in self._asker
+
+    def cards(self) -> Iterator[Choice]:
+        for name, called in list(self._named().items())[:_MOST_CARDS]:
+            entries = self._by_closeness(
+                [one for one in self._directory.about(name, self._asker, _A_TOPIC) if _is_firm(one)]
+            )
+            yield from self._choices(entries[:_A_CARD], "profile", f"the message names {called}", called)
+
+    def _named(self) -> dict[str, str]:
+        """Those whom the message names or, if it says only "she" or "he", whom the turns before it named."""
+        text = self._need.text[:1000]
+        found = self._named_in(text)
+        return found or (self._named_in(self._need.earlier) if people.is_third_person(text) else {})
+
+    def _named_in(self, text: str) -> dict[str, str]:
+        known, found = self._claims.named, {}
+        if not known:
+            return {}
+        for word in words(text):
+            pieces = [word[n : n + size] for size in (2, 3, 4) for n in range(len(word) - size + 1)]
+            for name in pieces if has_han(word) else (word, re.sub("'?s$", "", word)):
+                if known.get(name) and name not in STOP_WORDS and not people.relation_of(name):
+                    found[name] = next(iter(re.findall(re.escape(name), text, re.IGNORECASE)), name)
+        own = {name for verdicts in self._claims.of(self._asker).values() for name in verdicts.names}
+        found = {name: called for name, called in found.items() if name not in own}
+        relatives = (one for one, _ in people.relatives(text) if one.relation and known.get(one.relation))
+        return found | {one.called: one.called for one in relatives if not one.name}
+
+    def company(self) -> Iterator[Choice]:
+        """When a group plans a meal or an outing, the limits of those who are there."""
+        audience, labels = self._reader.audience, self._need.labels
+        is_meal = labels.share(("diet", "allergy")) >= _MEAL
+        plans = (
+            labels.acts["advice"] + (labels.acts["self"] + labels.acts["remark"]) * labels.matters["plans"]
+        )
+        if audience.caller.room is None or plans + is_meal * (1 - labels.acts["idle"]) / 2 < 0.45:
+            return
+        listeners = (
+            set(audience.listeners) if all(audience.listeners) else None
+        )  # With a stranger, anyone may be.
+        limits = [
+            Entry.of(claim, 0)
+            for subject, verdicts in self._claims.subjects.items()
+            if subject.topic in ("diet", "health", "money")
+            and not subject.of_others
+            and subject.person != self._asker
+            if listeners is None or subject.person in listeners
+            for claim in verdicts.foremost[:_A_CARD]
+        ]
+        limits = self._by_closeness(self._directory.unarchived([one for one in limits if _is_firm(one)]))
+        limits.sort(key=lambda one: not (is_meal and _matter(one) in ("diet", "allergy")))
+        for _, row in as_rows(self._reader, self._claims, limits[:_OF_COMPANY]):
+            card = row.details.get("display_name") or row.label.owner
+            yield Choice(row, "profile", "a limit of someone who is present", _TOKENS, card)
+
+    def plans(self, *, imminent: bool) -> Iterator[Choice]:
+        ahead = [one for one in self._own if one.kind == "intention"]
+        dated = [one for one in ahead if not self._now + _SOON < one.period[0] < units.FOREVER][:_MOST_PLANS]
+        due = [one for one in dated if (one.period[0] < self._now + _IMMINENT) == imminent]
+        return self._choices(due, "upcoming", "a plan of the asker's", None)
+
+    def replaced(self, plan: Choice) -> list[Choice]:
+        """ "Moved it to the 22nd" needs the plan that it moved."""
+        claim = self._claims.by_id.get(plan.row.id)
+        if not claim or not claim.fact.change:
+            return []
+        earlier = [
+            id for id, newer in self._claims.verdicts(claim).successors.items() if newer.id == claim.id
+        ]
+        return [
+            plan._replace(row=row, reason="what a later plan moved")
+            for row in self._reader.rows(earlier[-1:])
+        ]
+
+    def rest(self, *, everything: bool) -> Iterator[Choice]:
+        """Who the asker is: their notes, and the foremost fact of each other topic."""
+        entries = [
+            one
+            for one in self._own
+            if one.kind != "intention"
+            and (everything or one.rank < 0 or (one.rank == 0 and one.topic in TOPICS[:6] and _is_firm(one)))
+        ]
+        entries.sort(key=lambda one: (max(one.rank, -1), TOPICS.index(one.topic)))
+        notes = sum(one.rank < 0 for one in entries)
+        return self._choices(
+            entries[: 60 if everything else min(notes, 20) + _THE_REST],
+            "profile",
+            "who the asker is",
+            self._name,
+        )
+
+    def _choices(
+        self, entries: Sequence[Entry], section: Section, reason: str, card: str | None
+    ) -> Iterator[Choice]:
+        for _, row in as_rows(self._reader, self._claims, entries) if entries else ():
+            yield Choice(row, section, reason, _TOKENS, card)
+
+    def _by_closeness(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Limits and the foremost first, unless another is plainly nearer to the message."""
+        entries = list(entries)
+        if len(entries) < 2 or self._cosines is None:
+            return sorted(entries, key=lambda one: one.rank)
+        positions = self._snapshot.positions([one.id for one in entries])
+        cosines = self._cosines[positions] * (positions >= 0)
+        spread, matters = max(float(cosines.std()), 0.02), self._need.labels.matters
+
+        def worth(pair: tuple[Entry, float]) -> float:
+            entry, cosine = pair
+            matter = _matter(entry)
+            return (
+                cosine / spread
+                + matters.get(matter, 0)
+                + (matter in LIMITS) / 2
+                + (matter == "allergy")
+                - max(entry.rank, 0) / 5
+            )
+
+        return [
+            entry for entry, _ in sorted(zip(entries, cosines.tolist(), strict=True), key=worth, reverse=True)
+        ]
+
+
+def _matter(entry: Entry) -> str:
+    return (entry.claim and entry.claim.fact.matter) or ""
+
+
+def _is_firm(entry: Entry) -> bool:
+    """Worth a place unasked: not in doubt, not history, and not a retraction that means nothing alone."""
+    claim = entry.claim
+    if claim is None or claim.folds:
+        return True
+    fact = claim.fact
+    return claim.confidence >= _SURE and not fact.past and not (fact.ends and len(fact.words) <= 1)
