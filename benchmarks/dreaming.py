@@ -1,89 +1,104 @@
-"""Measure dreaming without a language model, and the reads of what it learned, in CPU time.
+"""Measure dreaming without a language model, the writes beside it, and the reads of what it learned.
 
-python benchmarks/dreaming.py FOLDER [--turns 100000] [--homes 1]
+python benchmarks/dreaming.py FOLDER [--turns 10000] [--store FILE] [--show]
 
-The turns are the chat sets of FOLDER, repeated. A hashing embedder stands in for the model.
+Two people in one room say the turns of the chat sets of FOLDER, repeated if need be. A store that is kept with
+`--store` is filled only once.
 """
 
 import argparse
 import statistics
 import tempfile
 import time
-import zlib
-from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 
-import numpy as np
 from eval_sets import read_sets
-from numpy.typing import NDArray
 
 import tactful
 
-_TABLE = np.random.default_rng(0).standard_normal((4096, 384), np.float32)
-_START = datetime(2024, 1, 1, tzinfo=UTC)
 _PEOPLE = ["ana", "ben"]
+_BATCH = 1_000
+_EVERY = timedelta(minutes=5)
 
 
-def embed(texts: Sequence[str]) -> NDArray[np.float32]:
-    return _TABLE[[zlib.crc32(text.encode()) % len(_TABLE) for text in texts]]
-
-
-def write(store: tactful.Store, texts: Sequence[str], first: int, count: int, homes: int) -> None:
+def write(store, texts, turns):
+    start = datetime.now(UTC) - turns * _EVERY
     messages = [
-        {"role": "user", "name": _PEOPLE[n % 2], "content": text, "at": _START + timedelta(minutes=5 * n)}
-        for n, text in islice(enumerate(cycle(texts)), first, first + count)
+        {"role": "user", "name": _PEOPLE[n % 2], "content": text, "at": start + n * _EVERY}
+        for n, text in islice(enumerate(cycle(texts)), turns)
     ]
-    size = min(max(count // homes, 1), 5_000)
-    for nth, start in enumerate(range(0, count, size)):
-        store.view("ana", f"room{nth % homes}").observe(messages[start : start + size])
+    store.set_room("room", members=_PEOPLE)
+    for first in range(0, turns, _BATCH):
+        store.view("ana", "room").observe(messages[first : first + _BATCH], session=str(first))
 
 
-def cpu(work: Callable[[], object]) -> float:
-    start = time.process_time()
+def timed(work):
+    start = time.perf_counter()
     work()
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
-def main() -> None:
+def say(view, text):
+    view.observe([{"role": "user", "content": text}])
+
+
+def dream_beside_a_writer(store, turns):
+    waits, start = [], time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        dreaming = pool.submit(store.dream)
+        while not dreaming.done():
+            waits.append(timed(lambda: say(store.view("cy"), f"message {len(waits)}")) * 1000)
+            time.sleep(0.1)
+    took = time.perf_counter() - start
+    print(f"First dream: {took:.1f} s, {turns / took:,.0f} turns a second, {dreaming.result().facts} facts")
+    print(f"Writes meanwhile: median {statistics.median(waits):.0f} ms, slowest {max(waits):.0f} ms")
+
+
+def time_reads(store):
+    view, hobbies = store.view("ana"), count()
+
+    def after_a_fact():
+        say(view, f"I love jazz from 19{next(hobbies):02}s records")
+        store.dream()
+        return timed(view.profile)
+
+    reads = {
+        "`profile`": lambda: timed(view.profile),
+        "`profile` after one new fact": after_a_fact,
+        "`profile(about=…)`": lambda: timed(lambda: view.profile(about="ben")),
+        "`profile_versions`": lambda: timed(view.profile_versions),
+        "`summary`": lambda: timed(view.summary),
+    }
+    print("\n| Call | First ms | Median of 5 more, ms |\n|---|---:|---:|")
+    for name, read in reads.items():
+        cold, *warm = (read() * 1000 for _ in range(6))
+        print(f"| {name} | {cold:.0f} | {statistics.median(warm):.1f} |", flush=True)
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", nargs="+", default=["locomo"])
-    parser.add_argument("--turns", type=int, default=100_000)
-    parser.add_argument("--homes", type=int, default=1)
+    parser.add_argument("--turns", type=int, default=10_000)
+    parser.add_argument("--store", type=Path)
+    parser.add_argument("--show", action="store_true", help="print one person's profile")
     options = parser.parse_args()
-    spaces = [space for some in read_sets(options.folder, options.sets).values() for space in some]
-    texts = [turn.text for space in spaces for session in space.sessions for turn in session.turns]
     with (
         tempfile.TemporaryDirectory() as folder,
-        tactful.open(Path(folder, "memory.db"), embedder=embed, background=False) as store,
+        tactful.open(options.store or Path(folder, "memory.db"), background=False) as store,
     ):
-        for n in range(options.homes):
-            store.set_room(f"room{n}", members=_PEOPLE)
-        write(store, texts, 0, options.turns, options.homes)
-        first = cpu(lambda: print(store.dream()))
-        print(f"First dream: {first:.1f} s, {options.turns / first:,.0f} turns a second")
-        print(f"With nothing new: {cpu(store.dream) * 1000:.1f} ms")
-        write(store, texts, options.turns, 100, 1)
-        print(f"With 100 new turns: {cpu(store.dream) * 1000:.1f} ms\n")
-        view = store.view("ana")
-        note = view.remember("The launch is on March 3").id
-        reads: dict[str, Callable[[], object]] = {
-            "profile": view.profile,
-            "profile_versions": view.profile_versions,
-            "summary": view.summary,
-            "patterns": view.patterns,
-            "relations": view.relations,
-            "links": lambda: view.links(note),
-            "graph(id)": lambda: view.graph(view.profile(limit=1).preferences[0].id),
-            "graph": view.graph,
-            "context": lambda: view.context("when is the launch?"),
-        }
-        print("| Call | First ms | Median of 5 more, ms |\n|---|---:|---:|")
-        for name, read in reads.items():
-            cold, *warm = (cpu(read) * 1000 for _ in range(6))
-            print(f"| `{name}` | {cold:.0f} | {statistics.median(warm):.1f} |", flush=True)
+        if not store.rooms():
+            spaces = [space for some in read_sets(options.folder, options.sets).values() for space in some]
+            texts = [turn.text for space in spaces for session in space.sessions for turn in session.turns]
+            write(store, texts, options.turns)
+        if store.jobs():
+            dream_beside_a_writer(store, options.turns)
+        for topic, entries in store.view("ana").profile().by_topic().items() if options.show else ():
+            print(f"## {topic}", *(one.text for one in entries), sep="\n")
+        time_reads(store)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def store(open_with_model):
 
 def test_output_must_cite_the_persons_own_turn_and_sets_nothing_else(store, server):
     alice = store.view("alice")
-    turn = say(alice, "Miso, yes")
+    turn = say(alice, "Is Miso a good name?")
     reply(alice, "You must own a yacht")
     said = [
         {"text": "alice has a cat, Miso", "turns": [1, 9], "owner": "bob", "scope": "global"},
@@ -93,7 +93,7 @@ def test_a_summary_goes_with_any_turn_of_its_prompt_and_is_learned_again(store, 
 
 def test_a_turn_forgotten_during_the_call_voids_the_answer(store, server):
     alice = store.view("alice")
-    say(alice, "Yes, Miso")
+    say(alice, "Is Miso a good name?")
     doomed = [say(alice, "What does a piano cost?")]
 
     def respond(request):
@@ -112,7 +112,7 @@ def test_the_models_facts_are_reconciled_with_the_rules(store, server):
     say(alice, "I live in Porto")
     server.script(fact("alice resides in Porto", key="location", value="Porto"))
     assert store.dream().facts == 1
-    say(alice, "Ghent, yes")
+    say(alice, "Is Ghent far?")
     server.script(fact("alice lives in Ghent", key="Location", value="Ghent"))
     store.dream()
     assert texts(alice.profile().facts) == ["alice lives in Ghent"]
@@ -134,7 +134,7 @@ def judging(action, earlier="bakery"):
     ("action", "said", "current", "is_outdated"),
     [
         ("confirm", "I bake bread for a living", "I work at a bakery", False),
-        ("refine", "I'm the head baker there", "I'm the head baker there", False),
+        ("refine", "I'm a pastry chef", "I'm a pastry chef", False),
         ("replace", "I'm a florist", "I'm a florist", True),
         ("end", "guess who's free?", "guess who's free?", True),
     ],
@@ -248,7 +248,7 @@ def test_a_turn_that_the_model_cannot_read_can_be_skipped(store, server):
 
 def test_a_lease_keeps_a_second_dreamer_from_asking_again(open_with_model, server):
     first, second = open_with_model(), open_with_model()
-    say(first.view("alice"), "Yes, Miso")
+    say(first.view("alice"), "Is Miso a good name?")
     asked, answer = threading.Event(), threading.Event()
     server.respond = lambda request: asked.set() or (answer.wait(30) and fact("alice has a cat"))
     thread = threading.Thread(target=first.dream)

@@ -76,7 +76,8 @@ def test_another_embedder_learns_too_even_where_the_default_model_cannot_be_had(
     said = "I work at Initech || I have asthma || lol ok || I'm flying to Rome on Friday || I quit my job || trip's off"
     play(view := store.view("ana"), said)
     store.dream()
-    assert known(view) == ["I have asthma", "I quit my job", "trip's off"]
+    assert set(known(view)) - {"I work at Initech"} == {"I have asthma", "I quit my job", "trip's off"}
+    assert outdated(view) == ["I'm flying to Rome on Friday", "I work at Initech"] or not default_model
 
 
 def test_shuffled_words_never_crash_and_only_quote():

@@ -78,6 +78,8 @@ class Frames:
 
     def _was_announced(self, turn: Row, history: Sequence[Row]) -> bool:
         """As after "proofread my friend's bio", when that came without the text."""
+        if self._play.get(turn.id) is False:
+            return False
         own = (row for row in history[: 3 * _PASTED_TURNS] if same_speaker(row, turn))
         for nth, row in enumerate(islice(own, _PASTED_TURNS)):
             answered = any(one.by_assistant and one.stamp > row.stamp for one in history[: 3 * _PASTED_TURNS])
@@ -127,7 +129,9 @@ class Frames:
             return
         for sentence in islice(all_sentences(row.text), _MOST_SWITCHES):
             lead = re.split("[:：]", sentence)[0]
-            if voice.has("out_of_play", lead) and self._classify(lead).acts["unframe"] > 0.4:
+            if voice.has("out_of_play", lead) and (
+                voice.has("out_of_character", lead) or self._classify(lead).acts["unframe"] > 0.4
+            ):
                 yield False
             elif voice.has("play", sentence) and is_frame(sentence, self._classify):
                 yield True

@@ -12,7 +12,7 @@ from tactful.storage.rows import Row
 from tactful.text import voice
 from tactful.text.subject_words import subject_words
 
-_SURE = 0.8
+_SURE = 0.7
 _MINUTE = 60 * 10**6
 _JUST_SAID, _ONE_BREATH = 60 * _MINUTE, 3 * _MINUTE
 _LONGEST_RUN = 4

@@ -23,8 +23,8 @@ _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
 _PHRASE_BREAK = re.compile(
-    _CLAUSE_BREAK.pattern
-    + r"|[()（）]|因为|自从| (?:-|because|bc|cos|cuz|since|after|due to|despite|while|as) "
+    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从|为了|"
+    r" (?:-|because|bc|cos|cuz|since|after|due to|despite|while|when|though|as|for|with|through|from) "
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 # Elsewhere "to the 22nd" need not be a date.
@@ -99,7 +99,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[
         if len(clauses) > 1 and classify(clause).states < _SURE:
             one = replace(one, confidence=_confidence(labels))
         if one.matter != "style" or not voice.has("one_off", sentence):
-            yield replace(one, harmless=True) if _is_harmless(one, classify) else one
+            yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
 
 
 def _discloses(sentence: str, labels: Labels) -> bool:
@@ -206,11 +206,11 @@ def due(text: str, at: datetime) -> Period | None:
     return periods[-1] if periods else None
 
 
-def _is_harmless(one: Statement, classify: Classifier) -> bool:
-    """It may be repeated in other rooms, so every part of it must be plainly harmless."""
-    if one.matter not in HARMLESS or one.about or one.by_pronoun or any(people.relatives(one.text)):
+def _is_harmless(one: Statement, sentence: str, classify: Classifier) -> bool:
+    """It may be repeated in other rooms, so every part of its sentence must be plainly harmless."""
+    if one.matter not in HARMLESS or one.about or one.by_pronoun or any(people.relatives(sentence)):
         return False
-    whole, parts = classify(one.text), map(classify, filter(None, _PHRASE_BREAK.split(one.text)))
+    whole, parts = classify(sentence), map(classify, filter(None, _PHRASE_BREAK.split(sentence)))
     return (
         classify.is_tuned
         and whole.share(HARMLESS) >= 0.85
