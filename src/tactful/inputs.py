@@ -220,6 +220,8 @@ class Filters(TypedDict, total=False):
     kinds: Kinds | None
     tags: Tags | None
     scope: Scope | None
+    rooms: Annotated[list[Name], Field(max_length=MAX_ITEMS)] | None
+    sensitivity: Sensitivity | None
     speaker: Name | None
     session: Name | None
     agent: Name | None

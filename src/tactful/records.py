@@ -121,6 +121,14 @@ class Hits(list[Hit]):
         self.partial = partial
 
 
+class Matches(list[Hit]):
+    """One page of a search, out of `total`. `partial` is as for `Hits`."""
+
+    def __init__(self, items: Iterable[Hit] = (), total: int = 0, partial: bool = False) -> None:
+        super().__init__(items)
+        self.total, self.partial = total, partial
+
+
 class Page(list[Memory]):
     """One page of memories. Pass `cursor` back for the next; it is None on the last."""
 
@@ -152,6 +160,8 @@ class Revision:
     metadata: dict[str, Any]
     by: str | None
     at: datetime
+    secret: bool = False
+    """It was a secret at this version."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +173,8 @@ class Erasure:
     """Gone from every query, but a reader keeps old bytes in the files for now. It is retried."""
     matched: bool = True
     """False if the person, or every id, was unknown, so that there was nothing to delete."""
+    current: list[str] = field(default_factory=list)
+    """After `forget`: the older memories that are no longer outdated."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +203,23 @@ class Hearer:
     """`owner`, `member`, `spoke there`, or a grant such as `read grant`."""
 
 
+Remedy = Literal["mark_normal", "share", "reach_wide"]
+
+
+@dataclass(frozen=True, slots=True)
+class KeptOut:
+    """Why a memory does not surface in a room."""
+
+    room: str
+    people: list[str]
+    """The listeners there who may not hear it."""
+    stranger: bool
+    """The room has no complete list, and the stranger who is taken to be listening may not hear it."""
+    secret: bool
+    remedies: list[Remedy]
+    """Each would let it in: making it `normal`, sharing it with `people`, or asking with `reach="wide"`."""
+
+
 @dataclass(frozen=True, slots=True)
 class Hearers:
     """Who can hear a memory now."""
@@ -200,6 +229,8 @@ class Hearers:
     """Those who hear it when alone. Accounts linked to theirs do too."""
     rooms: list[str]
     """The asker's rooms in which it surfaces for them at the default reach."""
+    kept_out: list[KeptOut] = field(default_factory=list)
+    """The asker's other rooms."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from io import IOBase
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal, Self
+from typing import IO, Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
@@ -53,7 +53,16 @@ from tactful.jobs import chores
 from tactful.jobs.dreamer import Dream, Dreamer, Job
 from tactful.records import Erasure, Event, Person, Room, RoomAccess
 from tactful.settings import Settings
-from tactful.sources.results import ConnectedSource, DateOrder, DiscoveredSource, Import, OnProgress, Sync
+from tactful.sources.results import (
+    ConnectedSource,
+    DateOrder,
+    DiscoveredSource,
+    Import,
+    OnProgress,
+    PastImport,
+    Speaker,
+    Sync,
+)
 from tactful.storage import checks
 from tactful.storage.database import BRIEF_SECONDS
 from tactful.storage.tokens import Token
@@ -264,7 +273,7 @@ class Store:
         limit: Count = 100,
         cursor: str | None = None,
     ) -> Events:
-        """The audit log, newest first. `person` is who acted, and `until` is exclusive."""
+        """The audit log, newest first. `person` acted, `memory` may be cut short, `until` is exclusive."""
         period = (units.micros(since) if since else 0, units.micros(until) if until else units.FOREVER)
         equal = {"person": person, "action": action, "room": room}
         return audit_log.page(self._engine, equal, memory, period, limit, cursor)
@@ -370,24 +379,72 @@ class Store:
         `me` has the names or ids under which they speak in it. With `as_rooms`, group chats become rooms.
         With `embed=False`, vectors are left to the store's background work.
         """
-        from tactful.sources import detect, importer
+        from tactful.sources import importer
 
         options = importer.Options(format, timezone, date_order, me or ())
-        run = importer.Importer(self._engine, person, options, progress, dry_run=dry_run)
-        report = run.run(detect.files_to_read(path), as_rooms=as_rooms)
-        if embed and not dry_run:
-            report.partial = not importer.embed(self._engine, progress)
+        report = importer.import_path(
+            self._engine, Path(path), person, options, progress, as_rooms=as_rooms, dry_run=dry_run
+        )
+        report.partial = embed and not dry_run and not importer.embed(self._engine, progress)
         return report
 
     @checked
     def import_upload(
-        self, /, content: InstanceOf[IOBase], name: Name, person: Name, **options: Any
+        self,
+        /,
+        content: InstanceOf[IOBase],
+        name: Name,
+        person: Name,
+        *,
+        format: Name | None = None,
+        timezone: Name | None = None,
+        date_order: DateOrder | None = None,
+        me: Tags | None = None,
+        as_rooms: bool = False,
+        dry_run: bool = False,
+        embed: bool = True,
+        progress: OnProgress | None = None,
     ) -> Import:
-        """`import_history`, with its options, for an open binary file and the name that it was sent under."""
-        from tactful.sources import uploads
+        """`import_history`, for an open binary file and the name that it was sent under."""
+        from tactful.sources import importer
 
-        with uploads.spooled(content, name) as path:
-            return uploads.as_uploaded(self.import_history(path, person, **options), path)
+        options, file = importer.Options(format, timezone, date_order, me or ()), cast(IO[bytes], content)
+        report = importer.import_upload(
+            self._engine, file, name, person, options, progress, as_rooms=as_rooms, dry_run=dry_run
+        )
+        report.partial = embed and not dry_run and not importer.embed(self._engine, progress)
+        return report
+
+    @checked
+    def imports(self, person: Name | None = None) -> list[PastImport]:
+        """The imports that stored something, of a person or of everyone, the newest first."""
+        from tactful.sources import past
+
+        return past.listing(self._engine, person)
+
+    @checked
+    def import_speakers(self, id: Id, *, person: Name | None = None) -> list[Speaker]:
+        """Who speaks in an import, other than its importer. With `person`, as for `undo_import`."""
+        from tactful.sources import past
+
+        return past.speakers(self._engine, id, person)
+
+    @checked
+    def claim_speaker(self, id: Id, speaker: Name, *, person: Name | None = None) -> int:
+        """Say which speaker of an import is its importer, as `me` would have. Returns how many turns."""
+        from tactful.sources import past
+
+        return past.claim(self._engine, id, speaker, person)
+
+    @checked
+    def undo_import(self, id: Id, *, person: Name | None = None) -> Erasure:
+        """Delete what an import stored, and what was learned from that. It can then be imported again.
+
+        With `person`, it must be one of theirs that made no rooms.
+        """
+        from tactful.sources import past
+
+        return past.undo(self._engine, id, person)
 
     def discover_sources(self) -> list[DiscoveredSource]:
         """The folders of the agents on this machine. No file is opened."""

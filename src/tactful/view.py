@@ -16,6 +16,7 @@ from tactful.context.answers import Answer
 from tactful.context.prompt import Explanation, Prompt
 from tactful.engine import (
     audit_log,
+    catalogue,
     documents,
     edits,
     forgetting,
@@ -24,10 +25,13 @@ from tactful.engine import (
     identity,
     links,
     listing,
+    matches,
     notes,
+    permissions,
     search,
     turns,
 )
+from tactful.engine.catalogue import Conversations, Facets
 from tactful.engine.core import Engine
 from tactful.engine.documents import Document, DocumentFields
 from tactful.engine.graph import Graph
@@ -72,6 +76,7 @@ from tactful.records import (
     Hearers,
     Hits,
     Level,
+    Matches,
     Memory,
     Method,
     Page,
@@ -90,6 +95,7 @@ Tokens = Annotated[int, Field(ge=1, le=1_000_000)]
 
 Strength = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False)]
 DocumentName = Annotated[Title, Field(min_length=1)]
+Offset = Annotated[int, Field(ge=0, le=10**9)]
 Few = Annotated[int, Field(ge=1, le=100)]
 Distance = Annotated[int, Field(ge=0, le=MAX_ITEMS)]
 
@@ -351,6 +357,56 @@ class View:
             audit_log.catch_up(self._engine)
         with self._reading("list", reach) as reader:
             return listing.page(reader, filters, sort, limit, cursor)
+
+    @call
+    def search(
+        self,
+        query: Text,
+        *,
+        limit: Count = 100,
+        offset: Offset = 0,
+        sort: Sort | None = None,
+        words_only: bool = False,
+        reach: Reach | None = None,
+        **filters: Unpack[Filters],
+    ) -> Matches:
+        """The memories that have all of a query's words or are close to it in meaning, and their `total`.
+
+        Unlike a recall it may find nothing, looks in the archive too, and does not count as use.
+        """
+        if sort == "use":
+            audit_log.catch_up(self._engine)
+        vector = None if words_only else matches.embed(self._engine, query)
+        with self._reading("search", reach) as reader:
+            found = matches.find(reader, query, vector, filters, sort, slice(offset, offset + limit))
+        found.partial |= vector is None and not words_only
+        return found
+
+    @call
+    def conversations(
+        self,
+        query: Title | None = None,
+        *,
+        limit: Count = 100,
+        offset: Offset = 0,
+        reach: Reach | None = None,
+        **filters: Unpack[Filters],
+    ) -> Conversations:
+        """The conversations with visible turns, or those with a query's words in their title or room."""
+        with self._reading("conversations", reach) as reader:
+            return catalogue.conversations(reader, query, filters, slice(offset, offset + limit))
+
+    @call
+    def facets(self, *, reach: Reach | None = None) -> Facets:
+        """The rooms, speakers, tags and agents of what this view can see, with their names and counts."""
+        with self._reading("stats", reach) as reader:
+            return catalogue.facets(reader)
+
+    @call
+    def permissions(self, ids: Ids) -> dict[str, builtins.list[str]]:
+        """By visible id, what it may do: `forget`, `share`, `revoke`, `links`, and fields of `update`."""
+        with self._reading("permissions", None) as reader:
+            return permissions.of(reader, ids)
 
     @call
     def profile(

@@ -113,3 +113,36 @@ def test_lines_that_only_look_like_a_header_or_a_placeholder_stay_in_their_messa
     said = "trip:\n22/09/2026 10:00 - Flight: TP123\nnull\nbring passports"
     path = write(tmp_path / "a.txt", f"21/09/2026, 15:15 - Ana: {said}\n21/09/2026, 15:16 - Ana: null\n")
     assert texts(path) == [said]
+
+
+@pytest.mark.parametrize("mark", ["", "\u200e", "Die Küche \u200e"])
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        "Bild weggelassen",
+        "imagen omitida",
+        "image absente",
+        "imagem ocultada",
+        "<Без медиафайлов>",
+        "图像已省略",
+    ],
+)
+def test_placeholders_in_other_languages_are_not_speech(tmp_path, mark, placeholder):
+    lines = ["Ana: Hallo", f"Bo: {mark}{placeholder}"]
+    path = write(tmp_path / "_chat.txt", "".join(f"[21.09.26, 15:13:00] {line}\n" for line in lines))
+    assert texts(path) == ["Hallo", *["Die Küche"] * (len(mark) > 1)]
+
+
+def test_an_ios_message_that_starts_with_a_mark_is_kept_and_changes_no_other_key(tmp_path):
+    def export(*lines):
+        return write(tmp_path / "_chat.txt", "".join(f"[21/09/26, 15:13:00] {line}\n" for line in lines))
+
+    notices = [
+        "Move: \u200eQualcosa è cambiato",
+        "Bo: \u200eBo left",
+        "Ana: \u200eMissed voice call, Tap to call back",
+    ]
+    before = kept(export(*notices, "Ana: Hi", "Cy: Bye"))
+    after = kept(export(*notices, "Ana: Hi", "Bo: \u200e@Ana I added salt and left", "Cy: Bye"))
+    assert [one.text for one in after] == ["Hi", "@Ana I added salt and left", "Bye"]
+    assert [one.keys for one in after[::2]] == [one.keys for one in before]

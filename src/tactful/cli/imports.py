@@ -15,7 +15,15 @@ from tactful.cli.app import App, command, given, group
 from tactful.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
-    from tactful.sources.results import ConnectedSource, Import, OnProgress, Progress, Sync
+    from tactful.sources.results import (
+        ConnectedSource,
+        Import,
+        OnProgress,
+        PastImport,
+        Problem,
+        Progress,
+        Sync,
+    )
 
 _PROBLEMS_SHOWN = 10
 _SPEAKERS_SHOWN = 5
@@ -94,11 +102,17 @@ def _summary(report: Import) -> Iterator[str]:
         yield from (f"{number:>9,}  {reason}" for reason, number in report.skipped.items())
     if report.problems:
         yield "Could not read:"
-        yield from (f"  {one.place}: {one.detail}" for one in report.problems[:_PROBLEMS_SHOWN])
+        yield from (f"  {one.place}{_after(one)}: {one.detail}" for one in report.problems[:_PROBLEMS_SHOWN])
         if len(report.problems) > _PROBLEMS_SHOWN:
             yield "  … and more. --json lists the first 100."
     if report.partial:
         yield "The embedder failed, so the new text is found by keyword only. Run this again to add vectors."
+    if report.id:
+        yield f"To undo it: tactful imports undo {report.id}"
+
+
+def _after(problem: Problem) -> str:
+    return f" (after the message of {problem.after:%Y-%m-%d})" if problem.after else ""
 
 
 def _print(lines: Iterator[str], indent: str = "") -> None:
@@ -136,6 +150,58 @@ def import_(app: App, path: str, no_embed: bool, **how: Any) -> None:
 
 
 @group.group()
+def imports() -> None:
+    """List, mend and undo past imports."""
+
+
+@command("list", parent=imports, host=True)
+@click.option("--as", "person", metavar="PERSON", help="Only this person's imports.")
+def list_imports(app: App, person: str | None) -> None:
+    """List the imports that stored something, the newest first."""
+    past = app.store.imports(person)
+    rows = (
+        (one.id, one.person, one.started_at, one.report.turns + one.report.notes, _state(one), one.name)
+        for one in past
+    )
+    app.show(
+        past,
+        lambda: output.table(["id", "person", "started", "stored", "state", "name"], rows, "No imports."),
+    )
+
+
+def _state(past: PastImport) -> str:
+    return "unfinished" if not past.finished else "parts missing" if past.report.problems else "finished"
+
+
+@command("speakers", parent=imports, host=True)
+@click.argument("id")
+def speakers(app: App, id: str) -> None:
+    """List who speaks in an import, other than its importer."""
+    found = app.store.import_speakers(id)
+    rows = ((one.name, one.turns, one.id) for one in found)
+    app.show(found, lambda: output.table(["name", "turns", "id"], rows, "Nobody else speaks in it."))
+
+
+@command("claim", parent=imports, host=True)
+@click.argument("id")
+@click.argument("speaker")
+def claim(app: App, id: str, speaker: str) -> None:
+    """Say which speaker of an import is its importer, as --me would have."""
+    turns = app.store.claim_speaker(id, speaker)
+    app.show(
+        {"turns": turns}, lambda: click.echo(f"{_count(turns, 'turn')} now count as the importer's own.")
+    )
+
+
+@command("undo", parent=imports, host=True)
+@click.argument("id")
+def undo(app: App, id: str) -> None:
+    """Delete what an import stored, and what was learned from that. It can be imported again."""
+    gone = app.store.undo_import(id)
+    app.show(gone, lambda: click.echo(f"Undone. Memories deleted: {len(gone.ids):,}."))
+
+
+@group.group()
 def sources() -> None:
     """Keep local agents' folders in step. Nothing is read until it is connected."""
 
@@ -160,6 +226,7 @@ def _table(connected: list[ConnectedSource]) -> None:
         for one in connected
     )
     output.table(["id", "person", "agent", "synced", "path"], rows, "No source is connected.")
+    _print(f"{one.id} cannot be read: {one.error}" for one in connected if one.error)
 
 
 @command("connect", parent=sources, creates=True)

@@ -94,6 +94,8 @@ filters = several(
     click.option("--kind", "kinds", multiple=True, help="Any of these kinds; may be repeated."),
     tags,
     click.option("--scope", metavar="private|room|shared|global"),
+    click.option("--made-in", "rooms", multiple=True, metavar="ROOM", help="Any of these; may be repeated."),
+    sensitivity,
     click.option("--speaker"),
     place,
     click.option("--since", type=when, help="A date, a time, or a duration ago such as 30d."),

@@ -39,6 +39,50 @@ def recall(app: App, query: str, **values: Any) -> None:
     app.show(hits, explained if values["explain"] else lambda: output.memories(hits, "Nothing found."))
 
 
+@command("search")
+@click.argument("query")
+@click.option("--limit", type=int, help="[default: 100]")
+@click.option("--offset", type=int)
+@click.option("--sort", metavar="time|oldest|importance|use", help="[default: the best first]")
+@click.option("--words-only", is_flag=True, help="Leave out what is only close in meaning.")
+@options.filters
+def search(app: App, query: str, **values: Any) -> None:
+    """List and count every memory that is about a subject, archived ones too."""
+    found = app.view.search(query, **given(**values))
+    app.show(found, lambda: output.memories(found, "Nothing matches."))
+    output.say(f"{found.total:,} in all.{' Some could only be matched by keyword.' * found.partial}")
+
+
+@command("conversations")
+@click.argument("query", required=False)
+@click.option("--limit", type=int, help="[default: 100]")
+@click.option("--offset", type=int)
+@options.filters
+def conversations(app: App, query: str | None, **values: Any) -> None:
+    """List conversations, the latest first, or find them by title or room."""
+    found = app.view.conversations(query, **given(**values))
+    rows = ((one.first, one.ended_at, one.turns, one.room, one.title or one.opening) for one in found)
+    app.show(found, lambda: output.table(["first", "ended", "turns", "room", "title"], rows, "None found."))
+
+
+@command("facets")
+@options.reach
+def facets(app: App, **values: Any) -> None:
+    """Count a view's memories by room, speaker, tag and agent."""
+    found = app.view.facets(**given(**values))
+    parts = {"room": found.rooms, "speaker": found.speakers, "tag": found.tags, "agent": found.agents}
+    rows = ((by, one.id, one.count, one.name) for by, some in parts.items() for one in some)
+    app.show(found, lambda: output.table(["by", "id", "memories", "name"], rows))
+
+
+@command("permissions")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+def permissions(app: App, ids: tuple[str, ...]) -> None:
+    """Say what you may do to memories, and which of their fields you may change."""
+    found = app.view.permissions(list(ids))
+    app.show(found, lambda: output.table(["id", "may"], found.items(), "Nothing matched."))
+
+
 @command("context")
 @click.argument("query", required=False)
 @click.option(

@@ -96,10 +96,14 @@ def forget(app: App, ids: tuple[str, ...], sources: bool, dry_run: bool) -> None
         elif done.ids:
             count = f" {len(done.ids)} memories" * (len(done.ids) > 1)
             click.echo(f"Forgotten{count}. {_PENDING * done.pending}".strip())
+        if done.current:
+            output.say("Would be current again:" if dry_run else "Current again:")
+            output.memories(app.view.get_many(done.current))
         for id in missing:
             click.echo(output.safe(f"Nothing matched {id}: it is already gone, or not in this view."))
 
     result = {"ids": done.ids, "missing": missing, "already_gone": not done.ids, "pending": done.pending}
+    result["current"] = done.current
     app.show({"id": ids[0], **result}, plainly)
 
 

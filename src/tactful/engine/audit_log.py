@@ -75,7 +75,9 @@ def page(
     limit: int,
     cursor: str | None,
 ) -> Events:
-    before = (period[1], 0)
+    before, start = (period[1], 0), (memory or "").strip().lower()
+    if memory is not None and not re.fullmatch(r"[0-9a-f]{6,16}", start):
+        raise InvalidInput("memory: must be a memory's id, or at least its first six characters.")
     if cursor is not None:
         if not re.fullmatch(r"([0-7][0-9a-f]{15}){2}", cursor):
             raise InvalidInput("cursor: pass the cursor of the previous page.")
@@ -85,6 +87,7 @@ def page(
         engine.background.attempt("trim the audit log", lambda: trim(engine))
     with engine.space.read() as (tx, _):
         events = audit.newest_first(tx, equal, period[0], before)
-        found = list(islice((one for one in events if memory is None or memory in one[1].ids), limit + 1))
+        naming = (one for one in events if not start or any(id.startswith(start) for id in one[1].ids))
+        found = list(islice(naming, limit + 1))
     following = "".join(map(units.show_id, found[limit - 1][0])) if len(found) > limit else None
     return Events((event for _, event in found[:limit]), following)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -13,12 +13,14 @@ from tactful.access.rule import Audience
 from tactful.engine import copies, edits
 from tactful.engine.change import Change, changing, in_steps
 from tactful.engine.core import Engine
-from tactful.engine.reader import fresh_audience, not_found, visible_now
+from tactful.engine.reader import extent, fresh_audience, not_found, reading, visible_now
 from tactful.errors import Forbidden
 from tactful.facts import corrections
+from tactful.facts.reconcile import Claims
 from tactful.records import Erasure
 from tactful.storage import homes, memories, requests
 from tactful.storage.rows import Row
+from tactful.storage.scans import Depth
 from tactful.storage.spaces import Tx
 
 
@@ -39,6 +41,8 @@ def forget_many(
     """All or nothing, but for ids that are missing or hidden, which are passed over."""
     wanted = list(dict.fromkeys(map(units.parse_id, ids)))
     repeats = edits.repeats_of(engine, caller, wanted)
+    with reading(engine, caller, extent(engine, caller, None), None) as reader:
+        claims = reader.snapshot(Depth.STANDING).claims
     went: list[int] = []
     with suppress(_Rehearsed), changing(engine, caller) as change:
         audience, rows = _chosen(change, caller, wanted)
@@ -57,7 +61,17 @@ def forget_many(
             raise _Rehearsed
     if not dry_run:
         edits.embed_what_was_cut(change)
-    return Erasure(list(map(units.show_id, went)), pending=not dry_run and not engine.scrub())
+    current = list(map(units.show_id, _current_again(claims, change.removed.keys())))
+    return Erasure(list(map(units.show_id, went)), not dry_run and not engine.scrub(), current=current)
+
+
+def _current_again(claims: Claims, gone: Collection[int]) -> list[int]:
+    """What was outdated in the view, and is not once these have gone."""
+    after = claims.updated((), [claims.by_id[id] for id in gone if id in claims.by_id])
+    freed = sorted(
+        after.by_id[id] for id in claims.successors.keys() - after.successors.keys() if id in after.by_id
+    )
+    return list(dict.fromkeys(one.shown_as for one in freed if one.id not in after.repeats))
 
 
 def _chosen(change: Change, caller: Caller, ids: list[int]) -> tuple[Audience, list[Row]]:

@@ -41,6 +41,19 @@ def acting(actor: str, token: str) -> Iterator[None]:
         _acting.reset(outer)
 
 
+_browsing = ContextVar("browsing", default=False)
+
+
+@contextmanager
+def browsing() -> Iterator[None]:
+    """Meanwhile, what is found does not count as used, and so gains no importance. It is still logged."""
+    outer = _browsing.set(True)
+    try:
+        yield
+    finally:
+        _browsing.reset(outer)
+
+
 def event(action: str, caller: Caller | None, ids: Iterable[int] = (), detail: str | None = None) -> Event:
     person, room = (caller.person, caller.room) if caller else (None, None)
     shown = list(map(units.show_id, ids))
@@ -113,7 +126,7 @@ class Journal:
 
     def count_uses(self, rows: Iterable[Row], now: int) -> None:
         with self._lock:
-            for row in rows:
+            for row in () if _browsing.get() else rows:
                 if (before := self.uses.get(row.id)) or len(self.uses) < _DROP_FROM:
                     self.uses[row.id] = (before[0] + 1 if before else 1, now, row.label.home, row.label.room)
 

@@ -83,7 +83,14 @@ def history(reader: Reader, id: str) -> list[Revision]:
     reader.shown.append(row.id)
     return [
         Revision(
-            v["version"], v["text"], v["title"], v["tags"], v["metadata"], v["by"], units.moment(v["at"])
+            v["version"],
+            v["text"],
+            v["title"],
+            v["tags"],
+            v["metadata"],
+            v["by"],
+            units.moment(v["at"]),
+            v["secret"],
         )
         for v in versions
     ]

@@ -105,7 +105,9 @@ def reading(engine: Engine, caller: Caller, reach: Extent, what: str | None) -> 
     index, key = engine.index, (caller, reach)
     cached = index.cached(key)
     with engine.space.read() as (tx, mark):
-        reader = Reader(engine, tx, index.current(tx, mark, key, cached), whole=what in ("get", "list"))
+        reader = Reader(
+            engine, tx, index.current(tx, mark, key, cached), whole=what in ("get", "list", "search")
+        )
         yield reader
     if what is not None:
         events = [event("read", caller, reader.shown, what)]

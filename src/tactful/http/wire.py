@@ -49,8 +49,8 @@ class Route:
     """It may take minutes, so it must not hold up the others."""
     personal: bool = False
     """A store's call that an ordinary token may make for its own `person`."""
-    upload: str | None = None
-    """For a call whose `content` is the request's body: the call that has the types of its options."""
+    upload: bool = False
+    """Its `content` is the request's body."""
 
     @cached_property
     def verb(self) -> str:
@@ -77,11 +77,7 @@ class Route:
     @cached_property
     def signature(self) -> inspect.Signature:
         whole = inspect.signature(self.function, eval_str=True)
-        parameters = list(whole.parameters.values())[1:]
-        if self.upload:
-            options = inspect.signature(getattr(self.owner, self.upload), eval_str=True).parameters.values()
-            parameters[-1:] = [one for one in options if one.kind is one.KEYWORD_ONLY]
-        return whole.replace(parameters=parameters)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
 
     @cached_property
     def fields(self) -> dict[str, Any]:

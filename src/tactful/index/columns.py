@@ -31,7 +31,15 @@ TURN, SUMMARY = KINDS.index("turn"), KINDS.index("summary")
 VOLATILE = ("importance", "uses", "used", "archived")
 """Columns that upkeep changes. Any other change retires a row and appends its replacement."""
 
-_FROM_LABEL = {"home": "i8", "owner": "i8", "agent": "i8", "kind": "u1", "scope": "u1"}
+_FROM_LABEL = {
+    "home": "i8",
+    "owner": "i8",
+    "agent": "i8",
+    "kind": "u1",
+    "scope": "u1",
+    "room": "i8",
+    "sensitivity": "u1",
+}
 _FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?"}
 _FOR_SEARCH = {
     "traits": TRAITS,
@@ -109,6 +117,8 @@ def _from_label(label: Label) -> tuple[int, ...]:
         code(label.agent),
         KINDS.index(label.kind),
         SCOPES.index(label.scope),
+        code(label.room),
+        label.sensitivity,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from tactful import units
+from tactful.access.model import SENSITIVITIES
 from tactful.errors import InvalidInput
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, largest
@@ -54,6 +55,10 @@ def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[Array]:
         yield np.isin(column("kind"), [KINDS.index(kind) for kind in kinds])
     if scope := filters.get("scope"):
         yield column("scope") == SCOPES.index(scope)
+    if (rooms := filters.get("rooms")) is not None:
+        yield np.isin(column("room"), [code(room) for room in rooms])
+    if sensitivity := filters.get("sensitivity"):
+        yield column("sensitivity") == SENSITIVITIES.index(sensitivity)
     names = {
         "speaker": filters.get("speaker"),
         "session": filters.get("session"),

@@ -31,7 +31,9 @@ def _path(connection: Connection) -> Path:
 def _describe(connection: Connection) -> ConnectedSource:
     id, person, body, synced = connection
     at = None if synced is None else units.moment(synced)
-    return ConnectedSource(units.show_id(id), person, printable(_path(connection)), body["format"], at)
+    return ConnectedSource(
+        units.show_id(id), person, printable(_path(connection)), body["format"], at, body.get("error")
+    )
 
 
 def _select(engine: Engine, source: Path | None, person: str | None) -> list[Connection]:
@@ -42,7 +44,10 @@ def _select(engine: Engine, source: Path | None, person: str | None) -> list[Con
         named = [one for one in found if units.show_id(one.id) == str(source)]
         paths = (Path(os.path.abspath(source)), resolve(source))  # noqa: PTH100 (links stay unresolved)
         if not (found := named or [one for one in found if _path(one) in paths]):
-            raise NotFound("No connected source has that id or path. See `tactful sources list`.")
+            raise NotFound(
+                "No connected source has that id or path. See `tactful sources list`.",
+                code="source_not_found",
+            )
     return sorted(found, key=lambda one: (one.person, _path(one)))
 
 
@@ -106,12 +111,20 @@ def sync(engine: Engine, source: Path | None, person: str | None, progress: OnPr
         try:
             report = _sync(engine, connection, progress)
         except (InvalidInput, Forbidden, Conflict) as error:
-            results.append(Sync(described, Import(), str(error)))
+            _note_error(engine, connection, str(error))
+            results.append(Sync(replace(described, error=str(error)), Import(), str(error)))
             continue
+        _note_error(engine, connection, None)
         with engine.space.write(quiet=True) as tx:
             imports.note_sync(tx, connection.id, now := units.now())
-        results.append(Sync(replace(described, synced_at=units.moment(now)), report))
+        results.append(Sync(replace(described, synced_at=units.moment(now), error=None), report))
     return results
+
+
+def _note_error(engine: Engine, connection: Connection, error: str | None) -> None:
+    if error != connection.body.get("error"):
+        with engine.space.write(quiet=True) as tx:
+            imports.note_error(tx, connection.id, error)
 
 
 def _fingerprint(tx: Tx, file: SourceFile) -> int:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -43,6 +43,7 @@ class Failure(NamedTuple):
     name: str
     message: str
     code: str
+    after: datetime | None = None
 
     @property
     def is_unknown(self) -> bool:
@@ -58,7 +59,7 @@ class Unreadable(InvalidInput):
 def explain(failures: Sequence[Failure], *, fatal: bool) -> list[Skip]:
     """Failures as skips or, if nothing else was read, as the error."""
     if failures and fatal:
-        _, message, code = min(failures, key=lambda failure: failure.is_unknown)
+        _, message, code, _ = min(failures, key=lambda failure: failure.is_unknown)
         others = f" None of the {len(failures)} files could be read." if len(failures) > 1 else ""
         raise InvalidInput(message + others, code=code)
     return [
@@ -66,6 +67,7 @@ def explain(failures: Sequence[Failure], *, fatal: bool) -> list[Skip]:
             Reason.UNKNOWN_FILE if one.is_unknown else Reason.UNREADABLE,
             one.name,
             one.message.removeprefix(f"{one.name}: "),
+            one.after,
         )
         for one in failures
     ]
@@ -90,7 +92,11 @@ def read(
 
 
 def files_to_read(path: str | os.PathLike[str]) -> list[SourceFile]:
-    if not (files := list_files(path)):
+    return worth_reading(list_files(path), path)
+
+
+def worth_reading(files: list[SourceFile], path: str | os.PathLike[str]) -> list[SourceFile]:
+    if not files:
         raise InvalidInput(f"{printable(path)} holds no files to import.", code=_UNKNOWN)
     # An agent empties its file of notes on purpose.
     if all(file.is_empty and file.path.name.lower() not in NOTEBOOKS for file in files):
@@ -125,7 +131,9 @@ def check_options(format: str | None, timezone: str | tzinfo | None, date_order:
         return tzlocal.get_localzone() if timezone is None else ZoneInfo(timezone)
     except (KeyError, ValueError, OSError) as error:
         what = "The machine's time zone is unknown" if timezone is None else f"Unknown time zone {timezone!r}"
-        raise InvalidInput(f"{what}. Give --timezone a name such as Europe/Lisbon.") from error
+        raise InvalidInput(
+            f"{what}. Give --timezone a name such as Europe/Lisbon.", code="unknown_timezone"
+        ) from error
 
 
 class _Run:
@@ -149,22 +157,30 @@ class _Run:
         yield from explain(failures, fatal=not any_read)
 
     def one(self, source: Source, depth: int = 0) -> Iterator[Record]:
-        name = printable(source.path)
+        name, after = printable(source.path), None
         try:
-            if (connection := source.tree.database(source.path)) is not None:
-                with closing(connection):
-                    yield from _placed(self._database(Database(source, connection)), name)
-            elif source.magic in _ZIP_MAGIC:
-                yield from self._zip(source, depth)
-            elif source.head.strip():
-                yield from _placed(self._text(source), name)
+            for record in self._records(source, name, depth):
+                if isinstance(record, Message):
+                    after = record.at
+                elif isinstance(record, Skip) and record.place.startswith(f"{name}, "):
+                    record = replace(record, after=after)
+                yield record
         except InvalidInput as error:
             code = "unreadable_source" if error.code == InvalidInput.code else error.code
             message = str(error) if str(error).startswith(name) else f"{name}: {error}"
-            raise Unreadable(Failure(name, message, code)) from None
+            raise Unreadable(Failure(name, message, code, after)) from None
         except _DAMAGE as error:
             message = f"{name}: It is damaged or cannot be opened ({error}). Check it, or export it again."
-            raise Unreadable(Failure(name, message, "unreadable_source")) from error
+            raise Unreadable(Failure(name, message, "unreadable_source", after)) from error
+
+    def _records(self, source: Source, name: str, depth: int) -> Iterator[Record]:
+        if (connection := source.tree.database(source.path)) is not None:
+            with closing(connection):
+                yield from _placed(self._database(Database(source, connection)), name)
+        elif source.magic in _ZIP_MAGIC:
+            yield from self._zip(source, depth)
+        elif source.head.strip():
+            yield from _placed(self._text(source), name)
 
     def _zip(self, source: Source, depth: int) -> Iterator[Record]:
         if depth == _MAX_ZIP_DEPTH:

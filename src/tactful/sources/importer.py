@@ -3,21 +3,25 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import IO, Literal
 
+from tactful import units
 from tactful.access import rights
 from tactful.access.model import Caller
 from tactful.engine import vectors
 from tactful.engine.core import Engine
-from tactful.errors import Unavailable
+from tactful.errors import InvalidInput, Unavailable
 from tactful.inputs import clean
 from tactful.sources import detect, groups, normalise
-from tactful.sources.files import SourceFile
+from tactful.sources.files import SourceFile, printable, resolve
 from tactful.sources.formats.hermes_memory import NOTEBOOKS
 from tactful.sources.records import Message, Note, Reason, Record, Skip
 from tactful.sources.results import Import, OnProgress, Problem, Progress
+from tactful.sources.run_record import RunRecord
 from tactful.sources.speakers import Cast, display_name
 from tactful.sources.trees import Disk
+from tactful.sources.uploads import Upload, spool
 from tactful.sources.write import Item, Landing
 from tactful.storage import memories
 from tactful.text.blocks import strip_blocks, strip_reasoning
@@ -49,7 +53,10 @@ class Importer:
         *,
         dry_run: bool = False,
         connection: int | None = None,
+        name: str = "",
+        upload: Upload | None = None,
     ) -> None:
+        """A sync has a `connection`. Any other import is recorded under its `name`."""
         rights.require(engine.settings, Caller(person), "write")
         self._engine, self._options, self._progress = engine, options, progress
         self._zone = detect.check_options(
@@ -57,8 +64,10 @@ class Importer:
         )
         self._cast = Cast(person, options.me)
         self._is_sync = connection is not None
-        self.landing = Landing(engine, self._cast, connection, dry_run=dry_run)
+        self._upload = upload
         self.report = Import(dry_run)
+        self._record = None if self._is_sync or dry_run else RunRecord(self._cast, name, self.report)
+        self.landing = Landing(engine, self._cast, connection, self._record, dry_run=dry_run)
         self._batch: dict[str | None, list[Item]] = {}
         self._records = self._chars = 0
         self._finished: list[SourceFile] = []
@@ -91,10 +100,16 @@ class Importer:
         report = self.report
         for skip in detect.explain(failures, fatal=not (self._is_sync or report.files)):
             self._skip(skip)
-        report.formats, report.conversations = sorted(self._formats), len(self._conversations)
         report.speakers = dict(self._speakers.most_common(_MAX_SPEAKERS))
         report.skipped = dict(Counter(report.skipped).most_common())
+        self._save_record(finished=True)
         return report
+
+    def _save_record(self, *, finished: bool) -> None:
+        self.report.formats, self.report.conversations = sorted(self._formats), len(self._conversations)
+        if self._record and self.report.id:
+            with self._engine.space.write(quiet=True) as tx:
+                self._record.save(tx, finished=finished)
 
     def _read(
         self, files: Sequence[SourceFile], stage: Literal["surveying", "storing"]
@@ -103,7 +118,7 @@ class Importer:
         tell = self._progress or (lambda progress: None)
 
         def records(file: SourceFile, start: int) -> Iterator[Record]:
-            disk = Disk()
+            disk = self._upload or Disk()
             found = detect.read_file(
                 file, format=options.format, timezone=self._zone, date_order=options.date_order, disk=disk
             )
@@ -172,7 +187,8 @@ class Importer:
         report = self.report
         report.skipped[skip.reason.value] = report.skipped.get(skip.reason.value, 0) + 1
         if skip.reason in (Reason.BROKEN, Reason.UNREADABLE) and len(report.problems) < _MAX_PROBLEMS:
-            report.problems.append(Problem(skip.place, clean(skip.detail)))
+            place = self._upload.bare(skip.place) if self._upload else skip.place
+            report.problems.append(Problem(place, clean(skip.detail), skip.after))
 
     def _add(self, item: Item) -> None:
         record = item.record
@@ -194,6 +210,9 @@ class Importer:
                 self._skip(Skip(Reason.ERASED))
             for item in new:
                 self._count(item.record)
+            if new and self._record:
+                self.report.id = units.show_id(self._record.id)
+        self._save_record(finished=False)
         if self._finished:
             self._done(self._finished)
         self._batch, self._records, self._chars, self._finished = {}, 0, 0, []
@@ -206,6 +225,43 @@ class Importer:
         self._conversations.add((record.conversation.source, record.conversation.id))
         if record.speaker and not self._cast.is_me(record.speaker):
             self._speakers[display_name(record.speaker) or record.speaker.id] += 1
+
+
+def import_path(
+    engine: Engine,
+    path: Path,
+    person: str,
+    options: Options,
+    progress: OnProgress | None,
+    *,
+    as_rooms: bool,
+    dry_run: bool,
+) -> Import:
+    importer = Importer(
+        engine, person, options, progress, dry_run=dry_run, name=printable(resolve(path).name)
+    )
+    return importer.run(detect.files_to_read(path), as_rooms=as_rooms)
+
+
+def import_upload(
+    engine: Engine,
+    content: IO[bytes],
+    name: str,
+    person: str,
+    options: Options,
+    progress: OnProgress | None,
+    *,
+    as_rooms: bool,
+    dry_run: bool,
+) -> Import:
+    with spool(content) as copy:
+        upload = Upload.of(copy, name)
+        path = upload.file.path
+        importer = Importer(engine, person, options, progress, dry_run=dry_run, name=path.name, upload=upload)
+        try:
+            return importer.run(detect.worth_reading([upload.file], path), as_rooms=as_rooms)
+        except InvalidInput as error:
+            raise InvalidInput(upload.bare(str(error)), code=error.code) from None
 
 
 def embed(engine: Engine, progress: OnProgress | None) -> bool:

@@ -109,6 +109,8 @@ class Skip:
     place: str = ""
     """The file and the position in it, for a broken record or a file that was not read."""
     detail: str = ""
+    after: datetime | None = field(default=None, compare=False)
+    """The time of the last message that was read from that file before it."""
 
 
 Record = Message | Note | Skip

@@ -14,6 +14,8 @@ class Problem:
 
     place: str
     detail: str
+    after: datetime | None = None
+    """The time of the last message that was read from that file before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,30 @@ class Import:
     rooms: list[ImportedRoom] = field(default_factory=list)
     partial: bool = False
     """The embedder failed. Until it works, the new text is found by keyword only."""
+    id: str | None = None
+    """For `undo_import`. None if nothing was stored, and for a sync."""
+
+
+@dataclass(frozen=True, slots=True)
+class PastImport:
+    id: str
+    person: str
+    name: str
+    """That of the file or folder."""
+    started_at: datetime
+    finished: bool
+    """False while it runs, and if it was stopped. Importing the file again adds the rest."""
+    report: Import
+    """Without `speakers`, or its rooms' members."""
+
+
+@dataclass(frozen=True, slots=True)
+class Speaker:
+    """Someone in an import who was not taken for the importer."""
+
+    id: str
+    name: str
+    turns: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +106,9 @@ class ConnectedSource:
     format: str | None
     """None for a folder that is no agent's own. Each of its files is recognised by itself."""
     synced_at: datetime | None
+    """When it was last read without an error."""
+    error: str | None = None
+    """Why the latest sync failed, if it did."""
 
 
 @dataclass(frozen=True, slots=True)

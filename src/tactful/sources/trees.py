@@ -22,8 +22,11 @@ class Disk:
     _streams: dict[PurePath, IO[bytes]] = field(default_factory=dict, compare=False)
 
     def open(self, path: PurePath) -> IO[bytes]:
-        stream = self._streams[path] = Path(path).open("rb")  # noqa: SIM115 (the caller closes it)
+        stream = self._streams[path] = self._stream(path)
         return stream
+
+    def _stream(self, path: PurePath) -> IO[bytes]:
+        return Path(path).open("rb")
 
     def position(self, path: PurePath) -> int:
         """How far the latest pass over a file has come, for a progress bar."""
@@ -79,22 +82,28 @@ class Archive:
 
     def database(self, path: PurePath) -> apsw.Connection | None:
         with self.open(path) as stream:
-            if stream.read(len(_SQLITE_MAGIC)) != _SQLITE_MAGIC:
-                return None
-            if self._members[path].file_size > MAX_ZIPPED_DATABASE_BYTES:
-                raise source.too_large(MAX_ZIPPED_DATABASE_BYTES)
-            log = self._members.get(path.with_name(f"{path.name}-wal"))
-            if log and log.file_size:
-                raise InvalidInput(
-                    "Its newest rows are in a -wal file, which cannot be read inside a zip. "
-                    "Unpack the zip and import the folder."
-                )
-            data = bytearray(_SQLITE_MAGIC + stream.read())
-        # These header bytes select WAL mode, which a database in memory cannot use.
-        data[18:20] = b"\1\1"
-        connection = apsw.Connection(":memory:")
-        connection.deserialize("main", data)
+            connection = database_in_memory(stream, self._members[path].file_size)
+        log = self._members.get(path.with_name(f"{path.name}-wal"))
+        if connection is not None and log and log.file_size:
+            raise InvalidInput(
+                "Its newest rows are in a -wal file, which cannot be read inside a zip. "
+                "Unpack the zip and import the folder."
+            )
         return connection
+
+
+def database_in_memory(stream: IO[bytes], size: int) -> apsw.Connection | None:
+    """A database that has no file of its own. None if the stream is not one."""
+    if stream.read(len(_SQLITE_MAGIC)) != _SQLITE_MAGIC:
+        return None
+    if size > MAX_ZIPPED_DATABASE_BYTES:
+        raise source.too_large(MAX_ZIPPED_DATABASE_BYTES)
+    data = bytearray(_SQLITE_MAGIC + stream.read())
+    # These header bytes select WAL mode, which a database in memory cannot use.
+    data[18:20] = b"\1\1"
+    connection = apsw.Connection(":memory:")
+    connection.deserialize("main", data)
+    return connection
 
 
 def _member_path(info: zipfile.ZipInfo) -> PurePosixPath:

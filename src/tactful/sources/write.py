@@ -14,6 +14,7 @@ from tactful.engine.turns import Draft
 from tactful.errors import Conflict
 from tactful.sources import erased, normalise
 from tactful.sources.records import Message, Note
+from tactful.sources.run_record import RunRecord
 from tactful.sources.speakers import Cast
 from tactful.storage import imports, memories
 from tactful.storage.imports import Entry, State
@@ -50,7 +51,10 @@ class _Verdict:
 
 
 class Landing:
-    def __init__(self, engine: Engine, cast: Cast, connection: int | None, *, dry_run: bool) -> None:
+    def __init__(
+        self, engine: Engine, cast: Cast, connection: int | None, record: RunRecord | None, *, dry_run: bool
+    ) -> None:
+        self._record = record
         self._engine, self._cast, self._connection, self._dry_run = engine, cast, connection, dry_run
         self._previewed: set[int] = set()
         self._unanswered: set[erased.Chat] = set()
@@ -144,12 +148,15 @@ class Landing:
         turns.store(change, caller, home, [one for item, _ in verdict.new for one in item.turns], apart=True)
         noted = [pair for item, _ in verdict.new for pair in item.notes]
         notes.store(change, caller, [note for note, _ in noted], [row for _, row in noted])
+        run = self._record.id if self._record else None
+        if self._record and verdict.new:
+            self._record.begin_batch(tx, [item.record for item, _ in verdict.new])
         for item, ids in verdict.new:
             # A note that repeats one already there was not stored, and so has no stamp.
             first, *rest = (row.id if row.stamp else None for row in item.rows)
-            verdict.entries += [Entry(id, first, self._connection) for id in ids]
+            verdict.entries += [Entry(id, first, self._connection, run=run) for id in ids]
             verdict.entries += [
-                Entry(tx.vault.digest("part", ids[0], n), part, self._connection)
+                Entry(tx.vault.digest("part", ids[0], n), part, self._connection, run=run)
                 for n, part in enumerate(rest)
             ]
         imports.save(tx, verdict.entries)

@@ -1,5 +1,6 @@
 """The audit log."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from tactful import units
@@ -12,6 +13,7 @@ Position = tuple[int, int]
 _BATCH = 500
 _COLUMNS = {"action": "action", "person": "person, actor", "room": "room"}
 """Where each filter looks."""
+_ROOM_CHANGE = re.compile(r"(?:(set|import)|(.+?) (joins|leaves)) (.+)")
 _EXPIRED = "space = ? AND at < ? AND action <> 'account'"
 """Links between accounts outlast the retention, for `ever_linked`."""
 
@@ -49,16 +51,27 @@ def newest_first(
 ) -> Iterator[tuple[Position, Event]]:
     """The events whose columns have the given values, where those are not None."""
     wanted = {name: value for name in _COLUMNS if (value := equal[name]) is not None}
-    conditions = "".join(f" AND ? IN ({_COLUMNS[name]})" for name in wanted)
+    # A change to a room is made in none, and names it in its detail.
+    also = {"room": " OR action = 'room'"}
+    conditions = "".join(f" AND (? IN ({_COLUMNS[name]}){also.get(name, '')})" for name in wanted)
     sql = (
         "SELECT at, id, action, person, room, ids, detail, actor, token FROM audit"
         f" WHERE space = ? AND at >= ? AND at <= ? AND (at < ? OR id < ?){conditions}"
         f" ORDER BY at DESC, id DESC LIMIT {_BATCH}"
     )
     while records := tx.db.run(sql, [tx.space, since, before[0], *before, *wanted.values()]):
-        for at, id, action, person, room, ids, *rest in records:
+        for at, id, action, person, room, ids, detail, *rest in records:
             before = (at, id)
-            yield before, Event(units.moment(at), action, person, room, unpack_ids(ids), *rest)
+            if action == "room" and (change := room_change(detail)):
+                room = change[2]
+            if wanted.get("room", room) == room:
+                yield before, Event(units.moment(at), action, person, room, unpack_ids(ids), detail, *rest)
+
+
+def room_change(detail: str) -> tuple[str, str | None, str] | None:
+    """From a `room` event: `set`, `import`, `joins` or `leaves`; who came or went; and the room."""
+    found = _ROOM_CHANGE.fullmatch(detail)
+    return found and (found[1] or found[3], found[2], found[4])
 
 
 def ever_linked(tx: Tx, account: str) -> set[str]:

@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     connection: int | None = None
     notebook: int | None = None
     state: int = State.KEPT
+    run: int | None = None
 
 
 class Connection(NamedTuple):
@@ -39,7 +40,7 @@ def ids_of(tx: Tx, scope: str, name: str, keys: Iterable[str]) -> list[int]:
 
 
 def _entries(tx: Tx, condition: str, value: object) -> list[Entry]:
-    sql = f"SELECT id, memory, connection, notebook, state FROM imported WHERE space = ? AND {condition}"
+    sql = f"SELECT id, memory, connection, notebook, state, run FROM imported WHERE space = ? AND {condition}"
     return list(map(Entry._make, tx.db.run(sql, [tx.space, value])))
 
 
@@ -57,10 +58,10 @@ def in_connection(tx: Tx, connection: int) -> list[Entry]:
 
 def save(tx: Tx, entries: Iterable[Entry]) -> None:
     tx.db.run_many(
-        "INSERT INTO imported VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (space, id) DO UPDATE SET"
+        "INSERT INTO imported VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, id) DO UPDATE SET"
         " memory = excluded.memory, connection = excluded.connection, notebook = excluded.notebook,"
-        " state = excluded.state",
-        [(tx.space, *entry[:-1], int(entry.state)) for entry in entries],
+        " state = excluded.state, run = excluded.run",
+        [(tx.space, *entry._replace(state=int(entry.state))) for entry in entries],
     )
 
 
@@ -107,6 +108,14 @@ def note_sync(tx: Tx, id: int, at: int) -> None:
     tx.db.run(sql, [at, tx.space, id])
 
 
+def note_error(tx: Tx, id: int, error: str | None) -> None:
+    for one in connections(tx):
+        if one.id == id:
+            body = tx.vault.seal(to_json(one.body | {"error": error}), "body", id)
+            sql = "UPDATE connections SET body = ? WHERE space = ? AND id = ? AND body IS NOT NULL"
+            tx.db.run(sql, [body, tx.space, id])
+
+
 def disconnect(tx: Tx, id: int) -> None:
     """The row stays, so that erasing its person finds what it left in `imported`."""
     tx.db.run("UPDATE connections SET body = NULL, synced = NULL WHERE space = ? AND id = ?", [tx.space, id])
@@ -118,6 +127,7 @@ def drop_person(tx: Tx, person: str) -> None:
     add_speakers(tx, [(person, person)])
     sql = "UPDATE speakers SET erased = ? WHERE space = ? AND person = ?"
     tx.db.run(sql, [units.now(), tx.space, tx.vault.digest("speaker", person)])
+    tx.db.run("DELETE FROM import_runs WHERE space = ? AND person = ?", [tx.space, person])
     gone = tx.db.run(
         "DELETE FROM connections WHERE space = ? AND person = ? RETURNING id", [tx.space, person]
     )
@@ -128,7 +138,15 @@ def drop_person(tx: Tx, person: str) -> None:
 
 def add_speakers(tx: Tx, speakers: Iterable[tuple[str, str]]) -> None:
     """Each is what a speaker is known by, and the person that they are."""
-    rows = [(tx.space, *(tx.vault.digest("speaker", name) for name in pair)) for pair in speakers]
+    _add_speakers(tx, [tuple(tx.vault.digest("speaker", name) for name in pair) for pair in speakers])
+
+
+def add_hashed_speakers(tx: Tx, known_as: Iterable[int], person: str) -> None:
+    _add_speakers(tx, [(id, tx.vault.digest("speaker", person)) for id in known_as])
+
+
+def _add_speakers(tx: Tx, pairs: Iterable[tuple[int, ...]]) -> None:
+    rows = [(tx.space, *pair) for pair in pairs]
     tx.db.run_many("INSERT INTO speakers VALUES (?, ?, ?, NULL) ON CONFLICT DO NOTHING", sorted(rows))
 
 

@@ -23,6 +23,8 @@ def _to_format_2(database: Database, db: Connection) -> None:
     )
     db.run("ALTER TABLE audit ADD COLUMN actor TEXT")
     db.run("ALTER TABLE audit ADD COLUMN token TEXT")
+    db.run("ALTER TABLE imported ADD COLUMN run BIGINT")
+    _create(database, db, "imported_run", "import_runs")
     _create(database, db, "speakers", "speakers_person", "audit_accounts")
     _create(database, db, "room_names", "homes_erasing", "message_ids")
     _create(database, db, "memories_thread", "memories_answers", "memories_expires", "memories_backlog")

@@ -19,6 +19,7 @@ AS_ROWS = (
     "requests",
     "message_ids",
     "imported",
+    "import_runs",
     "connections",
     "fingerprints",
     "speakers",
@@ -45,6 +46,7 @@ SEALED = {
     "memories": Seal(("id",), {name: name for name in ("details", "links", "analysis", "vector", "text")}),
     "revisions": Seal(("memory", "version"), {"body": "revision {version}"}),
     "room_names": Seal(("home",), {"name": "name"}),
+    "import_runs": Seal(("id",), {"body": "body"}),
     "connections": Seal(("id",), {"body": "body"}),
 }
 

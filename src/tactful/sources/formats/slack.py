@@ -14,6 +14,12 @@ from tactful.sources.values import Json, as_dict, as_label, as_list, as_text, as
 
 _USER_LISTS = ("org_users.json", "users.json")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
+_INDEXES = (
+    *_USER_LISTS,
+    *_CHANNEL_LISTS,
+    *("integration_logs.json", "canvases.json", "lists.json", "file_conversations.json"),
+    *("huddle_transcripts.json", "content_flags.json"),
+)
 _SPOKEN = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message")
 _WITHDRAWN = ("message_changed", "message_deleted", "tombstone")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -29,10 +35,23 @@ class _Workspace:
 
 
 def recognise(file: JsonFile) -> bool:
-    return file.find("ts", "type=message") is not None or file.find("ts", "user", "text") is not None
+    return _is_index(file) or any(
+        file.find(*marks) is not None for marks in (("ts", "type=message"), ("ts", "user", "text"))
+    )
+
+
+def _is_index(file: JsonFile) -> bool:
+    """One of the lists at the top of an export, which hold no messages."""
+    tree, path = file.source.tree, file.source.path
+    return path.name in _INDEXES and all(
+        any(tree.fingerprint(path.with_name(name)) for name in names)
+        for names in (_USER_LISTS, _CHANNEL_LISTS)
+    )
 
 
 def read(file: JsonFile) -> Iterator[Record]:
+    if _is_index(file):
+        return iter(())
     tree, folder = file.source.tree, file.source.path.parent
     stamps = tuple(tree.fingerprint(folder.parent / name) for name in _USER_LISTS + _CHANNEL_LISTS)
     workspace = _workspace(tree, folder.parent, stamps)

@@ -28,6 +28,11 @@ class _Entry:
     sender: str | None
     body: str
 
+    @property
+    def is_marked(self) -> bool:
+        """iOS marks all that it writes itself, and some of what people write."""
+        return self.header.layout == "ios" and self.body.startswith(_MARK)
+
 
 def recognise(source: Source) -> bool:
     lines = [line for line in source.head.split("\n") if line.strip()]
@@ -54,15 +59,15 @@ def read(source: Source) -> Iterator[Record]:
     dates: list[tuple[int, int, int]] = []
     bursts: list[_Burst] = []
     opening: str | None = None
-    is_group = False
+    is_group, announcer = False, _announcer(source)
     for entry in _entries(source):
         if isinstance(entry, Skip):
             continue
         if dates[-1:] != [entry.header.fields]:
             dates.append(entry.header.fields)
-        if (said := _words(entry)) is Reason.NOTICE:
+        if (said := _words(entry, announcer)) is Reason.NOTICE:
             is_group = is_group or _phrases("group").search(entry.body) is not None
-        elif bursts[-1:] != [burst := _burst(entry)]:
+        elif _is_landmark(entry, said) and bursts[-1:] != [burst := _burst(entry)]:
             bursts.append(burst)
             opening = opening or str(said)
     order = decide_order(dates, source.date_order)
@@ -70,7 +75,27 @@ def read(source: Source) -> Iterator[Record]:
     is_group = is_group or len({sender for *_, sender in bursts}) > 2
     # The export has no id for the chat, and people rename the file.
     conversation = Conversation("whatsapp", digest(stamps[:2], opening), _title(source), is_group=is_group)
-    yield from _records(source, order, conversation, stamps)
+    yield from _records(source, order, conversation, stamps, announcer)
+
+
+def _announcer(source: Source) -> str | None:
+    """On iOS a group's notices come under its own name, which opens the file and never writes unmarked."""
+    entries = (one for one in _entries(source) if isinstance(one, _Entry))
+    if (first := next(entries, None)) is None or not first.is_marked:
+        return None
+    others = set()
+    for entry in entries:
+        if entry.sender != first.sender:
+            others.add(entry.sender)
+        elif not entry.is_marked:
+            return None
+    return first.sender if len(others) > 1 else None
+
+
+def _is_landmark(entry: _Entry, said: str | Reason) -> bool:
+    """Whether its neighbours' keys may rest on it. Stored keys do, so no new phrase may change the answer."""
+    is_doubtful = entry.is_marked and _without_media(entry.body.split("\n")[0], "media")
+    return said is Reason.WITHDRAWN or (said is not Reason.NOTICE and not is_doubtful)
 
 
 def _burst(entry: _Entry) -> _Burst:
@@ -78,7 +103,9 @@ def _burst(entry: _Entry) -> _Burst:
     return entry.header.fields, (clock.hour, clock.minute) if clock else None, entry.sender
 
 
-def _records(source: Source, order: str, chat: Conversation, stamps: Sequence[object]) -> Iterator[Record]:
+def _records(
+    source: Source, order: str, chat: Conversation, stamps: Sequence[object], announcer: str | None
+) -> Iterator[Record]:
     """A message's keys are its words with the burst before it, and with the burst after it.
 
     So the same words sent to two chats stay two, while an export that starts or ends elsewhere still matches.
@@ -89,8 +116,8 @@ def _records(source: Source, order: str, chat: Conversation, stamps: Sequence[ob
         if isinstance(entry, Skip):
             yield entry
             continue
-        text = _words(entry)
-        if text is not Reason.NOTICE and current != (burst := _burst(entry)):
+        text = _words(entry, announcer)
+        if _is_landmark(entry, text) and current != (burst := _burst(entry)):
             current, nth = burst, nth + 1
         day, clock = to_date(entry.header.fields, order), entry.header.clock
         if isinstance(text, Reason) or entry.sender is None:
@@ -131,11 +158,10 @@ def _entry(place: str, header: Header, lines: list[str]) -> _Entry:
     return _Entry(place, header, sender or None, body[match.end() :])
 
 
-def _words(entry: _Entry) -> str | Reason:
+def _words(entry: _Entry, announcer: str | None) -> str | Reason:
     if entry.sender is None:
         return Reason.NOTICE
-    is_marked = entry.header.layout == "ios" and entry.body.startswith(_MARK)
-    lines = [_without_media(line) for line in entry.body.split("\n")]
+    lines = [_without_media(line, "media", "placeholder") for line in entry.body.split("\n")]
     text = "\n".join(lines).strip()
     if text.endswith(">"):
         text = _phrases("edited").sub("", text).strip()
@@ -143,13 +169,14 @@ def _words(entry: _Entry) -> str | Reason:
         return Reason.NO_TEXT
     if _phrases("deleted").fullmatch(text):
         return Reason.WITHDRAWN
-    return Reason.NOTICE if (is_marked and lines[0]) or _phrases("encryption").match(text) else text
+    is_notice = entry.is_marked and (entry.sender == announcer or _phrases("marked").fullmatch(lines[0]))
+    return Reason.NOTICE if is_notice or _phrases("encryption").match(text) else text
 
 
-def _without_media(line: str) -> str:
+def _without_media(line: str, *kinds: str) -> str:
     # On iOS a placeholder follows its caption, after a mark.
     caption, _, last = line.rpartition(_MARK)
-    if _phrases("media").fullmatch(INVISIBLE.sub("", last).strip()):
+    if any(_phrases(kind).fullmatch(INVISIBLE.sub("", last).strip()) for kind in kinds):
         line = caption
     return INVISIBLE.sub("", line).rstrip()
 

@@ -6,10 +6,22 @@ CREATE TABLE imported (
     connection BIGINT,              -- the connected source that last held it
     notebook BIGINT,                -- a keyed hash of the file of notes that holds it
     state INTEGER NOT NULL,         -- see imports.State
+    run BIGINT,                     -- the import that stored it; NULL for a sync, and from format 1
     PRIMARY KEY (space, id)
 ) {CLUSTERED};
 CREATE INDEX imported_connection ON imported (space, connection) WHERE connection IS NOT NULL;
 CREATE INDEX imported_notebook ON imported (space, notebook) WHERE notebook IS NOT NULL;
+CREATE INDEX imported_run ON imported (space, run, memory) WHERE run IS NOT NULL;
+
+-- Each import that stored something.
+CREATE TABLE import_runs (
+    space INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    person TEXT NOT NULL,
+    started BIGINT NOT NULL,
+    body {BYTES} NOT NULL,          -- sealed
+    PRIMARY KEY (space, id)
+);
 
 CREATE TABLE connections (
     space INTEGER NOT NULL,
