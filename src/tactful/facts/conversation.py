@@ -115,17 +115,17 @@ class Frames:
             if later.at - row.at > _PLAY_ENDS_AFTER:
                 break
             later = row
-            if row.by_assistant or not (same_speaker(row, turn) or voice.has("invitation", row.text[:200])):
-                continue
             if row.id not in self._play:
                 self._play[row.id] = next(reversed(list(self._switches(row))), None)
-            if (playing := self._play[row.id]) is not None and (row is not turn or not playing):
+            if (playing := self._play[row.id]) is None or (playing and row is turn):
+                continue
+            if same_speaker(row, turn) or voice.has("invitation", row.text[:200]):
                 return playing
         return False
 
     def _switches(self, row: Row) -> Iterator[bool]:
         """True for each sentence that begins a role-play, and False for each that ends one."""
-        if not (voice.has("play", row.text) or voice.has("out_of_play", row.text)):
+        if row.by_assistant or not (voice.has("play", row.text) or voice.has("out_of_play", row.text)):
             return
         for sentence in islice(all_sentences(row.text), _MOST_SWITCHES):
             lead = re.split("[:：]", sentence)[0]

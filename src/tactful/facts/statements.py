@@ -18,7 +18,7 @@ _MOST_SENTENCES = 60
 _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
-_SURE, _SURE_OF_A_QUESTION, _SURE_WITH_A_SLOT = 0.6, 0.85, 0.3
+_SURE, _SURE_OF_A_QUESTION, _SURE_WITH_A_SLOT = 0.75, 0.9, 0.3
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
@@ -97,7 +97,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[
     for clause in clauses:
         one = _statement(clause, classify(clause), at)
         if len(clauses) > 1 and classify(clause).states < _SURE:
-            one = replace(one, confidence=_confidence(labels))
+            one = replace(one, confidence=_confidence(sentence, labels))
         if one.matter != "style" or not voice.has("one_off", sentence):
             yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
 
@@ -162,7 +162,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
     return Statement(
         text,
         (slot and matter_of_key(slot.key)) or matter,
-        _confidence(labels),
+        _confidence(text, labels),
         near=tuple(
             one
             for one, chance in labels.matters.items()
@@ -180,9 +180,10 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
     )
 
 
-def _confidence(labels: Labels) -> float:
-    """People also mistype and exaggerate, so one statement is never certain."""
-    return round(0.9 * labels.states, 2)
+def _confidence(text: str, labels: Labels) -> float:
+    """One statement is never certain, and least so if it leaves open who or what it is about."""
+    is_plain = people.is_first_person(text) or people.is_possessive(text)
+    return round((0.9 if is_plain else 0.7) * labels.states * labels.matters[labels.matter] ** 0.5, 2)
 
 
 def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:

@@ -63,6 +63,10 @@ def is_first_person(text: str) -> bool:
     return _BOOK.pattern["first_person"].search(fold(text)) is not None
 
 
+def is_possessive(text: str) -> bool:
+    return _BOOK.pattern["possessive"].search(fold(text)) is not None
+
+
 def is_third_person(text: str) -> bool:
     return _BOOK.pattern["third_person"].search(fold(text)) is not None
 
