@@ -18,7 +18,7 @@ _MOST_SENTENCES = 60
 _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
-_SURE, _SURE_OF_A_QUESTION, _SURE_WITH_A_SLOT = 0.75, 0.9, 0.3
+_SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.8, 0.92, 0.3
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
@@ -74,6 +74,7 @@ def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
 def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
     found: list[Statement] = []
     said = sentences(text)
+    asks = any(one.endswith(("?", "？")) for one in said)
     for nth, sentence in enumerate(said):
         if is_frame(sentence, classify, _FRAME_BESIDE_TEXT if len(said) > 1 else 0.5):
             introduces = ":" in sentence or "：" in sentence
@@ -81,15 +82,15 @@ def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]
             return [] if not introduces and (closes or voice.has("points_back", sentence)) else found
         if voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2]):
             continue
-        for one in _in_sentence(sentence, at, classify):
+        for one in _in_sentence(sentence, at, classify, _SURE_BESIDE_A_QUESTION if asks else _SURE):
             earlier = next((other.about for other in reversed(found) if other.about), None)
             found.append(replace(one, about=earlier, by_pronoun=False) if one.by_pronoun and earlier else one)
     return list({one.text: one for one in found}.values())
 
 
-def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[Statement]:
+def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
     labels = classify(sentence)
-    if not _discloses(sentence, labels):
+    if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
             yield replace(one, tentative=True, slot=None)
         return
@@ -102,12 +103,13 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier) -> Iterator[
             yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
 
 
-def _discloses(sentence: str, labels: Labels) -> bool:
-    if sentence.endswith(("?", "？")):
-        return labels.states >= _SURE_OF_A_QUESTION
-    if labels.states >= _SURE_WITH_A_SLOT and (slot := _slot(sentence, labels)):
-        return labels.states >= _SURE or not slot.key.startswith("likes:")
-    return labels.states >= _SURE
+def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
+    if labels.states >= sure:
+        return True
+    slot = (
+        labels.states >= _SURE_WITH_A_SLOT and not sentence.endswith(("?", "？")) and _slot(sentence, labels)
+    )
+    return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
 def _slot(text: str, labels: Labels) -> Slot | None:
