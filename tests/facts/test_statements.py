@@ -73,8 +73,8 @@ def test_another_embedder_learns_too_even_where_the_default_model_cannot_be_had(
 
     if not default_model:
         monkeypatch.setattr("tactful.embedding.model_files.adapted_model", unavailable)
-    said = "I work at Initech || I have asthma || lol ok || I'm flying to Rome on Friday || I quit my job || trip's off"
-    play(view := store.view("ana"), said)
+    said = "I work at Initech || I have asthma || lol ok || I'm flying to Rome on Friday"
+    play(view := store.view("ana"), f"{said} || I quit my job || trip's off")
     store.dream()
     assert set(known(view)) - {"I work at Initech"} == {"I have asthma", "I quit my job", "trip's off"}
     assert outdated(view) == ["I'm flying to Rome on Friday", "I work at Initech"] or not default_model

@@ -25,6 +25,8 @@ _SURE, _LIKELY = 0.75, 0.22
 _CLEAR_LEAD = 0.1
 _MOST_FOLLOWED = 2
 _FEW = 2
+_IN_THE_DARK = 8
+"""A change that may be to more matters than this bears on the others only through a shared word."""
 # A later statement that speaks of no change is on the same thing from this closeness on.
 _RESTATED, _RESTATED_AMONG_MANY = 0.35, 0.7
 _MANY = ("tastes", "plans", "background", "things", "family")
@@ -63,6 +65,11 @@ def supersedes(later: Claim, earlier: Claim) -> bool:
 def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
     """What a statement of change does to the claims that were current when it was made."""
     fact = change.fact
+    if len(fact.near) > _IN_THE_DARK and not fact.refers:
+        things = things_named(*fact.words)
+        earlier = [
+            one for one in earlier if one.fact.matter == fact.matter or things & things_named(*one.fact.words)
+        ]
     candidates = [one for one in earlier if _may_change(change, one)]
     if referred := [one for one in candidates if fact.refers in one.sources]:
         yield referred[-1], "ends" if len(referred) == 1 and _is_final(change, referred[-1]) else "follows"
@@ -115,7 +122,7 @@ def _by_closeness(change: Claim, candidates: Sequence[Claim]) -> Iterator[tuple[
 
 def _is_named(change: Claim, one: Claim, close: float, alike: Sequence[Claim]) -> bool:
     """Whether the words of a change point to this claim. Likeness alone would take a dog for a cat."""
-    ours, theirs = things_named(change.fact.words), things_named(one.fact.words)
+    ours, theirs = things_named(*change.fact.words), things_named(*one.fact.words)
     if one.fact.matter in _GUARDED:
         return bool(theirs) and theirs <= ours
     if not ours:
@@ -151,7 +158,7 @@ def _is_final(change: Claim, one: Claim) -> bool:
 
 
 def _shared(one: Claim, other: Claim) -> int:
-    return len(things_named(one.fact.words) & things_named(other.fact.words))
+    return len(things_named(*one.fact.words) & things_named(*other.fact.words))
 
 
 def closeness(later: Claim, earlier: Claim) -> float:

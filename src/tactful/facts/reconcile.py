@@ -4,6 +4,7 @@ Nothing stored says that a fact is outdated or confirmed. That is worked out her
 view can see, so a hidden successor changes nothing and forgetting one brings its predecessor back.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from copy import copy
@@ -20,6 +21,9 @@ from tactful.facts.labels import MATTERS, SINGLE
 
 _CHANGEABLE = 60
 """A change is compared with this many of the latest current claims on its topic."""
+
+
+_Effects = dict[int, list[tuple[Claim, changes.Effect]]]
 
 
 class Subject(NamedTuple):
@@ -54,8 +58,8 @@ class _Run:
 class Verdicts:
     """What holds among the claims of one subject."""
 
-    def __init__(self, subject: Subject, claims: list[Claim]) -> None:
-        self.subject, self.claims = subject, claims
+    def __init__(self, subject: Subject, claims: list[Claim], effects: _Effects) -> None:
+        self.subject, self.claims, self._effects = subject, claims, effects
         self.successors: dict[int, Claim] = {}
         self.followers: dict[int, list[Claim]] = {}
         self.repeats: dict[int, int] = {}
@@ -76,6 +80,11 @@ class Verdicts:
         self.current = [run.head for run in reversed(self._live)]
         """The newest first."""
         del self._runs, self._live, self._by_key
+
+    def effects_before(self, first: Claim) -> _Effects:
+        """What each change does depends only on older claims, so this much holds whatever follows."""
+        older = self.claims[: bisect_left(self.claims, first[:3], key=lambda claim: claim[:3])]
+        return {claim.id: self._effects[claim.id] for claim in older if claim.id in self._effects}
 
     def is_own(self, claim: Claim) -> bool:
         """A change whose topic is in doubt visits the others too."""
@@ -103,11 +112,10 @@ class Verdicts:
             self.news.append(claim)
         self._runs[claim.id] = run
         self._live.pop(run, None)
-        effects = []
-        if claim.fact.change:
+        if claim.fact.change and claim.id not in self._effects:
             earlier = [one.head for one in islice(reversed(self._live), _CHANGEABLE)]
-            effects = list(changes.effects(claim, earlier[::-1]))
-        for target, effect in effects:
+            self._effects[claim.id] = list(changes.effects(claim, earlier[::-1]))
+        for target, effect in (effects := self._effects.get(claim.id, ())):
             self._apply(run, self._runs[target.id], effect)
         if claim.fact.tentative and self.is_own(claim):
             self.repeats[claim.id] = claim.sources[0]  # It is never listed by itself, only as a sequel.
@@ -239,7 +247,8 @@ class Claims:
         for subject, new in arrivals.items():
             old = self.subjects.pop(subject, None)
             kept = [claim for claim in old.claims if claim.id not in gone] if old else []
-            verdicts = Verdicts(subject, sorted([*kept, *new]))
+            settled = old.effects_before(min([*new, *removed])) if old else {}
+            verdicts = Verdicts(subject, sorted([*kept, *new]), settled)
             if verdicts.claims:
                 self.subjects[subject] = verdicts
             sources |= self._replace(old, verdicts)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import islice
+from math import sqrt
 
 from tactful.facts.classifier import READ_CHARS, Classifier, Labels
 from tactful.facts.labels import HARMLESS, MATTERS, matter_of_key
@@ -74,7 +75,9 @@ def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
 def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
     found: list[Statement] = []
     said = sentences(text)
-    asks = any(one.endswith(("?", "？")) for one in said)
+    sure = _SURE_BESIDE_A_QUESTION if any(one.endswith(("?", "？")) for one in said) else _SURE
+    if not classify.is_tuned:  # Words alone are seldom as sure, though about as often right.
+        sure -= 0.25
     for nth, sentence in enumerate(said):
         if is_frame(sentence, classify, _FRAME_BESIDE_TEXT if len(said) > 1 else 0.5):
             introduces = ":" in sentence or "：" in sentence
@@ -82,7 +85,7 @@ def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]
             return [] if not introduces and (closes or voice.has("points_back", sentence)) else found
         if voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2]):
             continue
-        for one in _in_sentence(sentence, at, classify, _SURE_BESIDE_A_QUESTION if asks else _SURE):
+        for one in _in_sentence(sentence, at, classify, sure):
             earlier = next((other.about for other in reversed(found) if other.about), None)
             found.append(replace(one, about=earlier, by_pronoun=False) if one.by_pronoun and earlier else one)
     return list({one.text: one for one in found}.values())
@@ -104,7 +107,8 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
 
 
 def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
-    if labels.states >= sure:
+    is_vital = labels.share(("health", "allergy")) > 0.9 and people.is_first_person(sentence)
+    if labels.states >= sure - 0.15 * (is_vital and sure < _SURE_BESIDE_A_QUESTION):
         return True
     slot = (
         labels.states >= _SURE_WITH_A_SLOT and not sentence.endswith(("?", "？")) and _slot(sentence, labels)
@@ -185,7 +189,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
 def _confidence(text: str, labels: Labels) -> float:
     """One statement is never certain, and least so if it leaves open who or what it is about."""
     is_plain = people.is_first_person(text) or people.is_possessive(text)
-    return round((0.9 if is_plain else 0.7) * labels.states * labels.matters[labels.matter] ** 0.5, 2)
+    return round((0.9 if is_plain else 0.7) * labels.states * sqrt(labels.matters[labels.matter]), 2)
 
 
 def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:

@@ -1,7 +1,6 @@
 """The words that say what a sentence is about, by which two statements are seen to be on one matter."""
 
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from tactful.text.terms import STOP_WORDS, has_han, term, word_lists, word_terms, words
@@ -24,10 +23,11 @@ def _classes() -> dict[int, int | None]:
     return dict.fromkeys(next(lines)) | {one: line[0] for line in lines for one in line}
 
 
-def things_named(subject: Iterable[int]) -> set[int]:
+@lru_cache(maxsize=4096)
+def things_named(*subject: int) -> frozenset[int]:
     """Subject words without the verbs of change, and with one term for "trip" and "flying"."""
     classes = _classes()
-    return {found for one in subject if (found := classes.get(one, one)) is not None}
+    return frozenset(found for one in subject if (found := classes.get(one, one)) is not None)
 
 
 def subject_words(text: str) -> list[int]:
