@@ -2,7 +2,7 @@
 
 python benchmarks/dreaming.py FOLDER [--turns 10000] [--store FILE] [--show]
 
-Two people in one room say the turns of the chat sets of FOLDER, repeated if need be. A store that is kept with
+Two people in one room say the turns of the chat sets of FOLDER, repeated if need be. A store kept with
 `--store` is filled only once.
 """
 

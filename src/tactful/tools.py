@@ -4,12 +4,11 @@ They use a view's public calls only, so they work on a remote view too. The view
 where. No argument changes that, widens its reach, lowers a sensitivity, or shares.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
 from functools import cache
 from inspect import cleandoc, signature
-from itertools import dropwhile, islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pydantic
@@ -30,7 +29,6 @@ Arguments = str | Mapping[str, Any] | None
 
 _MAX_CHARS = 2_000
 _MAX_CHARS_AROUND = 400
-_PAGES = (20, 200, 2_000)
 
 _Query = Annotated[Text, Field(description="What to look for, in plain words and any language.")]
 _Kind = Literal["fact", "preference", "profile", "knowledge", "task", "procedural", "episodic", "intention"]
@@ -102,9 +100,8 @@ def search_history(
     for hit in hits:
         if hit.id in shown or (setting.session is not None and hit.session == setting.session):
             continue
-        before = list(islice(_beside(setting.view, hit, "time", until=hit.at), around))
-        after = list(islice(_beside(setting.view, hit, "oldest", since=hit.at), around))
-        passage = [turn for turn in (*reversed(before), hit, *after) if turn.id not in shown]
+        turns = setting.view.conversation(hit.id, before=around, after=around)
+        passage = [hit if turn.id == hit.id else turn for turn in turns if turn.id not in shown]
         shown.update(turn.id for turn in passage)
         passages += 1
         lines.append(f"## Passage {passages}")
@@ -148,24 +145,6 @@ def _moment(setting: Setting, day: date | None, at: time) -> datetime | None:
     if not 1900 <= day.year <= 9000:
         raise InvalidInput("since, until: give a day in the years 1900 to 9000.")
     return datetime.combine(day, at, setting.timezone()).astimezone(UTC)
-
-
-def _beside(view: "View", turn: Memory, sort: Literal["time", "oldest"], **edge: Any) -> Iterator[Memory]:
-    """The visible turns of the same conversation, going away from `turn` in one direction."""
-
-    def listed() -> Iterator[Memory]:
-        cursor = None
-        for limit in _PAGES:
-            page = view.list(limit=limit, cursor=cursor, sort=sort, session=turn.session, **_TURNS, **edge)
-            yield from page
-            if (cursor := page.cursor) is None:
-                return
-
-    def place(one: Memory) -> tuple[str | None, ...]:
-        return one.room, one.session, None if one.room else one.owner
-
-    further = islice(dropwhile(lambda one: one.id != turn.id, listed()), 1, None)
-    return (one for one in further if place(one) == place(turn))
 
 
 def _line(memory: Memory, max_chars: int = _MAX_CHARS) -> str:
