@@ -20,6 +20,7 @@ _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
 _SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.8, 0.92, 0.3
+_WORTH_PARSING = 0.02
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.3
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
@@ -27,6 +28,9 @@ _PHRASE_BREAK = re.compile(
     _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从|为了|"
     r" (?:-|because|bc|cos|cuz|since|after|due to|despite|while|when|though|as|for|with|through|from) "
 )
+_ASIDE_END = re.compile(r"[,;] | [-–—] | so |[，；]")
+_OWN_OPENING = re.compile(r"(?i)i(?:['’]?m|['’]ve)?\b|我")
+_DEFINING = ("place", "job", "pets", "health", "allergy", "diet")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 # Elsewhere "to the 22nd" need not be a date.
 _MOVED_TO = re.compile(r"\b(?:to|for|until|till|is|now) (?=the \d)|(\d[号日])了")
@@ -96,6 +100,8 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
     if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
             yield replace(one, tentative=True, slot=None)
+        elif labels.states >= _WORTH_PARSING:
+            yield from (_statement(one, classify(one), at) for one in _asides(sentence, classify))
         return
     clauses = _clauses(sentence, classify)
     for clause in clauses:
@@ -107,13 +113,32 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
 
 
 def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
-    is_vital = labels.share(("health", "allergy")) > 0.9 and people.is_first_person(sentence)
-    if labels.states >= sure - 0.15 * (is_vital and sure < _SURE_BESIDE_A_QUESTION):
+    if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
     slot = (
         labels.states >= _SURE_WITH_A_SLOT and not sentence.endswith(("?", "？")) and _slot(sentence, labels)
     )
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
+
+
+def _is_plain(text: str, labels: Labels) -> bool:
+    """Where it is clear who and what a sentence is about, less is needed to believe it."""
+    is_own = labels.matter == "style" or people.is_first_person(text)
+    return (
+        is_own
+        and labels.states >= 0.45
+        and labels.matters[labels.matter] >= 0.95
+        and labels.matter != "plans"
+    )
+
+
+def _asides(sentence: str, classify: Classifier) -> Iterator[str]:
+    """The clause that opens a request, as in "I'm diabetic, what should I cook?"."""
+    lead, *request = _ASIDE_END.split(sentence, maxsplit=1)
+    if request and _OWN_OPENING.match(lead):
+        labels = classify(lead)
+        if _is_plain(lead, labels) and labels.matter in _DEFINING:
+            yield lead
 
 
 def _slot(text: str, labels: Labels) -> Slot | None:

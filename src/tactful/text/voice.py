@@ -35,10 +35,18 @@ def own_sentences(text: str) -> Iterator[Span]:
     for start, end in sentence_spans(kept):
         if prefix := _BOOK.pattern["prefix"].match(folded, start, end):
             start = prefix.end()
-        if start < end and start >= borrowed_until:
+        if start < end and start >= borrowed_until and not _ends_a_report(text, start, end):
             yield start, end
             if _BOOK.pattern["attributed"].match(folded, start, end):
                 borrowed_until = folded.find("\n", end) % (len(folded) + 1)
+
+
+def _ends_a_report(text: str, start: int, end: int) -> bool:
+    """As the last words of: my friend says "I'm vegan" but eats cheese."""
+    follows_quotation = text[max(start - 3, 0) : start].rstrip(", ").endswith(('"', "”"))
+    return (
+        follows_quotation and text[start].islower() and not re.search(r"(?i)\b(?:i|im|my)\b", text[start:end])
+    )
 
 
 def is_attributed(sentence: str) -> bool:
