@@ -21,7 +21,7 @@ NAMED_KEYS = ("location", "employer", "name", "occupation")
 """Their values are names, which a later claim may refine or take back."""
 
 # Closeness that is enough to end a fact with which a change shares a word, and to follow any.
-_SURE, _LIKELY = 0.75, 0.22
+_SURE, _LIKELY = 0.75, 0.3
 _CLEAR_LEAD = 0.1
 _MOST_FOLLOWED = 2
 _FEW = 2
@@ -68,7 +68,10 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
     if len(fact.near) > _IN_THE_DARK and not fact.refers:
         things = things_named(*fact.words)
         earlier = [
-            one for one in earlier if one.fact.matter == fact.matter or things & things_named(*one.fact.words)
+            one
+            for one in earlier
+            if (one.fact.matter == fact.matter and not fact.tentative)
+            or things & things_named(*one.fact.words)
         ]
     candidates = [one for one in earlier if _may_change(change, one)]
     if referred := [one for one in candidates if fact.refers in one.sources]:

@@ -19,6 +19,8 @@ _PLAY_ENDS_AFTER = 120 * _MINUTE
 _PASTED_WITHIN, _PASTED_TURNS = 15 * _MINUTE, 3
 _HAS_ITS_TEXT = 120
 _MOST_SWITCHES = 20
+_SURE_OF_PLAY = 0.9
+"""A role-play that is only imagined would stop all learning for hours."""
 
 
 def histories(tx: Tx, turns: Iterable[Row]) -> dict[int, list[Row]]:
@@ -96,7 +98,7 @@ class Frames:
         return (
             not _has_its_text(sentence)
             and not self.disowns(sentence)
-            and is_frame(sentence, self._classify, 0.3)
+            and is_frame(sentence, self._classify, 0.4)
         )
 
     def disowns(self, sentence: str) -> bool:
@@ -133,5 +135,8 @@ class Frames:
                 voice.has("out_of_character", lead) or self._classify(lead).acts["unframe"] > 0.4
             ):
                 yield False
-            elif voice.has("play", sentence) and is_frame(sentence, self._classify):
+            elif any(map(self._begins_play, sentences(sentence))):
                 yield True
+
+    def _begins_play(self, sentence: str) -> bool:
+        return voice.has("play", sentence) and is_frame(sentence, self._classify, _SURE_OF_PLAY)

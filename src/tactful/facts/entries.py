@@ -20,6 +20,7 @@ from tactful.units import FOREVER
 
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
+_MOST_SEQUELS = 2
 _OF_NOTES = [KINDS.index(kind) for kind in (*PROFILE_KINDS, "fact", "intention")]
 
 
@@ -113,7 +114,8 @@ class Directory:
     def _entries(self, claims: Sequence[Claim], most: int, topic: Topic) -> Iterator[Entry]:
         for rank, claim in enumerate([one for one in claims[: 4 * most] if one.until > self._now][:most]):
             yield Entry.of(claim, rank, topic)
-            yield from (Entry.of(later, rank, topic) for later in self._claims.sequels(claim, doubtful=False))
+            sequels = self._claims.sequels(claim, doubtful=False)[-_MOST_SEQUELS:]
+            yield from (Entry.of(later, rank, topic) for later in sequels)
 
     def _plans(self, claims: Sequence[Claim], most: int) -> Iterator[Entry]:
         ahead = sorted((one for one in claims if one.until > self._now), key=lambda one: one.due)

@@ -113,12 +113,27 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
 
 
 def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
+    if labels.flags["change"] < 0.5 and _is_empty(sentence, labels):
+        return False
     if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
     slot = (
         labels.states >= _SURE_WITH_A_SLOT and not sentence.endswith(("?", "？")) and _slot(sentence, labels)
     )
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
+
+
+def _is_empty(text: str, labels: Labels) -> bool:
+    """As "It helps so much" is, once the sentence before it is gone."""
+    topic = MATTERS[labels.matter][0]
+    clarity = labels.share(matter for matter, (its, _) in MATTERS.items() if its == topic)
+    if labels.acts["other"] > labels.acts["self"]:
+        return clarity < 0.35
+    if people.is_possessive(text) or people.is_first_person(text):
+        return clarity < 0.35
+    # Tidy writers seldom leave out the "I".
+    is_tidy = text[0].isupper() and text[-1] in ".!"
+    return clarity < (0.9 if is_tidy or voice.has("impersonal", text) else 0.5)
 
 
 def _is_plain(text: str, labels: Labels) -> bool:
