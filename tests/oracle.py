@@ -44,6 +44,7 @@ class Said:
     grants: dict = field(default_factory=dict)
     gone: bool = False
     key: str | None = None
+    project: str | None = None
 
     @property
     def mark(self):
@@ -146,9 +147,11 @@ class World:
             )
         )
 
-    def visible(self, memory, person, room, reach="here"):
+    def visible(self, memory, person, room, reach="here", project=None):
         level, own = self.level(memory), memory.owner in self.accounts(person)
         if memory.gone:
+            return False
+        if memory.project and project not in (memory.project, "*") and not (memory.imported and not project):
             return False
         if level == SECRET and not (own if room is None else memory.room == room):
             return False

@@ -16,6 +16,7 @@ from machine.history import (
     GIVING,
     LEVELS,
     PEOPLE,
+    PROJECTS,
     QUERIES,
     REACHES,
     ROOMS,
@@ -115,13 +116,22 @@ class Machine(Hosting, Talking):
         self.every_view_lists_what_the_rule_allows()
         self.join_or_leave(room, pair[1], False)
 
+    @rule(view=views, order=st.permutations(PROJECTS), bodies=st.lists(words, min_size=3, max_size=3))
+    def move_between_projects(self, view, order, bodies):
+        for project, body in zip(order, bodies, strict=False):
+            self.work_in(project)
+            self.speak(view, [(body, "")], None)
+            self.remember(view, body, "", None, None, "drink")
+            self.every_view_lists_what_the_rule_allows()
+        self.work_in(order[-1])
+
     # Checks
 
     @invariant()
     def every_view_lists_what_the_rule_allows(self):
         for view in filter(lambda view: self.world.listeners(*view), VIEWS):
             reach = REACHES[(len(self.log) + VIEWS.index(view)) % 3]
-            listed = self.store.view(*view).list(limit=1000, reach=reach)
+            listed = self.view(view).list(limit=1000, reach=reach)
             expected = self.expected(view, reach)
             assert written(listed) == {id: LEVELS[memory.level] for id, memory in expected.items()}
             for learned in (memory for memory in listed if memory.id not in expected):
@@ -132,7 +142,7 @@ class Machine(Hosting, Talking):
     def every_read_follows_the_rule(self, view, reach, query):
         if not self.admitted(view):
             return
-        reader, expected = self.store.view(*view), self.expected(view, reach)
+        reader, expected = self.view(view), self.expected(view, reach)
         context = reader.context(query, max_tokens=5000, reach=reach)
         assert "hunter2" not in context
         for memory in self.world.memories:
@@ -157,7 +167,7 @@ class Machine(Hosting, Talking):
     def no_wording_brings_turns_or_notes_from_elsewhere(self, view):
         if not self.admitted(view):
             return
-        reader, expected = self.store.view(*view), self.expected(view)
+        reader, expected = self.view(view), self.expected(view)
         hits = reader.recall(ABOUT_ME, limit=1000)
         assert written(hits).keys() <= expected.keys()
         here = {memory.id for memory in reader.get_many([hit.id for hit in hits])}
@@ -186,14 +196,16 @@ class Machine(Hosting, Talking):
             elsewhere.restore(io.BytesIO(file.getvalue()))
             assert not any(room.complete for room in elsewhere.rooms())
             for room in (room for room in (None, *ROOMS) if self.world.listeners(person, room)):
-                found = written(elsewhere.view(person, room).list(limit=1000))
-                assert found.keys() == {one.id for one in world.memories if world.visible(one, person, room)}
+                found = written(elsewhere.view(person, room, project=self.project).list(limit=1000))
+                assert found.keys() == {
+                    one.id for one in world.memories if world.visible(one, person, room, project=self.project)
+                }
 
     @precondition(lambda self: len(self.world.memories) > 2)
     @rule(view=views, reach=reaches)
     def a_twin_without_the_hidden_memories_answers_alike(self, view, reach):
         if self.admitted(view):
-            twin.compare(self.store, self.log, view, reach, self.expected(view, reach))
+            twin.compare(self.store, self.log, view, self.project, reach, self.expected(view, reach))
 
 
 def run_machine(location, folder, examples):

@@ -46,7 +46,7 @@ class AsyncView:
 
     def __init__(self, view: View) -> None:
         self.sync = view
-        self.person, self.room = view.person, view.room
+        self.person, self.room, self.project = view.person, view.room, view.project
 
     accounts = _awaitable(View.accounts)
     activity = _awaitable(View.activity)
@@ -68,6 +68,7 @@ class AsyncView:
     grouped = _awaitable(View.grouped)
     history = _awaitable(View.history)
     learn = _awaitable(View.learn)
+    lift = _awaitable(View.lift)
     link = _awaitable(View.link)
     link_code = _awaitable(View.link_code)
     links = _awaitable(View.links)
@@ -77,6 +78,7 @@ class AsyncView:
     permissions = _awaitable(View.permissions)
     profile = _awaitable(View.profile)
     profile_versions = _awaitable(View.profile_versions)
+    projects = _awaitable(View.projects)
     recall = _awaitable(View.recall)
     receipt = _awaitable(View.receipt)
     recent = _awaitable(View.recent)
@@ -101,9 +103,11 @@ class AsyncStore:
     def __init__(self, store: Store) -> None:
         self.sync = store
 
-    def view(self, person: str, room: str | None = None, *, limits: Limits = UNLIMITED) -> AsyncView:
+    def view(
+        self, person: str, room: str | None = None, *, project: str | None = None, limits: Limits = UNLIMITED
+    ) -> AsyncView:
         narrowed = {} if limits is UNLIMITED else {"limits": limits}
-        return AsyncView(self.sync.view(person, room, **narrowed))
+        return AsyncView(self.sync.view(person, room, project=project, **narrowed))
 
     account_suggestions = _awaitable(Store.account_suggestions)
     accounts = _awaitable(Store.accounts)

@@ -85,6 +85,7 @@ class Memory:
     """What a learned fact or an entry of a profile is about."""
     about: str | None = None
     """Whom a learned fact tells of, as they were called, if that is not its speaker."""
+    project: str | None = None
     message_id: str | None = None
     """The platform's id, which the message had as `id`."""
     reply_to: str | None = None
@@ -253,6 +254,16 @@ class Person:
     """Where they are on the list, or have spoken and not left."""
     turns: int
     last_spoke_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    id: str
+    """What `store.view` takes. For a coding agent's project, the path of its repository."""
+    name: str
+    """The last part of that path, or else the id."""
+    memories: int
+    last_at: datetime
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from tactful.access.model import UNLIMITED, Caller, Limits
 from tactful.engine import (
     audit_log,
     erasure,
+    filing,
     forgetting,
     health,
     identity,
@@ -108,6 +109,11 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self._engine = Engine(settings)
+        try:
+            filing.file_transcripts(self._engine)
+        except BaseException:
+            self._engine.space.database.close()
+            raise
         chores.schedule(self._engine)
         reanalysis.begin(self._engine)
         erasure.schedule(self._engine)
@@ -123,9 +129,19 @@ class Store:
         return self._engine.settings
 
     @checked
-    def view(self, person: Name, room: Name | None = None, *, limits: InstanceOf[Limits] = UNLIMITED) -> View:
-        """A person alone with the agent or, given a room, asking while the whole room listens."""
-        return View(self._engine, Caller(person, room, limits))
+    def view(
+        self,
+        person: Name,
+        room: Name | None = None,
+        *,
+        project: Name | None = None,
+        limits: InstanceOf[Limits] = UNLIMITED,
+    ) -> View:
+        """A person alone with the agent or, given a room, asking while the whole room listens.
+
+        It writes to `project`, and hears that one's memories and those of no project. "*" hears all.
+        """
+        return View(self._engine, Caller(person, room, limits, project))
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -370,6 +386,7 @@ class Store:
         date_order: DateOrder | None = None,
         me: Tags | None = None,
         as_rooms: bool = False,
+        project: Name | None = None,
         dry_run: bool = False,
         embed: bool = True,
         progress: OnProgress | None = None,
@@ -377,11 +394,12 @@ class Store:
         """Store what is new in a file, a folder or a zip, in a person's own home.
 
         `me` has the names or ids under which they speak in it. With `as_rooms`, group chats become rooms.
+        A coding agent's conversations go to the project of their folder, unless `project` names another.
         With `embed=False`, vectors are left to the store's background work.
         """
         from tactful.sources import importer
 
-        options = importer.Options(format, timezone, date_order, me or ())
+        options = importer.Options(format, timezone, date_order, me or (), project)
         report = importer.import_path(
             self._engine, Path(path), person, options, progress, as_rooms=as_rooms, dry_run=dry_run
         )
@@ -401,6 +419,7 @@ class Store:
         date_order: DateOrder | None = None,
         me: Tags | None = None,
         as_rooms: bool = False,
+        project: Name | None = None,
         dry_run: bool = False,
         embed: bool = True,
         progress: OnProgress | None = None,
@@ -408,7 +427,10 @@ class Store:
         """`import_history`, for an open binary file and the name that it was sent under."""
         from tactful.sources import importer
 
-        options, file = importer.Options(format, timezone, date_order, me or ()), cast(IO[bytes], content)
+        options, file = (
+            importer.Options(format, timezone, date_order, me or (), project),
+            cast(IO[bytes], content),
+        )
         report = importer.import_upload(
             self._engine, file, name, person, options, progress, as_rooms=as_rooms, dry_run=dry_run
         )

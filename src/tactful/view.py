@@ -3,6 +3,7 @@
 import builtins  # From Python 3.14 on, `list` in an annotation of this class would be its method.
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Annotated, Unpack
 
@@ -28,6 +29,7 @@ from tactful.engine import (
     matches,
     notes,
     permissions,
+    projects,
     search,
     turns,
 )
@@ -80,6 +82,7 @@ from tactful.records import (
     Memory,
     Method,
     Page,
+    Project,
     Reach,
     Receipt,
     Revision,
@@ -118,8 +121,16 @@ class View:
     def room(self) -> str | None:
         return self._caller.room
 
+    @property
+    def project(self) -> str | None:
+        return self._caller.project
+
     def __repr__(self) -> str:
-        return f"View({self.person!r}, room={self.room!r})"
+        project = "" if self.project is None else f", project={self.project!r}"
+        return f"View({self.person!r}, room={self.room!r}{project})"
+
+    def _in_project(self, project: str) -> "View":
+        return View(self._engine, replace(self._caller, project=project))
 
     def _reading(self, what: str, reach: Reach | None, query: str = "") -> AbstractContextManager[Reader]:
         return reading(self._engine, self._caller, extent(self._engine, self._caller, reach, query), what)
@@ -166,6 +177,17 @@ class View:
     def update(self, id: Id, *, expected_version: int | None = None, **changes: Unpack[Edits]) -> Memory:
         """Change the given fields. If the memory is not at `expected_version`, that is a `Conflict`."""
         return edits.update(self._engine, self._caller, id, changes, expected_version)
+
+    @call
+    def lift(self, id: Id) -> Memory:
+        """Make a memory of yours hold in every project. A turn or a learned fact is copied into a note."""
+        return projects.lift(self._engine, self._caller, id)
+
+    @call
+    def projects(self, *, reach: Reach | None = None) -> builtins.list[Project]:
+        """The projects that this view hears, the latest in use first. With `project="*"`, that is all."""
+        with self._reading("projects", reach) as reader:
+            return projects.listing(reader)
 
     @call
     def share(self, id: Id, person: Name, level: Level = "read") -> Memory:

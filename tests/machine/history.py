@@ -15,6 +15,7 @@ import tactful
 CY, GROUP = "telegram:user3", "telegram:1"
 PEOPLE = ["ana", "ben", CY, "root"]
 ROOMS = ["north", GROUP]
+PROJECTS = [None, "shop", "blog", "*"]
 LEVELS = ["normal", "private", "secret"]
 REACHES = ["here", "wide", "own"]
 VIEWS = [(person, room) for person in PEOPLE for room in (None, *ROOMS)]
@@ -76,8 +77,17 @@ class History(RuleBasedStateMachine):
         self.store, self.folder = open_at(location, space=space), folder
         self.world = World(ROOMS)
         self.clock = count(10)
+        self.project = None
+        """The one that everybody is working in."""
         self.log = []
         """Functions of a twin, its ids by ours, and the ids that it is to hold."""
+
+    def view(self, view):
+        return self.store.view(*view, project=self.project)
+
+    @property
+    def writes_to(self):
+        return None if self.project == "*" else self.project
 
     def host(self, call, *args, **options):
         self.log.append(lambda store, *_: getattr(store, call)(*args, **options))
@@ -86,10 +96,10 @@ class History(RuleBasedStateMachine):
     def as_owner(self, memory, call, *args, **options):
         def replay(store, ids, _):
             if memory.id in ids:
-                getattr(store.view(memory.owner), call)(ids[memory.id], *args, **options)
+                getattr(store.view(memory.owner, project="*"), call)(ids[memory.id], *args, **options)
 
         self.log.append(replay)
-        return getattr(self.store.view(memory.owner), call)(memory.id, *args, **options)
+        return getattr(self.store.view(memory.owner, project="*"), call)(memory.id, *args, **options)
 
     def pick(self, n, holds=lambda memory: True):
         found = [memory for memory in self.world.memories if not memory.gone and holds(memory)]
@@ -116,4 +126,4 @@ class History(RuleBasedStateMachine):
         return False
 
     def expected(self, view, reach="here"):
-        return {m.id: m for m in self.world.memories if self.world.visible(m, *view, reach)}
+        return {m.id: m for m in self.world.memories if self.world.visible(m, *view, reach, self.project)}

@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
-from machine.history import CY, GROUP, History, moment, people, rooms, words
+from machine.history import CY, GROUP, PROJECTS, History, moment, people, rooms, words
 from sources.histories import telegram_message
 
 import tactful
@@ -34,6 +34,10 @@ class Hosting(History):
             place.left |= (place.members or set()) | place.spoke.keys()
         place.left -= members or set()
         place.members = members if members is None else set(members)
+
+    @rule(project=st.sampled_from(PROJECTS))
+    def work_in(self, project):
+        self.project = project
 
     @rule(room=rooms, access=st.sampled_from(["closed", "open", "confidential"]))
     def set_access(self, room, access):
@@ -82,6 +86,7 @@ class Hosting(History):
             return
         order, speaker = next(self.clock), CY if by_cy else person
         text, path = f"{body} x{order}x", self.folder / "result.json"
+        project = self.writes_to
 
         def write(store, text):
             sender = {
@@ -95,7 +100,7 @@ class Hosting(History):
                 json.dumps({"id": 1, "name": "Trip", "type": "private_group", "messages": [message]})
             )
             me = [sender["from"]] if speaker == person else None
-            (room,) = store.import_history(path, person, me=me, as_rooms=True).rooms
+            (room,) = store.import_history(path, person, me=me, as_rooms=True, project=project).rooms
             return room.outcome, store.audit(action="write", limit=1)[0].ids[0]
 
         def replay(store, ids, visible):
@@ -109,8 +114,28 @@ class Hosting(History):
             place.members = {person, speaker}
             place.left -= place.members
         if outcome == "private":
-            self.add(id, order, text, "turn", None, person, self.start_level(None, None), imported=True)
+            self.add(
+                id,
+                order,
+                text,
+                "turn",
+                None,
+                person,
+                self.start_level(None, None),
+                imported=True,
+                project=project,
+            )
         else:
             assert self.world.accounts(person) & place.members
-            self.add(id, order, text, "turn", GROUP, speaker, self.start_level(GROUP, None), imported=True)
+            self.add(
+                id,
+                order,
+                text,
+                "turn",
+                GROUP,
+                speaker,
+                self.start_level(GROUP, None),
+                imported=True,
+                project=project,
+            )
             place.spoke[speaker] = order

@@ -40,13 +40,15 @@ def gives(turn):
 
 class Talking(History):
     def observe(self, view, role, body, cue, given, **more):
-        order = next(self.clock)
+        order, project = next(self.clock), self.project
         text = wording(body, order, cue)
 
         def write(store, text):
             message = {"role": role, "content": text}
             return (
-                store.view(*view).observe([message], at=moment(order), session="s", sensitivity=given).ids[0]
+                store.view(*view, project=project)
+                .observe([message], at=moment(order), session="s", sensitivity=given)
+                .ids[0]
             )
 
         def replay(store, ids, visible):
@@ -56,7 +58,7 @@ class Talking(History):
         self.log.append(replay)
         (person, room), level = view, max(self.start_level(view[1], given), CUES[cue])
         owner = None if room and role == "assistant" else person
-        turn = self.add(id, order, text, "turn", room, owner, level, **more)
+        turn = self.add(id, order, text, "turn", room, owner, level, project=self.writes_to, **more)
         if self.answers_a_question(turn):
             turn.level = SECRET
         return turn
@@ -118,21 +120,32 @@ class Talking(History):
             return
         if scope == "global" and person != "root":
             with pytest.raises(tactful.Forbidden):
-                self.store.view(*view).remember(body, scope=scope)
+                self.view(view).remember(body, scope=scope)
             return
-        order = next(self.clock)
+        order, project = next(self.clock), self.project
         text = wording(body, order, cue)
         options = {"sensitivity": given, "scope": scope, "key": key, "at": moment(order)}
 
         def replay(store, ids, visible):
             if id in visible:
-                ids[id] = store.view(*view).remember(text, **options).id
+                ids[id] = store.view(*view, project=project).remember(text, **options).id
 
-        id = self.store.view(*view).remember(text, **options).id
+        id = self.view(view).remember(text, **options).id
         self.log.append(replay)
         home = None if scope == "private" else room
         level = max(self.start_level(home, given), CUES[cue])
-        self.add(id, order, text, "fact", home, person, level, is_global=scope == "global", key=key)
+        self.add(
+            id,
+            order,
+            text,
+            "fact",
+            home,
+            person,
+            level,
+            is_global=scope == "global",
+            key=key,
+            project=self.writes_to,
+        )
 
     @rule(n=picks, body=talk, cue=cues)
     def edit(self, n, body, cue):
@@ -143,11 +156,11 @@ class Talking(History):
 
         def replay(store, ids, visible):
             if memory.id in ids:
-                store.view(memory.owner).update(
+                store.view(memory.owner, project="*").update(
                     ids[memory.id], text=text if memory.id in visible else blank(body, cue)
                 )
 
-        self.store.view(memory.owner).update(memory.id, text=text)
+        self.store.view(memory.owner, project="*").update(memory.id, text=text)
         self.log.append(replay)
         memory.text = text
         level = SECRET if memory.kind == "turn" and self.answers_a_question(memory) else CUES[cue]
@@ -175,15 +188,15 @@ class Talking(History):
     def link(self, n, m):
         source = self.pick(n, lambda memory: memory.owner and not memory.is_global)
         target = source and self.pick(
-            m, lambda one: one is not source and self.world.visible(one, source.owner, None)
+            m, lambda one: one is not source and self.world.visible(one, source.owner, None, project="*")
         )
 
         def replay(store, ids, _):
             if source.id in ids and target.id in ids:
-                store.view(source.owner).link(ids[source.id], ids[target.id], "causal")
+                store.view(source.owner, project="*").link(ids[source.id], ids[target.id], "causal")
 
         if target:
-            self.store.view(source.owner).link(source.id, target.id, "causal")
+            self.store.view(source.owner, project="*").link(source.id, target.id, "causal")
             self.log.append(replay)
 
     @rule(n=picks, person=people, level=st.sampled_from(["read", "write", "full", None]))
@@ -212,7 +225,10 @@ class Talking(History):
             self.as_owner(memory, "update", expires_at=START)
             memory.gone = True
         elif memory:
-            written, before = {one.id for one in self.world.memories}, self.expected((memory.owner, None))
+            written = {one.id for one in self.world.memories}
+            before = {
+                m.id: m for m in self.world.memories if self.world.visible(m, memory.owner, None, project="*")
+            }
             went = self.as_owner(memory, "forget").ids
             self.world.forget(memory)
             assert written.intersection(went) == {id for id, one in before.items() if one.gone}
@@ -222,7 +238,7 @@ class Talking(History):
         """Only the owner shares, and others learn only whether they can see it."""
         memory = self.pick(n, lambda memory: memory.owner not in self.world.accounts(view[0]))
         if memory and self.admitted(view):
-            meddler, sees = self.store.view(*view), self.world.visible(memory, *view)
+            meddler, sees = self.view(view), self.world.visible(memory, *view, project=self.project)
             with pytest.raises(tactful.Forbidden if sees else tactful.NotFound):
                 meddler.share(memory.id, "eve")
             with pytest.raises(tactful.Forbidden if sees else tactful.NotFound):

@@ -35,7 +35,7 @@ def carry_uses(store):
     return replay
 
 
-def compare(store, log, view, reach, visible):
+def compare(store, log, view, project, reach, visible):
     with open_at(":memory:") as twin:
         ids = {}
         for replay in (*log, carry_uses(store)):
@@ -44,7 +44,7 @@ def compare(store, log, view, reach, visible):
         with changing(twin._engine, None) as change:
             blanks = [units.parse_id(theirs) for ours, theirs in ids.items() if ours not in visible]
             change.remove(list(change.lock_rows(memories.fetch(change.tx, blanks).values()).values()))
-        ours, theirs = everything(store.view(*view), reach), everything(twin.view(*view), reach)
+        ours, theirs = (everything(one.view(*view, project=project), reach) for one in (store, twin))
     for read in ours:
         assert ours[read] == theirs[read], (read, ours[read], theirs[read])
 
@@ -62,7 +62,17 @@ def everything(view, reach):
             return list(map(plain, value))
         return text_of(value) if re.fullmatch("[0-9a-f]{16}", str(value)) else value
 
-    reads = ("recent", "stats", "profile", "profile_versions", "summary", "graph", "relations", "patterns")
+    reads = (
+        "recent",
+        "stats",
+        "profile",
+        "profile_versions",
+        "summary",
+        "graph",
+        "relations",
+        "patterns",
+        "projects",
+    )
     answers = {read: getattr(view, read)(reach=reach) for read in reads}
     answers["list"] = listed
     answers["cards"] = [view.profile(about=name, reach=reach) for name in ("ana", "Ben", "Ida", "sister")]

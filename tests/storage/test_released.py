@@ -63,6 +63,15 @@ def test_what_the_release_kept_opens_whole_and_is_found(released, tmp_path):
     assert texts(store.view("ida", "choir").list(kinds=["turn"])) == ["Rehearsal starts at seven."]
 
 
+def test_the_releases_transcripts_are_in_their_projects_from_the_first_read(released):
+    store, _ = released
+    listed = store.view("ana", project="*").list(limit=1000)
+    coded = {one.id: one.metadata["workspace"] for one in listed if "workspace" in one.metadata}
+    assert coded and coded == {one.id: one.project for one in listed if one.project and not one.sources}
+    elsewhere = store.view("ana", project="elsewhere").list(limit=1000)
+    assert elsewhere and not [one for one in elsewhere if coded.keys() & {one.id, *one.sources}]
+
+
 @pytest.mark.parametrize("written_by", ["the release", "this version"])
 def test_one_persons_export_does_not_make_a_room_of_one(open_store, location, written_by):
     export = io.BytesIO(saved("person.jsonl"))

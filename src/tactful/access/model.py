@@ -12,6 +12,8 @@ from tactful.units import FOREVER
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 NORMAL, PRIVATE, SECRET = range(3)
 
+EVERY_PROJECT = "*"
+
 Accounts = frozenset[str]
 """One person: every account confirmed to be theirs."""
 
@@ -32,6 +34,9 @@ class Label(NamedTuple):
     grants: tuple[tuple[str, Level], ...] = ()
     harmless: bool = False
     """It is a fact on a harmless topic, which its owner may bring to another room just by asking."""
+    imported: bool = False
+    """An import gave it its project. Nobody named one, so a view that names none hears it too."""
+    project: str | None = None
 
     @property
     def scope(self) -> Scope:
@@ -130,3 +135,9 @@ class Caller:
     person: str
     room: str | None = None
     limits: Limits = UNLIMITED
+    project: str | None = None
+
+    @property
+    def writes_to(self) -> str | None:
+        """The project of what it stores."""
+        return None if self.project == EVERY_PROJECT else self.project

@@ -7,7 +7,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tactful.access.model import NORMAL, PRIVATE, SECRET, Accounts, Caller, Home, Label, Membership
+from tactful.access.model import (
+    EVERY_PROJECT,
+    NORMAL,
+    PRIVATE,
+    SECRET,
+    Accounts,
+    Caller,
+    Home,
+    Label,
+    Membership,
+)
 from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
 from tactful.errors import Forbidden
 from tactful.units import FOREVER
@@ -86,7 +96,7 @@ def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict
 
     def window(label: Label) -> Spans:
         level = max(label.sensitivity, PRIVATE if home.access == "confidential" else NORMAL)
-        if not audience.caller.limits.cover(label) or (level == SECRET and not _may_keep(audience, label)):
+        if not _in_range(audience.caller, label) or (level == SECRET and not _may_keep(audience, label)):
             return NEVER
         if level < SECRET and ((label.is_global and audience.globals) or _brought(audience, label, level)):
             return ALWAYS
@@ -105,6 +115,13 @@ def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict
     if home.erasing:
         return {id: intersection(window(label), _unerased(home, label)) for id, label in labels.items()}
     return {id: window(label) for id, label in labels.items()}
+
+
+def _in_range(caller: Caller, label: Label) -> bool:
+    """A view's limits and its project only ever narrow it."""
+    if label.project is None or caller.project in (label.project, EVERY_PROJECT):
+        return caller.limits.cover(label)
+    return caller.project is None and label.imported and caller.limits.cover(label)
 
 
 def _unerased(home: Home, label: Label) -> Spans:

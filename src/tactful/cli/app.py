@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -25,7 +26,7 @@ EXIT_CODES = {
     tactful.Conflict: 5,
     tactful.Unavailable: 6,
 }
-_NEVER_EMPTY = ("TACTFUL_AS", "TACTFUL_ROOM")
+_NEVER_EMPTY = ("TACTFUL_AS", "TACTFUL_ROOM", "TACTFUL_PROJECT")
 
 
 class _Command(click.Command):
@@ -63,7 +64,9 @@ class App:
         as_json: bool,
         token: str | None = None,
         creates: bool = False,
+        project: str | None = None,
     ) -> None:
+        self.named_project = project
         self.creates = creates
         """Whether the command may make the store or the space that it names."""
         self.db, self.space, self.room, self.json, self.token = db, space, room, as_json, token
@@ -120,11 +123,27 @@ class App:
         """On a server, its calls need a host token."""
         return self.remote.store if self.is_remote else self.open()
 
+    def view_of(self, project: str | None) -> View:
+        if self.is_remote:
+            return self.remote.view(self.named_person, self.room, project=project)
+        return self.store.view(self.person, self.room, project=project)
+
+    @cached_property
+    def project(self) -> str | None:
+        """--project may be a project's id or short name, or a path that starts with a dot or a slash."""
+        from tactful import folders
+
+        given = self.named_project
+        if not given or given == "*":
+            return given
+        if given.startswith((".", "~")) or Path(given).is_absolute():
+            return folders.project_of(str(Path(given).expanduser().resolve()))
+        return folders.meant(given, [one.id for one in self.view_of("*").projects()]) or given
+
     @cached_property
     def view(self) -> View:
-        if self.is_remote:
-            return self.remote.view(self.named_person, self.room)
-        return self.store.view(self.person, self.room)
+        """Alone at the terminal, people look through all their projects unless they name one."""
+        return self.view_of("*" if self.project is None and self.room is None else self.project)
 
     def show(self, value: object, plainly: Callable[[], object] | None = None) -> None:
         """Print a result: as JSON if asked, else by `plainly`, else field by field."""
@@ -154,6 +173,13 @@ _VIEW_OPTIONS = [
     click.option(
         "--room", "in_room", envvar="TACTFUL_ROOM", metavar="ROOM", help="The room that is listening."
     ),
+    click.option(
+        "--project",
+        "in_project",
+        envvar="TACTFUL_PROJECT",
+        metavar="NAME|FOLDER|*",
+        help="The project to work in; . is this folder's.",
+    ),
 ]
 _JSON_OPTION = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -177,10 +203,11 @@ def command(
             with_token: str | None,
             as_: str | None = None,
             in_room: str | None = None,
+            in_project: str | None = None,
             **values: Any,
         ) -> None:
             try:
-                handler(App(db, space, as_, in_room, as_json, with_token, creates), **values)
+                handler(App(db, space, as_, in_room, as_json, with_token, creates, in_project), **values)
             except tactful.Error as error:
                 problem = {"code": error.code, "detail": str(error)}
                 click.echo(

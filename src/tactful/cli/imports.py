@@ -144,7 +144,7 @@ def import_(app: App, path: str, no_embed: bool, **how: Any) -> None:
     """
     with _bars() as progress:
         report = app.store.import_history(
-            path, _own_home(app), embed=not no_embed, progress=progress, **given(**how)
+            path, _own_home(app), embed=not no_embed, progress=progress, **given(**how, project=app.project)
         )
     app.show(report, lambda: _print(_summary(report)))
 

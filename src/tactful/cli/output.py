@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tactful.folders import short_name
+
 if TYPE_CHECKING:
     from tactful import Memory
 
@@ -80,9 +82,12 @@ def fields(value: object) -> None:
         click.echo(f"{name + ':':<{width}}{_cell(item)}".replace("\n", "\n" + " " * width))
 
 
+def marked(memory: Memory) -> str:
+    """Its text, after its project and whether it is outdated."""
+    project = f"[{short_name(memory.project)}] " if memory.project else ""
+    return project + ("(outdated) " if memory.outdated else "") + memory.text
+
+
 def memories(found: Iterable[Memory], empty: str = "No memories here.") -> None:
-    rows = (
-        (one.id, one.at.date(), one.kind, one.speaker, ("(outdated) " if one.outdated else "") + one.text)
-        for one in found
-    )
+    rows = ((one.id, one.at.date(), one.kind, one.speaker, marked(one)) for one in found)
     table(["id", "date", "kind", "from", "text"], rows, empty)

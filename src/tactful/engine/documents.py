@@ -115,14 +115,16 @@ def _sections(engine: Engine, caller: Caller, name: str) -> tuple[list[Row], int
 def _still_held(
     change: Change, caller: Caller, name: str, old: list[Row], home: int, clock: int
 ) -> list[Row]:
-    """The caller's sections in this home, now locked, with any that another write has added meanwhile."""
+    """The caller's sections in this locked home and project, with any that another write has just added."""
     tx = change.tx
     ids = {row.id for row in old} | {id for _, id in jobs.backlog(tx, home, clock)}
     audience = fresh_audience(change.engine, tx, caller)
     rows = [
         row
         for row in memories.fetch(tx, ids).values()
-        if row.label.home == home and row.label.owner in audience.asker and _is_of(row.details, name)
+        if (row.label.home, row.label.project) == (home, caller.writes_to)
+        and row.label.owner in audience.asker
+        and _is_of(row.details, name)
     ]
     return sorted(visible_now(tx, audience, rows), key=lambda row: row.written)
 

@@ -29,6 +29,7 @@ def of(reader: Reader, id: str) -> Hearers:
     def audience(viewer: Caller, room: Home | None = None) -> Audience | None:
         allowed = {"sharing": settings.allow_sharing, "globals": settings.allow_global}
         try:
+            viewer = replace(viewer, project=row.label.project)
             return rule.gather(viewer, room, links, extent(reader.engine, viewer, None), **allowed)
         except Forbidden:  # They have left that room.
             return None

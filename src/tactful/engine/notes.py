@@ -52,6 +52,7 @@ def draft(engine: Engine, caller: Caller, note: Note, origin: str | None = None)
         rights.require(engine.settings, caller, "publish")
     room = None if scope == "private" else caller.room
     label = Label(0, room, kind, caller.person, 0, note.get("agent"), is_global=scope == "global")
+    label = label._replace(project=caller.writes_to)
     rights.require_cover(caller, label)
     text = note["text"]
     row = drafts.new_row(
@@ -82,10 +83,9 @@ def value_of(text: str) -> str:
 
 
 def digest(tx: Tx, row: Row) -> int:
-    """Equal for notes of one owner and home that may be the same. All values of a key share one."""
-    return tx.vault.digest(
-        "note", row.label.home, row.label.owner, row.details.get("key") or [gist(row.text)]
-    )
+    """Equal for notes of one owner, home and project that may be the same. A key's values share one."""
+    label, said = row.label, row.details.get("key") or [gist(row.text)]
+    return tx.vault.digest("note", label.home, label.owner, said, *filter(None, [label.project]))
 
 
 def store(change: Change, caller: Caller, notes: Sequence[Note], rows: Sequence[Row]) -> list[Row]:

@@ -166,6 +166,7 @@ def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, A
     one = _BLANK.copy()
     one["id"], one["text"], one["kind"] = units.show_id(row.id), row.text, label.kind
     one["owner"], one["room"], one["agent"] = label.owner, label.room, label.agent
+    one["project"] = label.project
     one["speaker"], one["scope"], one["sensitivity"] = (
         row.speaker,
         label.scope,

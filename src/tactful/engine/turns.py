@@ -161,7 +161,7 @@ def draft(engine: Engine, caller: Caller, turn: Turn) -> Draft:
     owner = caller.person if caller.room is None else speaker if by_person else None
     if owner not in (None, caller.person) and not caller.limits.host:
         raise Forbidden("Only the host may store other people's turns.", code="host_only")
-    label = Label(0, caller.room, "turn", owner, 0, turn.agent)
+    label = Label(0, caller.room, "turn", owner, 0, turn.agent, project=caller.writes_to)
     rights.require_cover(caller, label)
     row = drafts.new_row(
         engine,

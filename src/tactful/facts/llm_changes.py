@@ -52,7 +52,7 @@ def known_facts(engine: Engine, turns: Sequence[Row], new: Sequence[Row]) -> lis
     words = {word for row in turns for word in subject_words(row.text)}
     topics = {row.details["topic"] for row in new}
     limits = Limits(host=True, agents=None if label.agent is None else [label.agent])
-    caller = Caller(label.owner or "", label.room, limits)
+    caller = Caller(label.owner or "", label.room, limits, label.project)
     with suppress(Forbidden), reading(engine, caller, "here", None) as reader:  # They may have left the room.
         claims, asker = reader.snapshot(Depth.STANDING).claims, reader.audience.asker
         current = (

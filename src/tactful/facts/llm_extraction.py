@@ -149,6 +149,8 @@ def _groups(turns: Sequence[Row], edges: list[int]) -> Iterator[tuple[str, list[
             row.label.sensitivity,
             row.label.was_open,
             row.label.agent,
+            row.label.project,
+            row.label.imported,
             # Output lasts no longer than any turn of its prompt.
             row.expires and (row.expires - row.written).bit_length(),
             bisect_right(edges, row.stamp),

@@ -116,7 +116,7 @@ def _prepare(route: Route, bearer: Bearer, request: Request, body: bytes) -> tup
     given = _arguments(route, request, b"" if route.upload else body)
     values = route.validate({"person": bearer.token.person, **given} if route.upload else given)
     if route.owner is View:
-        return bearer.view(values.pop("person", None), values.pop("room", None)), values
+        return bearer.view(*(values.pop(name, None) for name in ("person", "room", "project"))), values
     if "path" in values and not (values["path"].is_absolute() or values["path"].parts[:1] == ("~",)):
         raise InvalidInput("path: give an absolute path on the server's machine.")
     if route.upload:

@@ -92,8 +92,8 @@ class _Mcp:
 
     def _prepare(self, request: Request) -> tuple[Bearer, Tools, Any]:
         bearer = self._gate.bearer(request)
-        given = _query(request, "person", "room", "agent", "session")
-        view = bearer.view(given.pop("person", None), given.pop("room", None))
+        given = _query(request, "person", "room", "project", "agent", "session")
+        view = bearer.view(*(given.pop(name, None) for name in ("person", "room", "project")))
         # The SDK takes a second to import, which a server that is never asked for MCP need not spend.
         return bearer, view.tools(**given), import_module("tactful.http.mcp")
 

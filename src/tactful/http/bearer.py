@@ -33,9 +33,9 @@ class Bearer:
         """Meanwhile the audit log names this token's person, beside the person whose view is used."""
         return journal.acting(self.token.person, self.token.id)
 
-    def view(self, person: str | None = None, room: str | None = None) -> View:
+    def view(self, person: str | None = None, room: str | None = None, project: str | None = None) -> View:
         """The view of the token's own person or, for a host token, of anyone."""
-        return self._store.view(self._acting_for(person), room, limits=self.token.limits)
+        return self._store.view(self._acting_for(person), room, project=project, limits=self.token.limits)
 
     def _acting_for(self, person: str | None) -> str:
         token = self.token

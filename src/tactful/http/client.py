@@ -199,6 +199,13 @@ class RemoteView(_Caller, _ViewCalls):
         return self._where.get("room")
 
     @property
+    def project(self) -> str | None:
+        return self._where.get("project")
+
+    def _in_project(self, project: str) -> "RemoteView":
+        return RemoteView(self._line, {**self._where, "project": project})
+
+    @property
     def _limits(self) -> Limits:
         return self._line.token.limits
 
@@ -215,9 +222,11 @@ class RemoteStore(_Caller, _StoreCalls):
     """A store on a server. Its own calls, such as `set_room`, need a host token."""
 
     @checked
-    def view(self, person: Name | None = None, room: Name | None = None) -> RemoteView:  # type: ignore[override]
+    def view(  # type: ignore[override]
+        self, person: Name | None = None, room: Name | None = None, *, project: Name | None = None
+    ) -> RemoteView:
         """A view of the token's own person or, with a host token, of anyone."""
-        where = {"person": person, "room": room}
+        where = {"person": person, "room": room, "project": project}
         return RemoteView(self._line, {name: value for name, value in where.items() if value is not None})
 
     def import_history(self, path: str | Path, person: str, **options: Any) -> Import:
@@ -272,7 +281,7 @@ def _method(route: Route) -> Callable[..., Any]:
         values: dict[str, Any] = {}
         for name, value in bound.arguments.items():
             keywords = route.signature.parameters[name].kind.name == "VAR_KEYWORD"
-            if keywords and route.owner is View and (taken := value.keys() & {"person", "room"}):
+            if keywords and route.owner is View and (taken := value.keys() & {"person", "room", "project"}):
                 raise InvalidInput(f"{min(taken)}: unknown name.")  # The view alone says who and where.
             values |= value if keywords else {route.renamed.get(name, name): value}
         return self._line.call(route, {**values, **self._where})

@@ -19,7 +19,8 @@ Schema = dict[str, Any]
 
 _DESCRIPTION = (
     "Long-term memory that knows who is listening. Send `Authorization: Bearer TOKEN` with every request. "
-    "A view's calls take `person` and `room`, in the body or the query, and answer with the `person` they "
+    "A view's calls take `person`, `room` and `project`, in the body or the query, and answer with the "
+    "`person` they "
     "acted for. An unknown field or parameter is an error. In a query, repeat a parameter to give a list, "
     "and give an object as JSON."
 )

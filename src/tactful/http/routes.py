@@ -28,6 +28,8 @@ ROUTES = [
     Route("PUT /v1/memories/{id}/grants/{grantee}", View, "share", renamed=_GRANTEE),
     Route("DELETE /v1/memories/{id}/grants/{grantee}", View, "revoke", renamed=_GRANTEE),
     Route("GET /v1/memories/{id}/conversation", View, "conversation", "memories"),
+    Route("POST /v1/memories/{id}/lift", View, "lift"),
+    Route("GET /v1/projects", View, "projects", "projects"),
     Route("GET /v1/recent", View, "recent", "memories"),
     Route("GET /v1/stats", View, "stats"),
     Route("POST /v1/cleanup", View, "cleanup"),

@@ -30,6 +30,7 @@ _PROGRESS = "progress"
 _WHERE = {
     "person": Annotated[Name | None, Field(description="Who asks. By default, the token's person.")],
     "room": Annotated[Name | None, Field(description="The room that is listening. By default, none.")],
+    "project": Annotated[Name | None, Field(description="The project to work in, or `*` to hear all.")],
 }
 
 

@@ -87,7 +87,7 @@ def learned(sources: Sequence[Row], kind: Kind, text: str, nth: int, **details: 
         id=units.new_id(),
         label=Label(
             label.home, label.room, kind, owner, label.sensitivity, label.agent, None, label.was_open
-        ),
+        )._replace(project=label.project, imported=label.imported),
         text=text,
         details=drafts.pruned(inherited | details | {"sources": [row.id for row in sources]}),
         at=said.at,

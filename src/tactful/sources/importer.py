@@ -8,10 +8,11 @@ from typing import IO, Literal
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import Caller
+from tactful.access.model import EVERY_PROJECT, Caller
 from tactful.engine import vectors
 from tactful.engine.core import Engine
 from tactful.errors import InvalidInput, Unavailable
+from tactful.folders import Workspaces
 from tactful.inputs import clean
 from tactful.sources import detect, groups, normalise
 from tactful.sources.files import SourceFile, printable, resolve
@@ -41,6 +42,8 @@ class Options:
     timezone: str | None = None
     date_order: str | None = None
     me: Sequence[str] = ()
+    project: str | None = None
+    """For its conversations, in place of that of their working folders."""
 
 
 class Importer:
@@ -63,6 +66,7 @@ class Importer:
             options.format, options.timezone or engine.settings.timezone, options.date_order
         )
         self._cast = Cast(person, options.me)
+        self._workspaces = Workspaces()
         self._is_sync = connection is not None
         self._upload = upload
         self.report = Import(dry_run)
@@ -176,12 +180,21 @@ class Importer:
             ):
                 self._skip(Skip(Reason.REASONING))
             else:
-                self._add(Item(record, text, normalise.moment(record.at, file.modified, self._zone)))
+                at = normalise.moment(record.at, file.modified, self._zone)
+                self._add(Item(record, text, at, self._project(record)))
                 if is_notebook and isinstance(record, Note):
                     present.append(record)
         if is_notebook:
             self._flush()
             self.report.retired += self.landing.follow_notebook(ascii(str(file.path)), present)
+
+    def _project(self, record: Message | Note) -> str | None:
+        if isinstance(record, Note):
+            return None
+        chat = record.conversation
+        if self._options.project not in (None, EVERY_PROJECT):
+            return self._options.project
+        return self._workspaces.project(chat.source, chat.id, chat.workspace)
 
     def _skip(self, skip: Skip) -> None:
         report = self.report

@@ -10,11 +10,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from tactful import inputs
 from tactful.engine.turns import Turn
+from tactful.folders import CODING_AGENTS
 from tactful.inputs import MAX_TEXT_BYTES, MAX_TITLE, clean
 from tactful.sources.records import Message, Note
 from tactful.sources.speakers import Cast, as_name, display_name
-
-_CODING_AGENTS = ("claude-code", "codex", "cursor")
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -50,7 +49,7 @@ def turn(message: Message, text: str, at: datetime, cast: Cast, *, in_room: bool
         display_name=None if shown == name else shown,
         at=at,
         session=as_name(f"{chat.source}:{chat.id}"),
-        scene="working" if chat.source in _CODING_AGENTS else None,
+        scene="working" if chat.source in CODING_AGENTS else None,
         metadata={field: clean(value[:MAX_TITLE]) for field, value in about.items() if value},
         origin=chat.source,
     )

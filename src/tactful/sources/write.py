@@ -29,6 +29,7 @@ class Item:
     record: Message | Note
     text: str
     at: datetime
+    project: str | None = None
     ids: tuple[list[int], list[int]] | None = None
     """Its keys' hashes, for the importer and for its room."""
     turns: list[Draft] = field(default_factory=list)
@@ -129,6 +130,8 @@ class Landing:
             else:
                 turn = normalise.turn(record, text, item.at, self._cast, in_room=caller.room is not None)
                 item.turns.append(turns.draft(engine, caller, turn))
+        for row in item.rows if item.project else ():
+            row.label = row.label._replace(project=item.project, imported=True)
         if len(rows := item.rows) > 1:
             # A cue in one part speaks for the whole message.
             level = max(row.label.sensitivity for row in rows)

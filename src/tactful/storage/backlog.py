@@ -1,4 +1,4 @@
-"""Memories that are stored, but still wait for all their vectors or for today's terms."""
+"""Memories that are stored, but still wait for all their vectors, for today's terms or for a project."""
 
 from collections.abc import Sequence
 
@@ -65,3 +65,16 @@ def set_analyses(tx: Tx, rows: Sequence[Row]) -> None:
             for row in rows
         ],
     )
+
+
+def unfiled(tx: Tx) -> list[int] | None:
+    """The rows from format 1 that may be transcripts, in order; None once those have their projects."""
+    if not tx.db.run("SELECT unfiled FROM spaces WHERE space = ?", [tx.space])[0][0]:
+        return None
+    own = "SELECT id FROM homes WHERE space = ? AND room IS NULL"
+    sql = f"SELECT id FROM memories WHERE space = ? AND home IN ({own}) ORDER BY home, stamp"
+    return [id for (id,) in tx.db.run(sql, [tx.space, tx.space])]
+
+
+def mark_filed(tx: Tx) -> None:
+    tx.db.run("UPDATE spaces SET unfiled = 0 WHERE space = ?", [tx.space])

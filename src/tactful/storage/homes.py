@@ -23,12 +23,12 @@ def own_id(tx: Tx, person: str) -> int:
 
 
 def label_id(tx: Tx, label: Label) -> int:
-    return tx.vault.digest("label", _stored(label))
+    return tx.vault.digest("label", _stored(label) if label.project is None else label)
 
 
 def _stored(label: Label) -> tuple[object, ...]:
-    """`harmless` is left out unless it is set, so a label from format 1 keeps its body and its id."""
-    return label if label.harmless else label[:-1]
+    """All but its project. Newer fields are left out unless set, so a label from format 1 keeps its id."""
+    return label[:-1] if label.imported else label[:-2] if label.harmless else label[:-3]
 
 
 def _home(tx: Tx, record: Record) -> Home:
@@ -133,24 +133,33 @@ def save_memberships(tx: Tx, home: Home, people: Iterable[str]) -> None:
     )
 
 
+def parse_label(tx: Tx, home: int, id: int, body: str, project: bytes | None) -> Label:
+    return _parsed(body, tx.vault.unseal(project, f"project {id}", home).decode() if project else None)
+
+
 @lru_cache(maxsize=65_536)
-def parse_label(body: str) -> Label:
+def _parsed(body: str, project: str | None) -> Label:
     label = Label(*from_json(body))
-    return label._replace(grants=tuple((person, level) for person, level in label.grants))
+    return label._replace(grants=tuple((person, level) for person, level in label.grants), project=project)
 
 
 def load_labels(tx: Tx, homes: Mapping[int, Home], *, since: int = -1) -> None:
     """Read into each home the labels first used after `since`."""
-    sql = "SELECT home, id, body FROM labels WHERE space = ? AND home IN [?] AND changed > ?"
-    for home, id, body in tx.db.run(sql, [tx.space, list(homes), since]):
-        homes[home].labels[id] = parse_label(body)
+    sql = "SELECT home, id, body, project FROM labels WHERE space = ? AND home IN [?] AND changed > ?"
+    for home, id, *stored in tx.db.run(sql, [tx.space, list(homes), since]):
+        homes[home].labels[id] = parse_label(tx, home, id, *stored)
 
 
 def add_labels(tx: Tx, home: Home, labels: Mapping[Label, int]) -> None:
     """Store the labels that are new, and tie everyone they name to the home."""
+
+    def record(label: Label, id: int) -> tuple[object, ...]:
+        project = label.project and tx.vault.seal(label.project.encode(), f"project {id}", home.id)
+        return tx.space, home.id, id, to_json(_stored(label)).decode(), home.clock, project
+
     tx.db.run_many(
-        "INSERT INTO labels VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [(tx.space, home.id, id, to_json(_stored(one)).decode(), home.clock) for one, id in labels.items()],
+        "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        [record(*one) for one in labels.items()],
     )
     tx.db.run_many(
         "INSERT INTO ties VALUES (?, ?, ?, '[]', 0, 0, ?) ON CONFLICT DO NOTHING",

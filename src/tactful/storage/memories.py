@@ -19,10 +19,11 @@ _INSERT = (
 )
 _UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE space = ? AND id = ?"
 # Unlike a join, a subquery is always a look-up by key, whatever the planner believes of the tables.
-_LABEL = "(SELECT body FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label)"
+_OF_LABEL = "FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label"
 _SELECT = (
-    f"SELECT m.id, {_LABEL}, {', '.join('m.' + name for name in _PLAIN.split(', '))},"
-    " archived, digest, details, links, text FROM memories m WHERE m.space = ? AND "
+    f"SELECT m.id, (SELECT body {_OF_LABEL}), {', '.join('m.' + name for name in _PLAIN.split(', '))},"
+    f" archived, digest, details, links, text, m.home, m.label, (SELECT project {_OF_LABEL})"
+    " FROM memories m WHERE m.space = ? AND "
 )
 _WHOLE = f"backlog & {NEEDS_VECTORS} = 0"
 NO_VECTORS = "memories WHERE space = ? AND vector IS NULL"
@@ -136,11 +137,11 @@ def parse_links(unsealed: bytes) -> list[StoredLink]:
 
 def _row(tx: Tx, record: Record) -> Row:
     id, label, stamp, changed, revised, answers, version, at, written, updated, expires = record[:11]
-    importance, uses, used, archived, digest, details, links, text = record[11:]
+    importance, uses, used, archived, digest, details, links, text, home, label_id, project = record[11:]
     unseal = tx.vault.unseal
     return Row(
         id=id,
-        label=parse_label(label),
+        label=parse_label(tx, home, label_id, label, project),
         text=unseal(text, "text", id).decode(),
         details=from_json(unseal(details, "details", id)),
         links=parse_links(unseal(links, "links", id)) if links else [],

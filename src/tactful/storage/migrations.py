@@ -21,6 +21,9 @@ def _to_format_2(database: Database, db: Connection) -> None:
         "UPDATE homes SET latest = coalesce("
         "(SELECT max(written) FROM memories m WHERE m.space = homes.space AND m.home = homes.id), 0)"
     )
+    db.run(f"ALTER TABLE labels ADD COLUMN project {database.types['BYTES']}")
+    db.run("ALTER TABLE spaces ADD COLUMN unfiled INTEGER NOT NULL DEFAULT 0")
+    db.run("UPDATE spaces SET unfiled = 1")
     db.run("ALTER TABLE audit ADD COLUMN actor TEXT")
     db.run("ALTER TABLE audit ADD COLUMN token TEXT")
     db.run("ALTER TABLE imported ADD COLUMN run BIGINT")

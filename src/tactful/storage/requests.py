@@ -13,7 +13,8 @@ from tactful.storage.spaces import Tx
 def _key(tx: Tx, caller: Caller, request_id: str) -> list[int]:
     limits = caller.limits
     narrowed = [None if one is None else sorted(one) for one in (limits.agents, limits.rooms, limits.kinds)]
-    id = tx.vault.digest("request", caller.room, narrowed, request_id)
+    project = [caller.writes_to] if caller.writes_to else []
+    id = tx.vault.digest("request", caller.room, narrowed, request_id, *project)
     return [tx.space, tx.vault.digest("requester", caller.person), id]
 
 

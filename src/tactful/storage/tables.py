@@ -45,6 +45,7 @@ class Seal(NamedTuple):
 SEALED = {
     "memories": Seal(("id",), {name: name for name in ("details", "links", "analysis", "vector", "text")}),
     "revisions": Seal(("memory", "version"), {"body": "revision {version}"}),
+    "labels": Seal(("home", "id"), {"project": "project {id}"}),
     "room_names": Seal(("home",), {"name": "name"}),
     "import_runs": Seal(("id",), {"body": "body"}),
     "connections": Seal(("id",), {"body": "body"}),

@@ -16,7 +16,17 @@ from tactful.storage.rows import Details
 
 FORMAT = 2
 
-FROM_LABEL = ("kind", "owner", "agent", "answered", "was_open", "is_global", "harmless")
+FROM_LABEL = (
+    "kind",
+    "owner",
+    "agent",
+    "answered",
+    "was_open",
+    "is_global",
+    "harmless",
+    "imported",
+    "project",
+)
 FROM_ROW = ("uses", "importance", "archived", "version", "stamp", "changed", "revised", "answers")
 FROM_HOME = ("name", "access", "members_known", "partial", "public", "clock", "version", "latest")
 TIMES = ("at", "written", "updated", "expires", "used")
@@ -128,6 +138,8 @@ class Memory(Placed):
     is_global: bool
     was_open: bool
     harmless: bool = False
+    imported: bool = False
+    project: Name | None = None
     agent: Name | None = None
     answered: Name | None = None
     at: Time

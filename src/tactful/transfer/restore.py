@@ -13,6 +13,7 @@ from tactful.engine import notes
 from tactful.engine.change import Change, changing
 from tactful.engine.core import Engine
 from tactful.engine.embedder import Embedder, analyse_rows
+from tactful.engine.filing import Filing
 from tactful.errors import Conflict, InvalidInput
 from tactful.inputs import invalid
 from tactful.storage import (
@@ -100,6 +101,7 @@ class _Restorer:
         self._tx, self._header = change.tx, header
         self.homes: dict[int, Home] = {}
         self.memories = 0
+        self._filing = Filing()
         if header.accounts:
             self._require_stranger(header.accounts)
         else:
@@ -165,6 +167,8 @@ class _Restorer:
     def add_memory_lines(self, batch: list[lines.Memory]) -> None:
         tx, rows = self._tx, [self._row(line) for line in batch]
         analyse_rows(rows)
+        if self._header.format == 1:
+            self._filing.file(rows)
         labels = {label: homes.label_id(tx, label) for label in dict.fromkeys(row.label for row in rows)}
         for home, some in groupby(labels, lambda label: label.home):
             homes.add_labels(tx, self.homes[home], {label: labels[label] for label in some})

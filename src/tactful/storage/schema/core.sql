@@ -14,7 +14,8 @@ CREATE TABLE spaces (
     epoch BIGINT NOT NULL,          -- raising it drops every cache of the space, in every process
     embedder TEXT,
     embedder_source TEXT,           -- the hub name or folder of a local model
-    dimension INTEGER
+    dimension INTEGER,
+    unfiled INTEGER NOT NULL DEFAULT 0 -- its transcripts from format 1 are still to be given their projects
 );
 
 CREATE TABLE accounts (
@@ -64,9 +65,10 @@ CREATE INDEX ties_person ON ties (space, person, home);
 CREATE TABLE labels (
     space INTEGER NOT NULL,
     home BIGINT NOT NULL,
-    id BIGINT NOT NULL,             -- a keyed hash of the body, which therefore never changes
+    id BIGINT NOT NULL,             -- a keyed hash of the body and the project, which therefore never change
     body TEXT NOT NULL,
     changed BIGINT NOT NULL,
+    project {BYTES},                -- sealed, since it is often a path
     PRIMARY KEY (space, home, id)
 ) {CLUSTERED};
 
