@@ -12,7 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from eval_sets import read_sets
@@ -58,10 +58,10 @@ def dream_beside_a_writer(store, turns):
 
 
 def time_reads(store):
-    view, hobbies = store.view("ana"), count()
+    view, hobbies = store.view("ana"), iter(["jazz", "chess", "rooibos", "sailing", "opera", "curry"])
 
     def after_a_fact():
-        say(view, f"I love jazz from 19{next(hobbies):02}s records")
+        say(view, f"I love {next(hobbies)}")
         store.dream()
         return timed(view.profile)
 

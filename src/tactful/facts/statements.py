@@ -228,7 +228,8 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
 
 def _confidence(text: str, labels: Labels) -> float:
     """One statement is never certain, and least so if it leaves open who or what it is about."""
-    is_plain = people.is_first_person(text) or people.is_possessive(text)
+    is_own = people.is_first_person(text) or people.is_possessive(text)
+    is_plain = is_own and not voice.has("impersonal", text)
     return round((0.9 if is_plain else 0.7) * labels.states * sqrt(labels.matters[labels.matter]), 2)
 
 
