@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-HOSTS = {"langgraph", "langchain_core", "agents", "nonebot", "agent", "ruamel"}
+HOSTS = {"langgraph", "langchain_core", "agents", "nonebot", "aiogram", "discord", "agent", "ruamel"}
 
 
 def test_the_library_and_the_command_import_no_agents_package():
@@ -21,6 +21,9 @@ def test_the_library_and_the_command_import_no_agents_package():
     [
         ("langgraph", "langgraph", "langgraph"),
         ("openai_agents", "agents", "openai-agents"),
+        ("nonebot", "nonebot", "nonebot"),
+        ("aiogram", "aiogram", "aiogram"),
+        ("discord", "discord", "discord"),
         ("hermes.install", "ruamel", "hermes"),
     ],
 )

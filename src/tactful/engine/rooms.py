@@ -31,9 +31,12 @@ def _describe(home: Home) -> Room:
 def listing(engine: Engine, only: str | None = None) -> list[Room]:
     with engine.space.read() as (tx, _):
         found = homes.every(tx) if only is None else homes.fetch(tx, [homes.room_id(tx, only)])
-        rooms = {home.id: home for home in found if home.room is not None}
-        homes.load_memberships(tx, rooms)
-    return sorted(map(_describe, rooms.values()), key=lambda room: room.id)
+        rooms = []
+        for home in (home for home in found if home.room is not None):
+            homes.load_memberships(tx, {home.id: home})
+            rooms.append(_describe(home))
+            home.memberships.clear()  # Those of all rooms at once would take far more than their names.
+    return sorted(rooms, key=lambda room: room.id)
 
 
 @contextmanager
