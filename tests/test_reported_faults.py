@@ -193,6 +193,15 @@ def test_the_later_statement_is_current_whichever_was_written_first(host, mei, o
     assert texts(mei.profile(as_of=on(5)).facts) == ["I live in Tartu"]
 
 
+def test_what_is_said_of_someone_else_is_on_their_card(host, mei):
+    say(mei, "I live in Tartu. My sister Ida loves climbing.")
+    host.dream()
+    own, card = mei.profile(), mei.profile(about="Ida")
+    assert ([(one.topic, one.about) for one in own.facts], own.people) == ([("home", None)], ["Ida"])
+    assert [(one.topic, one.about) for one in card.facts] == [("tastes", "Ida")]
+    assert host.view("raj").profile(about="Ida").facts == []
+
+
 def test_similar_statements_both_stand(host, mei):
     said = ["I use Podman on my laptop", "I use Podman on the build server"]
     for text in said:

@@ -27,6 +27,8 @@ def test_what_is_learned_can_be_read_from_the_command_line(cli):
     old, new = (cli("remember", text).strip() for text in ("I live in Porto", "I moved to Ghent"))
     assert "pending" in cli("jobs")
     assert "facts: 2" in cli("dream") and "Nothing changed" in cli("dream")
+    assert cli("profile").startswith("home\t") and "Ghent" not in cli("profile", "--about", "Ida")
+    assert "--about" in cli("profile", "--versions", "--about", "Ida", code=2)
     assert "Ghent" in cli("profile") and "was: I live in Porto" in cli("profile", "--versions")
     assert "Ghent" in cli("summary") and "profile" in cli("grouped", "where")
     assert cli("patterns", "--json") == cli("relations", "--json") == []
