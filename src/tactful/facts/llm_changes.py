@@ -92,6 +92,8 @@ def verdicts(
         cited = [own[number] for number in one.turns if number in own]
         if not earlier or not cited or later is earlier or (later and later not in new):
             continue
+        if one.action == "confirm" and later and Fact.of(later.details).change:
+            continue  # A weak model's mistake here would leave the older statement standing alone.
         fact = Fact.of(earlier.details)
         if later is None:
             if one.action not in ("replace", "end") or len(cited[-1].text) > _QUOTED_CHARS:
