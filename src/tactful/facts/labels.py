@@ -9,7 +9,7 @@ Act = Literal[
 ]  # fmt: skip
 Matter = Literal[
     "name", "age", "place", "housing", "job", "work", "study", "partner", "family", "pets", "health",
-    "allergy", "diet", "money", "tastes", "style", "plans", "things", "background",
+    "allergy", "diet", "money", "tastes", "style", "plans", "things", "background", "convention", "decision",
 ]  # fmt: skip
 Flag = Literal["change", "ends", "past", "delicate"]
 
@@ -35,6 +35,8 @@ MATTERS: dict[str, tuple[Topic, Kind]] = {
     "plans": ("plans", "intention"),
     "things": ("other", "fact"),
     "background": ("other", "fact"),
+    "convention": ("work", "procedural"),
+    "decision": ("work", "fact"),
 }
 """A matter is finer than a topic. Each has the topic that it is listed under, and the kind of its facts."""
 
