@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from tactful.text.blocks import count_tokens
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 _SHORT_TOKENS = 14
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
-_GOOD = 3
+_GOOD, _REPLIES = 3, 2
 _LETTERS = re.compile(r"\w+")
 
 
@@ -141,8 +142,15 @@ class Exchanges:
             for side in (window[REACH - 1 :: -1], window[REACH : REACH + 1], window[REACH + 1 :])
         )
         tokens = count_tokens(row.text[:200])
-        if flags[own[0]] & wording.ASKS and tokens <= 2 * _SHORT_TOKENS:
-            others = (self.row(at) for at in after[:2] if speakers[at] != speakers[own[0]])
+        if named := self._by_reply(own[0], is_good):
+            if _is_filler(row) and not (is_good and wording.is_answer(row.text)):
+                return None
+            beside += named
+        elif flags[own[0]] & wording.ASKS and tokens <= 2 * _SHORT_TOKENS:
+            elsewhere = column("parent")  # These turns say what they answer.
+            others = (
+                self.row(at) for at in after[:2] if speakers[at] != speakers[own[0]] and not elsewhere[at]
+            )
             beside += [(one, "it answers another line") for one in others if one and not _is_filler(one)][:1]
         elif tokens <= _SHORT_TOKENS or wording.points_back(row.text[:200]):
             asked = [at for at in before if speakers[at] != speakers[own[0]] and flags[at] & wording.ASKS]
@@ -164,6 +172,31 @@ class Exchanges:
                 if one and wording.points_back(one.text)
             ][:1]
         return beside
+
+    def _by_reply(self, position: int, is_good: bool) -> list[tuple[Row, str]]:
+        """The turn that one names in `reply_to` and the turns that name it, however far away they are."""
+        layout, column = layout_of(self._snapshot), self._snapshot.column
+        if not layout.has_replies:
+            return []
+        (parent,) = layout.parents(np.array([position])).tolist()
+        asks = column("traits")["flags"][position] & wording.ASKS
+        # People's answers come before the assistant's, and the latest may correct the others.
+        latest = layout.replies(position)[::-1]
+        by_people = ~column("assistant")[latest]
+        replies = [
+            *latest[by_people & bool(asks or is_good)].tolist(),
+            *latest[~by_people & bool(asks)].tolist(),
+        ]
+
+        def shown(positions: list[int]) -> Iterator[Row]:
+            wanted = (at for at in positions if at >= 0 and self._allowed[at] and not column("silent")[at])
+            return filter(None, map(self.row, wanted))
+
+        answers = (one for one in shown(replies) if not _is_filler(one) or wording.is_answer(one.text))
+        return [
+            *((one, "another line answers it") for one in shown([parent])),
+            *((one, "it answers another line") for one in islice(answers, _REPLIES if is_good else 1)),
+        ]
 
 
 def _is_filler(row: Row) -> bool:

@@ -14,6 +14,7 @@ from tactful import units
 from tactful.engine.reader import Reader
 from tactful.index import selection
 from tactful.index.arrays import Array, largest
+from tactful.index.layout import layout_of
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import code
 from tactful.jobs.tasks import in_own_voice, teaches
@@ -65,6 +66,11 @@ def relations(reader: Reader, person: str | None) -> list[Relation]:
         for at, leading in _ADDRESSED.findall(row.text) if row.label.room else ():
             if account := names.get((at or leading).rstrip(".").casefold()):
                 shown[account, "talks_with"].append(position)
+    for position in _latest(
+        snapshot, np.flatnonzero(own & snapshot.where_details(_mentions)), _LATEST
+    ).tolist():
+        for account in snapshot.details(position).get("mentions", ()):
+            shown[account, "talks_with"].append(position)
     found = []
     for (other, tie), turns in shown.items():
         if other not in theirs:
@@ -77,6 +83,10 @@ def relations(reader: Reader, person: str | None) -> list[Relation]:
             counted = (other in present, len(unique), last, list(map(units.show_id, ids)))
             found.append(Relation(person, other, cast(RelationType, tie), *counted))
     return sorted(found, key=lambda one: (not one.here, -one.count, one.other, one.type))
+
+
+def _mentions(details: bytes) -> bool:
+    return b'"mentions"' in details
 
 
 def _latest(snapshot: Snapshot, positions: Array, limit: int) -> Array:
@@ -105,16 +115,18 @@ def _people(
 
 
 def _exchanges(snapshot: Snapshot, spoken: Array, own: Array) -> Iterator[tuple[int, Array]]:
-    """For each other speaker, the turns in which one of the two followed the other closely in a session."""
+    """For each other speaker, the turns in which one of the two replied to the other, or followed closely."""
     positions = np.flatnonzero(spoken)
     order = positions[np.lexsort([snapshot.column(name)[positions] for name in ("stamp", "session", "home")])]
     home, session, at, owner = (snapshot.column(name)[order] for name in ("home", "session", "at", "owner"))
     mine = own[order]
     follows = (home[1:] == home[:-1]) & (session[1:] == session[:-1]) & (np.abs(np.diff(at)) <= _REPLY_WITHIN)
-    pairs = np.flatnonzero(follows & (mine[1:] != mine[:-1]))
-    others = np.where(mine[pairs], owner[pairs + 1], owner[pairs])
-    for other in np.unique(others).tolist():
-        yield other, order[pairs[others == other] + 1]
+    parents = layout_of(snapshot).parents(order)
+    earlier = np.where(parents >= 0, parents, np.append(-1, np.where(follows, order[:-1], -1))[: len(order)])
+    paired = (earlier >= 0) & spoken[earlier] & (own[earlier] != mine)
+    others = np.where(mine, snapshot.column("owner")[earlier], owner)
+    for other in np.unique(others[paired]).tolist():
+        yield other, order[paired & (others == other)]
 
 
 @cache

@@ -41,7 +41,7 @@ _FROM_LABEL = {
     "room": "i8",
     "sensitivity": "u1",
 }
-_FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?"}
+_FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?", "parent": "i8"}
 _FOR_SEARCH = {
     "traits": TRAITS,
     "length": "f4",
@@ -126,7 +126,7 @@ def _from_label(label: Label) -> tuple[int, ...]:
 
 def _from_details(details: Details) -> tuple[int, ...]:
     source, is_reply = details.get("sources", [0])[0], details.get("role") == "assistant"
-    return code(details.get("session")), source, is_reply, "silent" in details
+    return code(details.get("session")), source, is_reply, "silent" in details, details.get("parent", 0)
 
 
 def _voice(details: Details, label: Label) -> Voice:

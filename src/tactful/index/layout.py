@@ -50,11 +50,36 @@ class Layout:
         self._firsts, self._slots = firsts + gaps, np.full(self.size, REACH, np.int32)
         self._line = np.full(len(turns) + REACH * len(firsts) + len(_STEPS), -1, np.int32)
         self._slots[turns], self._line[slots] = slots, turns
+        replies = np.flatnonzero(column("parent"))
+        replies = replies[column("written")[replies].argsort()]
+        parents = snapshot.positions(column("parent")[replies])
+        self._replies, self._parents = replies[parents >= 0], parents[parents >= 0]
+        self.has_replies = bool(len(self._replies))
+        """Whether any turn names, in `reply_to`, one that is visible too."""
+        self._parent_of = np.full(self.size if self.has_replies else 0, -1, np.int32)
+        self._parent_of[self._replies] = self._parents
+
+    def parents(self, positions: Array) -> Array:
+        """The turn that each names in `reply_to`, however far back; -1 for none."""
+        return self._parent_of.take(positions) if self.has_replies else np.full(len(positions), -1)
+
+    def replies(self, position: int) -> Array:
+        """The turns that name this one, the earliest first."""
+        found: Array = self._replies[self._parents == position]
+        return found
 
     def around(self, positions: Array) -> Array:
-        """A column for each: its position, between those of `REACH` turns on each side; -1 for none."""
+        """A column for each: its position, between those of `REACH` turns on each side; -1 for none.
+
+        The turn before a reply is the one that it names.
+        """
         found = self._line.take(self._slots.take(positions) + _STEPS).astype(np.intp)
         found[REACH] = positions
+        if self.has_replies:
+            parents = self.parents(positions)
+            named, earlier = parents >= 0, found[: REACH - 1]
+            np.copyto(earlier, found[REACH - 1], where=named & (earlier == parents))
+            found[REACH - 1, named] = parents[named]
         return found
 
     def places(self, positions: Array) -> Array:

@@ -12,6 +12,7 @@ from tactful.ranking.first_stage import Matched
 
 POOL = 40
 _WITH_ALL_NEIGHBOURS = 6
+_REPLIES = 5
 _SEEDS = 4
 _FAINTEST_SEED = 0.05
 
@@ -35,6 +36,8 @@ def choose(found: Matched, first: Array, claims: Claims, size: int = POOL) -> Ca
     # The turns beside the best come too: an answer often shares no word with the question.
     around = layout.around(pool[: size // 2])
     parts = [pool, around[:, :_WITH_ALL_NEIGHBOURS].ravel(), around[REACH - 1], around[REACH + 1]]
+    if layout.has_replies:
+        parts += [layout.replies(one)[:_REPLIES] for one in pool[:_WITH_ALL_NEIGHBOURS].tolist()]
     if earliest:  # A question that keeps coming back was mostly answered the first time.
         parts.append(layout.around(np.array(earliest))[REACH : REACH + 2].ravel())
     if claims.successors and (ids := claims.replacements(snapshot.column("id")[pool].tolist())):

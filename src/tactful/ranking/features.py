@@ -76,6 +76,8 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
     before, closeness = (found.cosines[pair] - meaning.mean) / meaning.spread
     all_lengths, (words_before, own) = found.layout.lengths[window], found.words.own_scores[pair]
     asked &= present[REACH - 1]
+    if found.layout.has_replies:  # A person who quotes a turn answers it, whether or not it is a question.
+        asked |= (found.layout.parents(rows) >= 0) & ~snapshot.column("assistant")[rows]
     lengths, turns = all_lengths[REACH], kinds == TURN
     values = {
         "keyword.bm25": own * (1 + log1p(len(found.words.weights)) / 2),
@@ -125,6 +127,9 @@ def echoes(layout: Layout, rows: Array, scores: Array) -> tuple[Array, Array]:
     strength = scores[loud]
     strength = np.exp((strength - strength[-1]) / 1.5)
     distance = np.abs(places[loud, None] - places)
+    if layout.has_replies:
+        parents = layout.parents(rows)
+        distance[(rows[loud, None] == parents) | (parents[loud, None] == rows)] = 1
     # People answer one another across turns. With an assistant, each exchange stands alone.
     among_people = max(1 - 2 * layout.assistant_turns / layout.counted, 0)
     nearby = np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people
