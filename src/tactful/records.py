@@ -131,11 +131,11 @@ class Matches(list[Hit]):
 
 
 class Page(list[Memory]):
-    """One page of memories. Pass `cursor` back for the next; it is None on the last."""
+    """One page of memories, out of `total`. Pass `cursor` back for the next; it is None on the last."""
 
-    def __init__(self, items: Iterable[Memory] = (), cursor: str | None = None) -> None:
+    def __init__(self, items: Iterable[Memory] = (), cursor: str | None = None, total: int = 0) -> None:
         super().__init__(items)
-        self.cursor = cursor
+        self.cursor, self.total = cursor, total
 
 
 @dataclass(frozen=True, slots=True)

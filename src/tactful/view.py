@@ -370,6 +370,7 @@ class View:
         *,
         limit: Count = 100,
         cursor: str | None = None,
+        offset: Offset = 0,
         sort: Sort = "time",
         reach: Reach | None = None,
         **filters: Unpack[Filters],
@@ -378,7 +379,7 @@ class View:
         if sort == "use":
             audit_log.catch_up(self._engine)
         with self._reading("list", reach) as reader:
-            return listing.page(reader, filters, sort, limit, cursor)
+            return listing.page(reader, filters, sort, limit, cursor, offset)
 
     @call
     def search(
@@ -426,7 +427,7 @@ class View:
 
     @call
     def permissions(self, ids: Ids) -> dict[str, builtins.list[str]]:
-        """By visible id, what it may do: `forget`, `share`, `revoke`, `links`, and fields of `update`."""
+        """By id, what it may do: `forget`, `share`, `revoke`, `publish`, `links`, `update`'s fields."""
         with self._reading("permissions", None) as reader:
             return permissions.of(reader, ids)
 

@@ -116,6 +116,7 @@ def context(app: App, query: str | None, messages: BinaryIO | None, explain: boo
 @command("list")
 @click.option("--limit", type=int, help="[default: 100]")
 @click.option("--cursor", help="Where the last page ended.")
+@click.option("--offset", type=int)
 @click.option("--sort", metavar="time|oldest|importance|use")
 @options.filters
 def list_(app: App, **values: Any) -> None:

@@ -68,6 +68,8 @@ class Facets:
     speakers: list[Facet]
     tags: list[Facet]
     agents: list[Facet]
+    people: list[Facet]
+    """The accounts among the speakers: not the names in a chat that someone imported for themself."""
 
 
 def conversations(reader: Reader, query: str | None, filters: Filters, window: slice) -> Conversations:
@@ -149,11 +151,15 @@ def facets(reader: Reader) -> Facets:
         for home in reader.homes.values()
         if home.room and is_known(home)
     ]
-    speakers = [
-        Facet(row.speaker, row.details.get("display_name"), count)
-        for row, count in _latest_of_each(reader, snapshot, "speaker", listed & ~snapshot.column("assistant"))
-        if row.speaker
-    ]
+    spoken = listed & ~snapshot.column("assistant")
+    speakers, people = (
+        [
+            Facet(row.speaker, row.details.get("display_name"), count)
+            for row, count in _latest_of_each(reader, snapshot, "speaker", mask)
+            if row.speaker
+        ]
+        for mask in (spoken, spoken & (snapshot.column("speaker") == snapshot.column("owner")))
+    )
     agents = [
         Facet(row.label.agent, None, count)
         for row, count in _latest_of_each(reader, snapshot, "agent", listed)
@@ -166,7 +172,7 @@ def facets(reader: Reader) -> Facets:
     )
     tags = Counter(tag for row in tagged if row.label.sensitivity < SECRET for tag in row.details["tags"])
     return Facets(
-        *map(_commonest, (rooms, speakers, [Facet(tag, None, n) for tag, n in tags.items()], agents))
+        *map(_commonest, (rooms, speakers, [Facet(tag, None, n) for tag, n in tags.items()], agents, people))
     )
 
 

@@ -20,13 +20,13 @@ from tactful.storage import memories
 from tactful.storage.scans import Depth
 
 
-def page(reader: Reader, filters: Filters, sort: Sort, limit: int, cursor: str | None) -> Page:
+def page(reader: Reader, filters: Filters, sort: Sort, limit: int, cursor: str | None, offset: int) -> Page:
     snapshot = reader.snapshot(Depth.HEADS)
     claims = selection.claims_for(snapshot, filters)
-    positions, following = selection.page(
-        snapshot, selection.allowed(snapshot, filters, claims), sort, limit, cursor
-    )
-    return Page(reader.memories(reader.rows_at(snapshot, positions), claims), following)
+    mask = selection.allowed(snapshot, filters, claims)
+    positions, following = selection.page(snapshot, mask, sort, offset + limit, cursor)
+    rows = reader.rows_at(snapshot, positions[offset:])
+    return Page(reader.memories(rows, claims), following, int(np.count_nonzero(mask)))
 
 
 def recent(reader: Reader, filters: Filters, limit: int, max_chars: int) -> list[Memory]:

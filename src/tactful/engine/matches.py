@@ -21,7 +21,7 @@ from tactful.storage.scans import Depth
 from tactful.text.terms import terms
 
 # On the calibrated scale. The more memories, the closer the nearest comes by chance.
-_CLOSE, _CLOSER_WITH_SIZE = 0.33, 0.042
+_CLOSE, _CLOSER_WITH_SIZE, _FEW = 0.55, 0.03, 3_000
 _MOST_TERMS = 200
 _RANKED = 100
 
@@ -49,7 +49,8 @@ def find(
     if vector is not None:
         engine.embedder.require_match(reader.tx.state)
         cosines, partial = snapshot.cosines(vector), layout_of(snapshot).unembedded > 0
-        least = engine.embedder.calibration().cosine(_CLOSE + _CLOSER_WITH_SIZE * log(len(snapshot)), vector)
+        close = _CLOSE + _CLOSER_WITH_SIZE * log(max(len(snapshot) / _FEW, 1))
+        least = engine.embedder.calibration().cosine(close, vector)
         # "Got it." is a little close to everything.
         matching |= (cosines >= least) & (snapshot.column("length") >= 2)
     mask &= matching

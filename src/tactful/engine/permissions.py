@@ -24,12 +24,17 @@ def _allowed(reader: Reader, label: Label) -> list[str]:
         rights.require_owner(audience, label, "share it")
         rights.require(settings, audience.caller, "share")
 
+    def may_publish() -> None:
+        rights.require_edit(settings, audience, label, ["scope"])
+        rights.require(settings, audience.caller, "publish")
+
     checks: dict[str, Callable[[], None]] = {
         field: partial(rights.require_edit, settings, audience, label, [field])
         for field in (*Edits.__annotations__, "links")
     }
     checks["forget"] = partial(rights.require_delete, settings, audience, label)
     checks["revoke"] = partial(rights.require_owner, audience, label, "revoke a grant")
+    checks["publish"] = may_publish
     if settings.allow_sharing:
         checks["share"] = may_share
     if not _passes(partial(rights.require, settings, audience.caller, "write")):

@@ -49,10 +49,9 @@ def create_app(store: Store, options: Options | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.gate = gate
-    app.state.sign_in_path = None
     app.router.routes += [*api.routes(gate, threads), Route("/mcp", _Mcp(gate))]
     app.include_router(reference.router)
-    console.install(app, gate)
+    app.state.console = console.install(app, gate)
 
     @app.get("/health")
     def health() -> Response:
@@ -107,10 +106,14 @@ def _query(request: Request, *known: str) -> dict[str, str]:
     return found
 
 
-async def _as_problem(_: Request, error: Exception) -> Response:
+async def _as_problem(request: Request, error: Exception) -> Response:
     if isinstance(error, Error):
         return problems.response(error)
     assert isinstance(error, HTTPException)
     status = HTTPStatus(error.status_code)
+    is_browser = "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/")
+    if is_browser and status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+        page: Response = await request.app.state.console.lost(request)
+        return page
     known = Error(f"{status.phrase}. /docs lists the routes.", code=status.name.lower())
     return Response(problems.body(known, status), status, error.headers, problems.MEDIA_TYPE)

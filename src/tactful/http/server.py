@@ -23,8 +23,8 @@ _WARMING = ["hello"] * 40
 _KEEP_ALIVE_SECONDS = 75
 
 
-def serve(store: Store, port: int, options: Options, announce: Callable[[str, str | None], object]) -> None:
-    """Answer until interrupted. Once the port is open, `announce` gets the URL and the sign-in link."""
+def serve(store: Store, port: int, options: Options, announce: Callable[[str, str], object]) -> None:
+    """Answer until interrupted. `announce` gets the URL and a sign-in link: at first, and when asked."""
     app = create_app(store, options)
     config = uvicorn.Config(
         app,
@@ -48,7 +48,9 @@ def serve(store: Store, port: int, options: Options, announce: Callable[[str, st
             log.warning("Other machines can reach this server, and it speaks plain HTTP. Put TLS in front.")
         warming = threading.Thread(target=_warm_up, args=[store], daemon=True)
         warming.start()
-        announce(url, app.state.sign_in_path and url + app.state.sign_in_path)
+        console = app.state.console
+        console.announce = lambda path: announce(url, url + path)
+        console.announce(console.sign_in_path())
         server.run([listener])
     warming.join(10)  # The model's runtime aborts a process that exits while it is running.
 

@@ -2,16 +2,43 @@
 
 from fastapi import FastAPI
 
-from tactful.http.console import admin, entrance, library, memory, overview, rooms, sources
+from tactful.http.console import (
+    admin,
+    conversations,
+    entrance,
+    forgetting,
+    graph,
+    library,
+    memory,
+    overview,
+    people,
+    preview,
+    rooms,
+    sources,
+)
 from tactful.http.console.site import Site
 from tactful.http.gate import Gate
 
+_MODULES = (
+    overview,
+    library,
+    conversations,
+    memory,
+    forgetting,
+    graph,
+    preview,
+    rooms,
+    people,
+    sources,
+    admin,
+)
+PAGES = [page for module in _MODULES for page in module.pages]
 
-def install(app: FastAPI, gate: Gate) -> None:
+
+def install(app: FastAPI, gate: Gate) -> Site:
     site = Site(gate)
     app.add_api_route("/static/{name}", site.asset)
     entrance.install(app, site)
-    for module in (overview, library, memory, rooms, sources, admin):
-        for page in module.pages:
-            app.add_api_route(page.path, site.endpoint(page), methods=[page.verb])
-    app.state.sign_in_path = f"/sign-in?code={site.sessions.offer_code()}"
+    for page in PAGES:
+        app.add_api_route(page.path, site.endpoint(page), methods=[page.verb])
+    return site

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from tactful.engine.audit_log import Action, Events
 from tactful.errors import InvalidInput
 from tactful.http.console.visit import Pages, Visit
+from tactful.storage.audit import room_change
 
 pages = Pages()
 
@@ -22,23 +23,25 @@ def tokens(visit: Visit) -> Response:
 @pages.post("/tokens", back=tokens)
 def create(visit: Visit) -> Response:
     kinds: Any = visit.form.getlist("kinds")
-    token = visit.bearer.store(writing=True).create_token(
-        visit.text("person").strip(),
+    store = visit.bearer.store(writing=True)
+    rooms = [visit.names.known("rooms", "room", str(room)) for room in visit.form.getlist("rooms")]
+    token = store.create_token(
+        visit.someone("person"),
         name=visit.word("name"),
         host=bool(visit.word("host")),
         read_only=bool(visit.word("read_only")),
         agents=visit.lines("agents") or None,
-        rooms=visit.lines("rooms") or None,
+        rooms=rooms or None,
         kinds=kinds or None,
         ttl=visit.word("ttl"),
     )
-    return visit.done("/tokens", "The token is created.", secret=token.secret)
+    return visit.done("/tokens", visit.say("The token is created."), secret=token.secret)
 
 
 @pages.post("/tokens/{id}/revoke", back=tokens)
 def revoke(visit: Visit) -> Response:
     visit.bearer.store(writing=True).revoke_token(visit.id)
-    return visit.done("/tokens", "The token is revoked.")
+    return visit.done("/tokens", visit.say("The token is revoked."))
 
 
 @pages.get("/audit")
@@ -49,4 +52,4 @@ def audit(visit: Visit) -> Response:
         events = store.audit(limit=50, **filters, **visit.period())
     except InvalidInput as error:
         visit.error, visit.failed, events = error, "search", Events()
-    return visit.render("audit.html", events=events, actions=sorted(get_args(Action)))
+    return visit.render("audit.html", events=events, actions=get_args(Action), room_change=room_change)

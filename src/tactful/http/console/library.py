@@ -1,55 +1,70 @@
-"""Finding and adding memories, and two views side by side."""
+"""Finding and adding memories."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
 
-from tactful.errors import Error, InvalidInput
-from tactful.http.console.visit import Pages, Visit
+from tactful.access.model import EVERY_PROJECT
+from tactful.errors import InvalidInput
+from tactful.http.console.visit import ROWS_A_PAGE, Pages, Visit
+from tactful.inputs import MAX_ITEMS
 from tactful.records import Memory
-from tactful.view import View
 
 pages = Pages()
 
-_PAGE = 25
-_FILTERS = ("scope", "speaker", "session", "agent")
+_PLAIN_FILTERS = ("scope", "sensitivity", "speaker", "session", "agent")
+_NARROWING = (*_PLAIN_FILTERS, "kind", "tag", "room", "since", "until", "archived")
 
 
 def tags_of(typed: str) -> list[str]:
     return [tag.strip() for tag in re.split("[,，]", typed) if tag.strip()]
 
 
+@dataclass(frozen=True, slots=True)
+class Found:
+    memories: Sequence[Memory] = ()
+    total: int = 0
+    partial: bool = False
+
+
+def find(visit: Visit, offset: int, limit: int) -> Found:
+    """What the search and the filters in the address select."""
+    filters: dict[str, Any] = {name: visit.asked(name) for name in _PLAIN_FILTERS} | visit.period()
+    filters |= {f"{name}s": [visit.asked(name)] for name in ("kind", "tag") if visit.asked(name)}
+    if room := visit.asked("room"):
+        filters["rooms"] = [room]
+    if visit.asked("archived"):
+        filters["archived"] = visit.asked("archived")
+    sort = visit.asked("sort")
+    if query := visit.asked("q"):
+        exact = bool(visit.asked("exact"))
+        hits = visit.view.search(query, limit=limit, offset=offset, sort=sort, words_only=exact, **filters)
+        return Found(hits, hits.total, hits.partial)
+    page = visit.view.list(limit=limit, offset=offset, sort=sort or "time", **filters)
+    return Found(page, page.total)
+
+
 @pages.get("/library")
 def library(visit: Visit) -> Response:
-    view = visit.view
+    view, offset, query = visit.view, visit.number("offset"), visit.asked("q")
     try:
-        found, following = _find(visit, view)
+        found = find(visit, offset, ROWS_A_PAGE)
     except InvalidInput as error:
-        visit.error, visit.failed, found, following = error, "search", [], None
-    narrowed = [*_FILTERS, "kind", "tag", "since", "until", "archived"]
+        visit.error, visit.failed, found = error, "search", Found()
+    allowed = view.permissions([one.id for one in found.memories])
     return visit.render(
-        "library.html", found=found, following=following, filtered=any(map(visit.asked, narrowed))
+        "library.html",
+        found=found,
+        forgettable={id for id, acts in allowed.items() if "forget" in acts},
+        conversations=view.conversations(query[:200], limit=3) if query and not offset else [],
+        facets=view.facets(),
+        projects=visit.bearer.view(visit.seat.get("as"), visit.seat.get("in"), EVERY_PROJECT).projects(),
+        filtered=any(map(visit.asked, _NARROWING)),
+        MOST_AT_ONCE=MAX_ITEMS,
     )
-
-
-def _find(visit: Visit, view: View) -> tuple[Sequence[Memory], str | None]:
-    """One page, and the address of the next."""
-    filters: dict[str, Any] = {name: visit.asked(name) for name in _FILTERS} | visit.period()
-    filters |= {f"{name}s": [visit.asked(name)] for name in ("kind", "tag") if visit.asked(name)}
-    if visit.asked("archived"):
-        filters["archived"] = True
-    if visit.asked("sort"):
-        filters["sort"] = visit.asked("sort")
-    if not (query := visit.asked("q")):
-        page = view.list(limit=_PAGE, cursor=visit.asked("cursor"), **filters)
-        return page, page.cursor and visit.here(cursor=page.cursor)
-    offset = visit.number("offset")
-    filters["method"] = visit.asked("method") or "hybrid"
-    hits = view.recall(query, limit=_PAGE, offset=offset, reach="here", explain=True, **filters)
-    return hits, visit.here(offset=offset + _PAGE) if len(hits) == _PAGE else None
 
 
 @pages.get("/library/new")
@@ -59,46 +74,8 @@ def new(visit: Visit) -> Response:
 
 @pages.post("/library/new", back=new)
 def add(visit: Visit) -> Response:
-    view = visit.bearer.view(visit.seat.get("as"), visit.word("room"))
+    view = visit.view_of(visit.seat.get("as"), visit.pick("room", "room"))
     fields = {name: visit.word(name) for name in ("kind", "title", "key", "sensitivity", "agent", "ttl")}
     memory = view.remember(visit.text("text"), tags=tags_of(visit.text("tags")), **fields)
     # Its owner alone can see it wherever it was put.
-    return visit.done(visit.link(f"/memories/{memory.id}", **{"in": None}), "Remembered.")
-
-
-@dataclass(slots=True)
-class _Side:
-    name: str
-    person: str
-    room: str | None
-    view: View | None = None
-    error: Error | None = None
-    total: int = 0
-    found: Sequence[Memory] = ()
-    apart: set[str] = field(default_factory=set)
-    """Those of `found` that the other side cannot see."""
-
-
-@pages.get("/view-as")
-def view_as(visit: Visit) -> Response:
-    sides = [_side(visit, name) for name in ("left", "right")]
-    for side, other in (sides, sides[::-1]):
-        if other.view:
-            ids = [memory.id for memory in side.found]
-            side.apart = set(ids) - {memory.id for memory in (*other.found, *other.view.get_many(ids))}
-    rooms = host.rooms()[:200] if (host := visit.host) else []
-    people = sorted({person for room in rooms for person in (room.members or ())[:50]})[:200]
-    return visit.render("view_as.html", sides=sides, rooms=[room.id for room in rooms], people=people)
-
-
-def _side(visit: Visit, name: str) -> _Side:
-    side = _Side(
-        name, visit.query.get(name) or visit.bearer.token.person, visit.query.get(f"{name}_room") or None
-    )
-    try:
-        view, query = visit.bearer.view(side.person, side.room), visit.asked("q")
-        side.found = view.recall(query, limit=_PAGE) if query else view.list(limit=_PAGE)
-        side.view, side.total = view, view.stats().total
-    except Error as error:
-        side.error = error
-    return side
+    return visit.done(visit.link(f"/memories/{memory.id}", **{"in": None}), visit.say("Remembered."))

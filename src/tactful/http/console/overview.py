@@ -1,32 +1,31 @@
-"""Home, the profile and the graph."""
+"""Home, the profile and projects."""
 
-from dataclasses import asdict, replace
-from typing import Any
+from starlette.responses import Response
 
-from starlette.responses import JSONResponse, Response
-
-from tactful.engine.graph import Graph
-from tactful.errors import InvalidInput
-from tactful.http.console.rendering import clip, gist
+from tactful.access.model import EVERY_PROJECT
+from tactful.http.console.language import Refusal
 from tactful.http.console.visit import Pages, Visit
+from tactful.records import Memory
+from tactful.view import View
 
 pages = Pages()
 
 _PERIODS = (30, 90, 365)
-_NODES = 60
+_MOST_ENTRIES = 500
 
 
 @pages.get("/")
 def home(visit: Visit) -> Response:
     view, days = visit.view, visit.number("days", _PERIODS[0])
     if days not in _PERIODS:
-        raise InvalidInput("days: must be 30, 90 or 365.")
+        raise Refusal("days", visit.say("The address has a mistake in it."))
     host = visit.host
     return visit.render(
         "home.html",
         stats=view.stats(),
         days=view.activity(days=days),
         periods=_PERIODS,
+        conversations=view.conversations(limit=5),
         latest=view.list(limit=5),
         health=host and host.health(),
         metrics=host and host.metrics(),
@@ -36,45 +35,55 @@ def home(visit: Visit) -> Response:
 
 @pages.get("/profile")
 def profile(visit: Visit) -> Response:
-    view = visit.view
-    versions = [] if visit.asked("about") else view.profile_versions(limit=50)
-    changes = [change for version in versions for change in version.changes[:10]]
-    # A change does not say whether it is a secret, so only texts known not to be are shown.
-    ordinary = {one.id for one in view.get_many([one.id for one in changes]) if one.sensitivity != "secret"}
+    view, about = visit.view, visit.asked("about")
+    found = view.profile(
+        about=about, as_of=visit.asked("as_of"), limit=_MOST_ENTRIES if visit.asked("all") else None
+    )
+    topics = found.by_topic()
+    entries = [one for some in topics.values() for one in some]
+    sources = view.get_many([one.sources[0] for one in entries if one.sources])
+    versions = [] if about else view.profile_versions(limit=20)
+    changed = view.get_many([change.id for version in versions for change in version.changes[:5]])
     return visit.render(
         "profile.html",
-        profile=view.profile(about=visit.asked("about"), as_of=visit.asked("as_of")),
+        profile=found,
+        topics=topics,
+        sources={one.id: one for one in sources},
+        earlier=_earlier(view, entries),
+        allowed=view.permissions([one.id for one in entries]),
         versions=versions,
-        plain={change.text for change in changes if change.id in ordinary},
+        changed={one.id: one for one in changed},
+        others=list(
+            dict.fromkeys(
+                [*found.people, *(one.id for one in visit.names.facets.people[:20] if one.id != view.person)]
+            )
+        ),
     )
 
 
-def _drawing(visit: Visit, graph: Graph) -> dict[str, Any]:
-    nodes = [
-        {
-            "id": memory.id,
-            "kind": memory.kind,
-            "label": gist(memory, 60),
-            "text": "Hidden until you open it." if memory.sensitivity == "secret" else clip(memory.text, 400),
-            "importance": memory.importance,
-            "outdated": memory.outdated,
-            "page": visit.link(f"/memories/{memory.id}"),
-            "around": visit.link("/graph/around", id=memory.id),
-        }
-        for memory in graph.nodes
-    ]
-    return {"nodes": nodes, "edges": list(map(asdict, graph.edges)), "truncated": graph.truncated}
+def _earlier(view: View, entries: list[Memory]) -> dict[str, list[Memory]]:
+    """For each entry, what it replaced, and what that replaced in turn."""
+    replaced: dict[str, list[Memory]] = {}
+    for one in view.list(kinds=["profile", "preference", "fact", "intention"], limit=4 * _MOST_ENTRIES):
+        if one.superseded_by:
+            replaced.setdefault(one.superseded_by, []).append(one)
+
+    def before(id: str) -> list[Memory]:
+        found = replaced.pop(id, [])
+        for one in found:
+            found += replaced.pop(one.id, [])
+        return found
+
+    return {entry.id: before(entry.id) for entry in entries}
 
 
-@pages.get("/graph")
-def graph(visit: Visit) -> Response:
-    found = visit.view.graph(visit.id or None, limit=_NODES)
-    if linked := {end for edge in found.edges for end in (edge.source, edge.target)}:
-        # Turns that lead nowhere would crowd out the links.
-        found = replace(found, nodes=[one for one in found.nodes if one.id in linked or one.kind != "turn"])
-    return visit.render("graph.html", drawing=_drawing(visit, found))
+@pages.post("/profile/{id}", back=profile)
+def correct(visit: Visit) -> Response:
+    visit.view.update(visit.id, text=visit.text(f"text-{visit.id}"), expected_version=visit.word("version"))
+    return visit.done(visit.link("/profile", about=visit.asked("about")), visit.say("Corrected."))
 
 
-@pages.get("/graph/around")
-def around(visit: Visit) -> Response:
-    return JSONResponse(_drawing(visit, visit.view.graph(visit.id, depth=1, limit=_NODES)))
+@pages.get("/projects")
+def projects(visit: Visit) -> Response:
+    found = visit.bearer.view(visit.seat.get("as"), visit.seat.get("in"), EVERY_PROJECT).projects()
+    return visit.render("projects.html", projects=visit.slice(found))

@@ -3,15 +3,16 @@
 import hashlib
 import json
 import re
-from datetime import datetime, tzinfo
+from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlencode
 
 import jinja2
 
-from tactful.errors import Error
-from tactful.inputs import clean
+from tactful import folders
+from tactful.http.console.language import Language, plain
 from tactful.records import Kind, Memory
 from tactful.text import credentials
 
@@ -23,7 +24,7 @@ ASSETS = {path.name: (path.read_bytes(), _MEDIA_TYPES[path.suffix]) for path in 
 
 def url(path: str, /, **query: Any) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}" if given else path
 
 
 def _asset(name: str) -> str:
@@ -35,28 +36,23 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length].rstrip() + "…"
 
 
-def gist(memory: Memory, length: int = 140) -> str:
+def _secret_label(memory: Memory, language: Language) -> str:
+    """Enough to tell secrets apart: the words before the credential, or else a title that repeats none."""
+    if label := credentials.label_only(memory.text).removesuffix("[secret]").strip():
+        return label
+    title = memory.title or ""
+    is_safe = title.casefold() not in memory.text.casefold() and not re.search(r"[\d_@#$%&*=!]", title)
+    return title if is_safe and not credentials.has_credential(title) else language.say("A secret")
+
+
+def gist(language: Language, memory: Memory, length: int = 140) -> str:
     """One line that stands for a memory. A secret's words are not sent to the browser."""
     if memory.sensitivity == "secret":
-        return "A secret"
+        return f"{_secret_label(memory, language)} ••••••"
     return " ".join(clip(memory.title or memory.text, length).split())
 
 
-def sentence(error: Error) -> str:
-    """An error as a sentence to stand beside a form, with no colon after the name of the field."""
-    message = re.sub(r"^([a-z_]+): (?=is |must |has )", r"\1 ", clean(str(error)))
-    return message[:1].upper() + message[1:]
-
-
-def _counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def environment(zone: tzinfo | None) -> jinja2.Environment:
-    def when(moment: datetime, clock: str = "%H:%M") -> str:
-        local = moment.astimezone(zone)
-        return f"{local.day} {local:%b %Y}" + (f", {local:{clock}}" if clock else "")
-
+def environment(zone: tzinfo | None, language: Language) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -65,13 +61,18 @@ def environment(zone: tzinfo | None) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals.update(url=url, asset=_asset, KINDS=get_args(Kind))
+    templates.globals.update(
+        url=url, asset=_asset, KINDS=get_args(Kind), LANGUAGE=language.tag, _=language.html
+    )
     templates.filters.update(
-        when=when,
+        when=lambda moment, clock: language.moment(moment.astimezone(zone), clock),
+        day=language.day,
+        word=language.word,
+        sentence=language.error,
+        gist=partial(gist, language),
+        plain=plain,
+        project=folders.short_name,
         clip=clip,
-        gist=gist,
-        sentence=sentence,
-        counted=_counted,
         masked=credentials.mask,
         number="{:,}".format,
         pretty=lambda value: json.dumps(value, indent=2, ensure_ascii=False),

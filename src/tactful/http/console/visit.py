@@ -1,19 +1,25 @@
 """One signed-in request, and how pages are declared."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
 
 import jinja2
 from starlette.datastructures import FormData, QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from tactful.errors import Error, Forbidden, InvalidInput
+from tactful.access.model import EVERY_PROJECT
+from tactful.errors import Error, Forbidden
 from tactful.http import problems
 from tactful.http.bearer import Bearer
+from tactful.http.console.importing import Imports
+from tactful.http.console.language import Language, Refusal
+from tactful.http.console.names import Names
 from tactful.http.console.rendering import url
 from tactful.http.console.sessions import Session
 from tactful.inputs import clean
@@ -22,22 +28,30 @@ from tactful.view import View
 
 T = TypeVar("T")
 
-_ROWS_A_PAGE = 50
+ROWS_A_PAGE = 50
+_OWN_ADDRESS = re.compile(r"/(?:[a-z][\w/-]*)?(?:\?[\w%=&+.~*-]*)?", re.ASCII)
+
+
+def own_address(wanted: str, otherwise: str = "/") -> str:
+    """An address to go on to, if it is one of the console's."""
+    return wanted if _OWN_ADDRESS.fullmatch(wanted) else otherwise
 
 
 @dataclass(frozen=True, slots=True)
 class Slice(Generic[T]):
     rows: Sequence[T]
-    next: str | None
+    total: int
 
 
-@dataclass(slots=True)
+@dataclass
 class Visit:
     request: Request
     bearer: Bearer
     session: Session
     templates: jinja2.Environment
+    language: Language
     zone: tzinfo | None
+    imports: Imports
     form: FormData = field(default_factory=FormData)
     error: Error | None = None
     failed: str | None = None
@@ -54,12 +68,43 @@ class Visit:
 
     @property
     def seat(self) -> dict[str, str]:
-        """Whose view was asked for, and in which room. The token decides whether it opens."""
-        return {name: self.query[name] for name in ("as", "in") if self.query.get(name)}
+        """Whose view was asked for, and in which room and project. The token decides whether it opens."""
+        return {name: self.query[name] for name in ("as", "in", "project") if self.query.get(name)}
+
+    def view_of(self, person: str | None, room: str | None) -> View:
+        return self.bearer.view(person, room, self.seat.get("project", EVERY_PROJECT))
 
     @property
     def view(self) -> View:
-        return self.bearer.view(self.seat.get("as"), self.seat.get("in"))
+        return self.view_of(self.seat.get("as"), self.seat.get("in"))
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.bearer.view(self.seat.get("as"), None, EVERY_PROJECT), self.host, self.language)
+
+    def say(self, text: str, /, **values: Any) -> str:
+        return self.language.say(text, **values)
+
+    def pick(self, name: str, what: Literal["person", "room"]) -> str | None:
+        """The known person or room that a field names, or the new person named beside it."""
+        if new := self.word(f"new_{name}"):
+            return self.names.fresh(f"new_{name}", what, new)
+        typed = self.text(name, self.query.get(name, ""))
+        return self.names.known(name, what, typed) if typed.strip() else None
+
+    def someone(self, name: str) -> str:
+        if (person := self.pick(name, "person")) is None:
+            raise Refusal(name, self.say("Choose a person."))
+        return person
+
+    @property
+    def back(self) -> str | None:
+        """The list that led here, with its search and its place."""
+        return own_address(self.text("back", self.query.get("back", "")), "") or None
+
+    def is_wrong(self, name: str) -> bool:
+        """Whether the error is about this field."""
+        return getattr(self.error, "field", str(self.error).partition(":")[0]) == name
 
     @property
     def host(self) -> Store | None:
@@ -92,7 +137,7 @@ class Visit:
     def number(self, name: str, default: int = 0) -> int:
         value = self.query.get(name) or str(default)
         if not value.isdecimal() or len(value) > 9:
-            raise InvalidInput(f"{name}: must be a whole number.")
+            raise Refusal(name, self.say("The address has a mistake in it."))
         return int(value)
 
     def midnight(self, name: str, day: str | None, *, after: bool = False) -> datetime | None:
@@ -103,7 +148,7 @@ class Visit:
             start = datetime.combine(date.fromisoformat(day) + timedelta(after), time(), self.zone)
             return start.astimezone(self.zone)
         except (ValueError, OverflowError, OSError):
-            raise InvalidInput(f"{name}: must be a date, such as 2026-03-14.") from None
+            raise Refusal(name, self.say("Give a date, such as 2026-03-14.")) from None
 
     def period(self) -> dict[str, Any]:
         return {
@@ -112,14 +157,14 @@ class Visit:
         }
 
     def slice(self, rows: Sequence[T]) -> Slice[T]:
-        end = self.number("offset") + _ROWS_A_PAGE
-        return Slice(rows[end - _ROWS_A_PAGE : end], self.here(offset=end) if end < len(rows) else None)
+        start = self.number("offset")
+        return Slice(rows[start : start + ROWS_A_PAGE], len(rows))
 
     def render(self, template: str, /, **values: Any) -> Response:
         outcome = self.session.outcome.copy()
         self.session.outcome.clear()
         page = self.templates.get_template(template).render(
-            values, visit=self, token=self.bearer.token, outcome=outcome
+            values, visit=self, token=self.bearer.token, outcome=outcome, ROWS_A_PAGE=ROWS_A_PAGE
         )
         return HTMLResponse(clean(page), problems.status_of(self.error) if self.error else 200)
 
@@ -145,6 +190,8 @@ class Page:
     handle: Handler
     back: Handler | None = None
     """For a form, the page that holds it, which is shown again if it fails."""
+    shown_here: bool = False
+    """That page has the same address."""
 
 
 class Pages(list[Page]):
@@ -156,7 +203,7 @@ class Pages(list[Page]):
 
     def _declaring(self, verb: str, path: str, back: Handler | None) -> Callable[[Handler], Handler]:
         def declare(handle: Handler) -> Handler:
-            self.append(Page(verb, path, handle, back))
+            self.append(Page(verb, path, handle, back, any(one.path == path for one in self)))
             return handle
 
         return declare

@@ -8,7 +8,8 @@ const nodes = new Map();
 const edges = new Map();
 const camera = { x: 0, y: 0, scale: 1 };
 const GOLDEN_ANGLE = 2.39996;
-const LINK_LENGTH = 140;
+const LINK_LENGTH = 150;
+const RADII = { person: 12, topic: 10 };
 let chosen = null;
 
 function assign(element, attributes) {
@@ -30,17 +31,15 @@ function shorten(text) {
 
 function addNode(memory, near, nth) {
   const element = make("g", canvas.querySelector(".nodes"), {
-    class: "node", tabindex: 0, role: "button", "aria-label": memory.label,
+    class: `node ${memory.shape}`, tabindex: 0, role: "button", "aria-label": memory.label,
   });
-  element.classList.toggle("turn", memory.kind === "turn");
-  element.classList.toggle("outdated", memory.outdated);
-  const radius = 6 + 6 * memory.importance;
+  const radius = RADII[memory.shape] ?? 6;
   make("circle", element, { r: radius });
-  const label = make("text", element, { y: radius + 15 });
+  const label = make("text", element);
   label.textContent = shorten(memory.label);
   const distance = 50 * Math.sqrt(nth + 1);
   const node = {
-    ...memory, element, radius, width: label.getComputedTextLength(),
+    ...memory, element, radius, caption: label, width: label.getComputedTextLength(),
     x: near.x + distance * Math.cos(nth * GOLDEN_ANGLE),
     y: near.y + distance * Math.sin(nth * GOLDEN_ANGLE),
   };
@@ -60,13 +59,12 @@ function add(drawing, near = { x: 0, y: 0 }) {
   for (const link of drawing.edges) {
     const key = [link.source, link.target].sort().join();
     if (edges.has(key)) continue;
-    const element = make("line", canvas.querySelector(".edges"), { class: link.automatic ? "" : "made" });
-    make("title", element).textContent = link.type;
-    edges.set(key, { element, ends: [nodes.get(link.source), nodes.get(link.target)] });
+    const element = make("line", canvas.querySelector(".edges"), { class: link.made ? "made" : "" });
+    const label = make("text", canvas.querySelector(".edges"));
+    label.textContent = link.label;
+    edges.set(key, { element, label, width: label.getComputedTextLength(), ends: [nodes.get(link.source), nodes.get(link.target)] });
   }
   settle(fresh);
-  const count = (n, one, many) => `${n} ${n === 1 ? one : many}`;
-  status.textContent = `${count(nodes.size, "memory", "memories")}, ${count(edges.size, "link", "links")}`;
 }
 
 // Nodes repel and links pull. Only new nodes move, so that what was being read stays in place.
@@ -108,14 +106,23 @@ function draw() {
   assign(canvas.firstElementChild, { transform: `translate(${x} ${y})` });
   const all = [...nodes.values()].sort((a, b) => (b === chosen) - (a === chosen));
   const taken = all.map((node) => ({ x: node.x * scale, y: node.y * scale, w: node.radius, h: node.radius - 2 }));
+  const isFree = (box) => !taken.some((one) => Math.abs(one.x - box.x) < one.w + box.w && Math.abs(one.y - box.y) < one.h + box.h);
   for (const node of all) {
-    assign(node.element, { transform: `translate(${node.x * scale} ${node.y * scale})` });
-    const box = { x: node.x * scale, y: node.y * scale + node.radius + 11, w: node.width / 2 + 2, h: 7 };
-    const overlaps = (one) => Math.abs(one.x - box.x) < one.w + box.w && Math.abs(one.y - box.y) < one.h + box.h;
-    const crowded = x + box.x < box.w || x + box.x + box.w > width || taken.some(overlaps);
-    if (!node.element.classList.toggle("crowded", crowded && node !== chosen)) taken.push(box);
+    const [left, top, w] = [node.x * scale, node.y * scale, node.width / 2 + 2];
+    assign(node.element, { transform: `translate(${left} ${top})` });
+    // A label takes the first free side of its node.
+    const [across, down] = [node.radius + w + 2, node.radius + 11];
+    const sides = [[0, down], [0, -down], [across, 0], [-across, 0]].map(([dx, dy]) => ({ x: left + dx, y: top + dy, w, h: 7 }));
+    const box = sides.find((one) => x + one.x > w && x + one.x + w < width && isFree(one));
+    const place = box ?? sides[0];
+    assign(node.caption, { x: place.x - left, y: place.y - top });
+    if (!node.element.classList.toggle("crowded", !box && node !== chosen)) taken.push(place);
   }
-  for (const { element, ends: [a, b] } of edges.values()) {
+  for (const { element, label, width, ends: [a, b] } of edges.values()) {
+    const boxes = [0.55, 0.7, 0.4].map((t) => ({ x: (a.x + (b.x - a.x) * t) * scale, y: (a.y + (b.y - a.y) * t) * scale, w: width / 2, h: 6 }));
+    const box = boxes.find(isFree);
+    assign(label, box ? { x: box.x, y: box.y, visibility: "visible" } : { visibility: "hidden" });
+    if (box && width) taken.push(box);
     assign(element, { x1: a.x * scale, y1: a.y * scale, x2: b.x * scale, y2: b.y * scale });
     element.classList.toggle("near", a === chosen || b === chosen);
   }
@@ -161,7 +168,7 @@ function choose(node) {
   panel.hidden = !node;
   if (node) {
     node.element.setAttribute("aria-current", "true");
-    panel.querySelector(".badge").textContent = node.kind;
+    panel.querySelector(".badge").textContent = node.badge;
     panel.querySelector(".words").textContent = node.text;
     panel.querySelector("a").href = node.page;
   }
@@ -174,9 +181,9 @@ async function expand(node) {
     const response = await fetch(node.around, { redirect: "error" });
     if (!response.ok) throw new Error(response.statusText);
     add(await response.json(), node);
-    draw();
+    fit();
   } catch {
-    status.textContent = "Its neighbours could not be loaded. Reload the page.";
+    status.textContent = root.dataset.failure;
   }
 }
 
