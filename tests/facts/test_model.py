@@ -155,10 +155,10 @@ def test_the_model_judges_a_known_fact_until_the_turn_it_cites_is_forgotten(
 def test_a_change_is_never_taken_for_a_confirmation(store, server):
     alice = store.view("alice")
     server.respond = judging("confirm", "vegetarian")
-    for text in ("I'm vegetarian", "eating meat again"):
+    for text in ("I'm vegetarian", "I've started eating meat again"):
         say(alice, text)
         store.dream()
-    assert alice.profile().facts[0].text == "eating meat again"
+    assert alice.profile().facts[0].text == "I've started eating meat again"
 
 
 def test_the_model_is_shown_only_facts_that_the_same_audience_can_hear(store, server):

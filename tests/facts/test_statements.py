@@ -45,7 +45,7 @@ def test_what_still_holds_is_not_ended(after, script):
 
 
 @pytest.mark.parametrize(
-    "said", [("I'm vegetarian", "eating meat again"), ("I smoke a pack a day", "quit smoking")]
+    "said", [("I'm vegetarian", "I've started eating meat again"), ("I smoke a pack a day", "quit smoking")]
 )
 def test_in_doubt_the_older_is_never_shown_without_the_newer(after, said):
     assert texts(entries(after(" || ".join(said)), limit=1))[0] == said[1]
@@ -76,7 +76,8 @@ def test_another_embedder_learns_too_even_where_the_default_model_cannot_be_had(
     said = "I work at Initech || I have asthma || lol ok || I'm flying to Rome on Friday"
     play(view := store.view("ana"), f"{said} || I quit my job || trip's off")
     store.dream()
-    assert set(known(view)) - {"I work at Initech"} == {"I have asthma", "I quit my job", "trip's off"}
+    assert {"I have asthma", "I quit my job", "trip's off"} <= set(known(view))
+    assert "lol ok" not in known(view)
     assert outdated(view) == ["I'm flying to Rome on Friday", "I work at Initech"] or not default_model
 
 

@@ -70,8 +70,7 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
         earlier = [
             one
             for one in earlier
-            if (one.fact.matter == fact.matter and not fact.tentative)
-            or things & things_named(*one.fact.words)
+            if one.fact.matter == fact.matter != "things" or things & things_named(*one.fact.words)
         ]
     candidates = [one for one in earlier if _may_change(change, one)]
     if referred := [one for one in candidates if fact.refers in one.sources]:

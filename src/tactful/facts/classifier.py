@@ -1,7 +1,7 @@
 """What a sentence does, what it is about, and whether it changes something.
 
-The classifier is the default encoder, fine-tuned by training/fit.py, whichever embedder a store uses. Where
-that model cannot be had, a weaker one reads the words alone.
+The classifier is the default encoder, fine-tuned by training/fit.py, whichever embedder a store uses,
+beside a linear model over words. Where the encoder cannot be had, the words decide alone.
 """
 
 import re
@@ -26,6 +26,7 @@ WEIGHTS_FILE = Path(__file__).with_name("classifier.npz")
 BUCKETS = 1 << 15
 READ_CHARS = 300
 
+_OF_MODEL, _OF_WORDS = np.float32(0.7), np.float32(0.5)
 _TOKEN = re.compile(r"[a-z]+|\d+|[^\s.,]")
 
 
@@ -72,7 +73,9 @@ class Classifier:
         """Label these now, on every core."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             plain = list(map(normalise, new))
-            logits = self._model.run([(text,) for text in plain]) if self._model else _by_words(plain)
+            logits = _by_words(plain)
+            if self._model:  # The two err on different sentences.
+                logits = _OF_MODEL * self._model.run([(text,) for text in plain]) + _OF_WORDS * logits
             self._known.update(zip(new, _labels(logits), strict=True))
 
     def __call__(self, text: str) -> Labels:

@@ -55,7 +55,11 @@ def _on_its_matter(turns: Sequence[Row], sentence: str, classify: Classifier) ->
     """For "forget the thing about my debt", the latest statement on money."""
     asked = classify(sentence)
     classify.prepare(row.text for row in turns)
-    found = (row for row in turns if (one := classify(row.text)).states > 0.5 and one.matter == asked.matter)
+    found = (
+        row
+        for row in turns
+        if (one := classify(row.text)).states + one.acts["remark"] > 0.5 and one.matter == asked.matter
+    )
     return list(islice(found, 1)) if asked.matters[asked.matter] > 0.5 else []
 
 

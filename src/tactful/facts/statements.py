@@ -99,7 +99,8 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
     labels = classify(sentence)
     if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
-            yield replace(one, tentative=True, slot=None)
+            matter = one.matter if labels.matters[one.matter] >= 0.5 else "things"
+            yield replace(one, matter=matter, near=tuple(MATTERS), tentative=True, slot=None)
         elif labels.states >= _WORTH_PARSING:
             yield from (_statement(one, classify(one), at) for one in _asides(sentence, classify))
         return
@@ -262,6 +263,6 @@ def _is_harmless(one: Statement, sentence: str, classify: Classifier) -> bool:
     return (
         classify.is_tuned
         and whole.share(HARMLESS) >= 0.85
-        and whole.flags["delicate"] < 0.1
+        and whole.flags["delicate"] < 0.2
         and all(part.acts["idle"] > 0.5 or part.share(HARMLESS) >= 0.5 for part in parts)
     )
