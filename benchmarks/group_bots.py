@@ -82,7 +82,9 @@ class Bot:
         self.empty += not await self.memory.chat(said).context()
         self.waits.append(time.perf_counter() - due)
         reply = self.chance.choice(self.texts)
-        self.memory.replied(Said(place=said.place, id=f"r{said.id}", text=reply, by_bot=True, reply_to=said.id))
+        self.memory.replied(
+            Said(place=said.place, id=f"r{said.id}", text=reply, by_bot=True, reply_to=said.id)
+        )
 
     async def start(self) -> None:
         """Each group's list is fetched on its first message. Only the first group's rows are cached."""
@@ -127,13 +129,19 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
             row("Fetching every list after a start, s", started - began)
             row("Messages stored a second", (bot.sent - before) / took)
             row("Contexts, and how many were empty", f"{len(bot.waits)}, {bot.empty}")
-            for name, times in {"From a message to its context": bot.waits, "Event loop late": bot.stalls}.items():
+            for name, times in {
+                "From a message to its context": bot.waits,
+                "Event loop late": bot.stalls,
+            }.items():
                 row(f"{name}: median, 95th, 99th, ms", ", ".join(figure(ms(times, p)) for p in (50, 95, 99)))
             row("`view.context` alone", metrics.calls["context"])
             row("Cores busy", (time.process_time() - cpu) / took)
             row("Learning jobs waiting at the end", metrics.queues["learning"])
             row("Python and the model alone, MB", model)
-            row("`cache_mb`, and the cache, MB", f"{store.settings.cache_mb:g}, {metrics.cache_bytes / 1e6:.0f}")
+            row(
+                "`cache_mb`, and the cache, MB",
+                f"{store.settings.cache_mb:g}, {metrics.cache_bytes / 1e6:.0f}",
+            )
             row("Peak memory, MB", megabytes("VmHWM"))
 
 

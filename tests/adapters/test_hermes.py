@@ -1,12 +1,14 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from scripted_openai import Reply, ScriptedOpenAI
 from serving import shared_server, unique
+from sources.histories import write_database
 from support import texts
 
 from tactful.adapters.hermes.bridge import Bridge
@@ -87,13 +89,49 @@ def test_installing_keeps_the_config_and_removing_restores_it(home, tmp_path):
     (home / "config.yaml").write_text(before)
     assert "replaces the provider honcho" in cli("--db", tmp_path / "m.db").stdout
     cli("--db", tmp_path / "m.db")
+    off = "  user_profile_enabled: false\nagent:\n  disabled_toolsets:\n  - session_search\n"
+    assert (home / "config.yaml").read_text() == before.replace("honcho", "tactful") + off
+    cli("--db", tmp_path / "m.db", "--keep-builtin")
     assert (home / "config.yaml").read_text() == before.replace("honcho", "tactful")
+    cli("--db", tmp_path / "m.db")
     cli("--remove")
     assert (home / "config.yaml").read_text() == before
     assert not (home / "plugins" / "tactful").exists()
 
 
-@pytest.mark.parametrize("text", ["a: [", "- a", "memory: 3"])
+def test_an_import_leaves_out_what_the_plugin_has_stored(home, open_store):
+    store, times = open_store(), [time.time()]
+    cli("--db", store.settings.db)
+    times.append(time.time())
+    cli("--remove")
+    times.append(time.time())
+    rows = [
+        {"id": nth, "session_id": "s", "role": "user", "content": text, "timestamp": at}
+        for nth, (text, at) in enumerate(zip(("Before", "During", "After"), times, strict=True))
+    ]
+    write_database(home / "state.db", sessions=[{"id": "s", "source": "cli"}], messages=rows)
+    for one, expected in (
+        (store, ["After", "Before"]),
+        (open_store(":memory:"), ["After", "During", "Before"]),
+    ):
+        one.import_history(home, "me")
+        assert texts(one.view("me").list(kinds=["turn"])) == expected
+
+
+def test_what_the_session_holds_is_not_recalled_into_it(open_store, monkeypatch):
+    store = open_store()
+    store.view(ALONE[0]).observe([{"role": "user", "content": "The launch is on March 3"}])
+    monkeypatch.setattr(bridge := Bridge(), "_opened", (store, "me"))
+    asked = {"id": "1", "call": "context", "chat": DM, "said": "When is the launch?"}
+    assert "March 3" in bridge.answer(asked)["text"]
+    earlier = [
+        {"role": "user", "content": "The launch is on March 3"},
+        {"role": "assistant", "content": "OK"},
+    ]
+    assert bridge.answer(asked | {"earlier": earlier})["text"] == ""
+
+
+@pytest.mark.parametrize("text", ["a: [", "- a", "memory: 3", "agent: 3"])
 def test_a_config_that_cannot_be_understood_is_left_alone(home, tmp_path, text):
     (home / "config.yaml").write_text(text)
     assert "Fix it first" in cli("--db", tmp_path / "m.db", code=2).stderr

@@ -191,3 +191,15 @@ def test_input_that_a_guardrail_blocked_is_never_stored(store, model, history, t
     assert turns(memory.view) == ["Sorry", "OK"]
     if session:
         session.close()
+
+
+def test_what_the_input_holds_is_not_recalled_into_it(store, model):
+    said = {"role": "user", "content": "The launch is on March 3"}
+    (view := store.view("alice")).observe([said])
+    history = [
+        said,
+        {"role": "assistant", "content": "OK"},
+        {"role": "user", "content": "When is the launch?"},
+    ]
+    run(model, TactfulMemory(view), history)
+    assert model.requests[0].text.count("March 3") == 1

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from tactful.adapters import require
 from tactful.aio import AsyncView
 from tactful.errors import Unavailable
+from tactful.text.media import is_placeholder
 from tactful.view import View
 
 require("openai-agents", "agents")
@@ -27,7 +28,7 @@ from agents.run import CallModelData, ModelInputData  # noqa: E402
 
 log = logging.getLogger("tactful")
 
-_MAX_QUERY_CHARS = 4_000
+_MAX_MESSAGES, _MAX_CHARS = 200, 20_000
 
 
 class TactfulMemory:
@@ -102,15 +103,15 @@ class _Run(RunHooks[Any]):
     async def on_agent_start(self, context: RunContextWrapper[Any], agent: object) -> None:
         if self._is_new(context, agent) and self._said:
             try:
-                self.block = await asyncio.to_thread(self._context)
+                self.block = await asyncio.to_thread(self._context, context.turn_input)
             except Unavailable as error:
                 log.warning("This run has no memories: %s", error)
 
-    def _context(self) -> str:
-        view, query = self._memory.view, "\n".join(one["content"] for one in self._said)[:_MAX_QUERY_CHARS]
-        # Nobody can ask on another's behalf to be remembered.
-        theirs = all(one["name"] is None or one["name"] == view.person for one in self._said)
-        return view.context(query, max_tokens=self._memory.max_tokens, reach="auto" if theirs else None)
+    def _context(self, items: list[Any]) -> str:
+        conversation = [one | {"content": one["content"][:_MAX_CHARS]} for one in _messages(items)]
+        if is_placeholder(conversation[-1]["content"]):
+            return ""
+        return self._memory.view.context(conversation[-_MAX_MESSAGES:], max_tokens=self._memory.max_tokens)
 
     async def on_agent_end(self, context: RunContextWrapper[Any], agent: Any, output: Any) -> None:
         self._is_new(context, agent)  # A run resumed after an approval does not start its agent again.
@@ -141,11 +142,14 @@ async def _input_passed() -> bool:
 def _newly_said(items: list[Any]) -> list[dict[str, Any]]:
     """The users' messages at the end of the input. What is before them is history, and was stored then."""
     dialogue = (item for item in reversed(items) if item.get("role") not in ("system", "developer"))
-    latest = list(takewhile(lambda item: item.get("role") == "user", dialogue))
+    return _messages(list(takewhile(lambda item: item.get("role") == "user", dialogue))[::-1])
+
+
+def _messages(items: list[Any]) -> list[Any]:
     return [
-        {"role": "user", "content": text, "name": item.get("name") or None}
-        for item in reversed(latest)
-        if (text := _text(item.get("content") or "").strip())
+        {"role": item["role"], "content": text, "name": item.get("name") or None}
+        for item in items
+        if item.get("role") in ("user", "assistant") and (text := _text(item.get("content") or "").strip())
     ]
 
 

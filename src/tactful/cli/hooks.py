@@ -135,9 +135,10 @@ def claude_code(app: App, folder: Path | None, remove: bool) -> None:
 
 @command("hermes", parent=install, creates=True)
 @click.option("--folder", type=Path, help="A Hermes home or profile. [default: HERMES_HOME, or ~/.hermes]")
+@click.option("--keep-builtin", is_flag=True, help="Leave Hermes's own memory on, if only you talk to it.")
 @_remove
-def hermes(app: App, folder: Path | None, remove: bool) -> None:
-    """Make Tactful the memory provider of Hermes Agent, keeping its other settings."""
+def hermes(app: App, folder: Path | None, keep_builtin: bool, remove: bool) -> None:
+    """Make Tactful the memory provider of Hermes Agent, in place of its own memory."""
     with _installing():
         from tactful.adapters.hermes import install as installer
 
@@ -150,10 +151,12 @@ def hermes(app: App, folder: Path | None, remove: bool) -> None:
             )
             raise Forbidden(message, code="host_only")
         else:
-            replaced = installer.install(folder, _variables(app), app.view.tools())
+            replaced = installer.install(folder, _variables(app), app.view.tools(), keep_builtin=keep_builtin)
     advice = [f"It replaces the provider {replaced}, which --remove brings back."] * bool(replaced)
-    advice.append(
-        "Restart Hermes. Its built-in memory and session search do not follow Tactful's audience rule: "
-        "if other people talk to this Hermes, see docs/integrations.md."
-    )
+    if not keep_builtin:
+        advice.append(
+            "Hermes's own memory and session search are now off, since they ignore who is listening. "
+            f"To bring in what they hold: tactful import {folder}"
+        )
+    advice.append("Restart Hermes.")
     _report(app, folder, remove, *advice, replaced=replaced)

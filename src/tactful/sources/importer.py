@@ -14,7 +14,7 @@ from tactful.engine.core import Engine
 from tactful.errors import InvalidInput, Unavailable
 from tactful.folders import Workspaces
 from tactful.inputs import clean
-from tactful.sources import detect, groups, normalise
+from tactful.sources import detect, groups, live, normalise
 from tactful.sources.files import SourceFile, printable, resolve
 from tactful.sources.formats.hermes_memory import NOTEBOOKS
 from tactful.sources.records import Message, Note, Reason, Record, Skip
@@ -164,6 +164,7 @@ class Importer:
 
     def _take(self, file: SourceFile, records: Iterator[Record]) -> None:
         is_notebook, present = file.path.name.lower() in NOTEBOOKS, []
+        periods = live.of(file.path, self._engine.settings)
         for count, record in enumerate(records):
             self.report.files += count == 0
             if isinstance(record, Skip):
@@ -171,6 +172,8 @@ class Importer:
                 is_notebook &= record.reason is not Reason.BROKEN
             elif isinstance(record, Note) and record.expires and record.expires <= self._engine.now():
                 self._skip(Skip(Reason.EXPIRED))
+            elif live.covers(periods, record):
+                self._skip(Skip(Reason.LIVE))
             elif not (text := strip_blocks(record.text)):
                 self._skip(Skip(Reason.INJECTED))
             elif (

@@ -98,6 +98,7 @@ class Reason(StrEnum):
     EXPIRED = "expired"
     ERASED = "erased or forgotten before"
     COPY = "copy of another message"
+    LIVE = "already stored by the plugin"
     UNKNOWN_FILE = "file in no known format"
     BROKEN = "broken record"
     UNREADABLE = "unreadable file"

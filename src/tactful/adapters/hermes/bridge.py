@@ -15,6 +15,7 @@ from tactful.sources.formats.hermes import typed
 from tactful.sources.records import Person
 from tactful.sources.speakers import display_name
 from tactful.store import Store
+from tactful.text.media import is_placeholder
 from tactful.view import View
 
 AGENT = "hermes"
@@ -62,7 +63,18 @@ class Bridge:
 
     def _context(self, request: dict[str, Any]) -> str | None:
         view, query = self._view(request["chat"]), _words(request)[:_MAX_QUERY_CHARS]
-        return view.context(query) if view and query else None
+        if not view or not query or is_placeholder(query):
+            return None
+        earlier: list[Any] = [
+            one
+            | {
+                "content": (typed(one["content"]) if one["role"] == "user" else one["content"])[
+                    :_MAX_QUERY_CHARS
+                ]
+            }
+            for one in request.get("earlier", ())
+        ]
+        return view.context([*earlier, {"role": "user", "content": query}] if earlier else query)
 
     def _observe(self, request: dict[str, Any]) -> None:
         for pause in _RETRY_SECONDS:

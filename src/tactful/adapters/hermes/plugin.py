@@ -26,6 +26,7 @@ _PREFIX = "tactful_"
 _CHAT = ("platform", "chat_type", "chat_id", "user_id", "user_name", "agent_context")
 _TOOL_SECONDS = 30
 _SHUTDOWN_SECONDS = 3
+_MAX_MESSAGES = 100
 
 
 class _Process:
@@ -109,6 +110,7 @@ class TactfulProvider(MemoryProvider):  # type: ignore[misc]
         self._setup: Message = {}
         self._chat: Message = {}
         self._session = ""
+        self._earlier: list[Message] = []
         self._last_turn: list[Future[Message]] = []
         # Not beside this file: a gateway with several profiles loads the module only once.
         with suppress(OSError, ValueError):
@@ -123,17 +125,30 @@ class TactfulProvider(MemoryProvider):  # type: ignore[misc]
         self._send("warm")
 
     def on_session_switch(self, new_session_id: str, **_: Any) -> None:
-        self._session = new_session_id
+        self._session, self._earlier = new_session_id, []
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         """Never a result kept from an earlier turn, when other people may have been listening."""
         try:
-            return str(self._send("context", said=query).result(self._setup["wait"]).get("text", ""))
+            answer = self._send("context", said=query, earlier=self._earlier)
+            return str(answer.result(self._setup["wait"]).get("text", ""))
         except TimeoutError:
             log.info("Tactful was not ready in time, so this turn has no memories.")
             return ""
 
-    def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "") -> None:
+    def sync_turn(
+        self,
+        user_content: str,
+        assistant_content: str,
+        *,
+        session_id: str = "",
+        messages: list[Message] | None = None,
+    ) -> None:
+        self._earlier = [
+            {"role": one["role"], "content": one["content"]}
+            for one in messages or ()
+            if one.get("role") in ("user", "assistant") and isinstance(one.get("content"), str)
+        ][-_MAX_MESSAGES:]
         turn = {"said": user_content, "reply": assistant_content, "session": session_id or self._session}
         self._last_turn = [self._send("observe", **turn)]
 
