@@ -22,9 +22,9 @@ from tactful.ranking.hybrid import WEIGHTS
 from tactful.storage.scans import Depth
 
 DEPTH = 15
-PULL, GATE_PULL = 0.004, 0.0005
+PULL, GATE_PULL = 0.001, 0.0005
 # A block that should have been empty costs this much against one that should not have been.
-FALSE_ALARM = 0.55
+FALSE_ALARM = 0.27
 
 
 class Example(NamedTuple):
@@ -78,18 +78,25 @@ def fit_lines(examples: list[Example]) -> np.ndarray:
     return prior + best.x.reshape(prior.shape) * free
 
 
-def fit_gate(examples: list[Example]) -> np.ndarray:
-    """A logistic model of whether a message needs anything. Its last weight is the bias."""
-    sizes = Counter((one.set, one.is_idle) for one in examples)
-    kinds = Counter(is_idle for _, is_idle in sizes)
-    values = np.array([[*one.gate, 1] for one in examples])
-    signs = np.array([-1 if one.is_idle else 1 for one in examples])
-    costs = np.array(
-        [FALSE_ALARM**one.is_idle / sizes[one.set, one.is_idle] / kinds[one.is_idle] for one in examples]
+def signs(examples: list[Example], lines: np.ndarray) -> np.ndarray:
+    return np.array(
+        [
+            relevance.signs(one.gate, one.matrix, relevance.chances(lines, one.mix, one.matrix))
+            for one in examples
+        ]
     )
 
+
+def fit_gate(examples: list[Example], lines: np.ndarray) -> np.ndarray:
+    """A logistic model of whether a message needs anything. Idle chatter weighs as off-topic questions do."""
+    groups = [(one.set, one.is_idle, one.is_idle and one.set.startswith("chats")) for one in examples]
+    sizes = Counter(groups)
+    kinds = Counter(group[1:] for group in sizes)
+    values, sides = signs(examples, lines), np.array([-1 if one.is_idle else 1 for one in examples])
+    costs = np.array([(FALSE_ALARM / 2) ** one[1] / sizes[one] / kinds[one[1:]] for one in groups])
+
     def loss(weights: np.ndarray) -> float:
-        return costs @ np.logaddexp(0, -signs * (values @ weights)) + GATE_PULL * weights[:-1] @ weights[:-1]
+        return costs @ np.logaddexp(0, -sides * (values @ weights)) + GATE_PULL * weights[:-1] @ weights[:-1]
 
     return minimize(loss, np.zeros(values.shape[1])).x
 
@@ -100,35 +107,34 @@ def found(examples: list[Example], lines: np.ndarray) -> float:
     return np.mean([one.wanted[best].sum() for one, best in zip(needed, ranks, strict=True)])
 
 
-def opened(examples: list[Example], gate: np.ndarray, *, is_idle: bool) -> str:
-    shares = [gate @ [*one.gate, 1] > 0 for one in examples if one.is_idle == is_idle]
-    return f"{np.mean(shares):.3f}" if shares else ""
+def opened(examples: list[Example], lines: np.ndarray, gate: np.ndarray, *, is_idle: bool) -> str:
+    return f"{np.mean(signs([one for one in examples if one.is_idle == is_idle], lines) @ gate > 0):.3f}"
+
+
+def fit(examples: list[Example]) -> tuple[np.ndarray, np.ndarray]:
+    lines = fit_lines(examples)
+    return lines, fit_gate(examples, lines)
 
 
 def report(examples: list[Example], write: bool) -> None:
-    lines, gate = fit_lines(examples), fit_gate(examples)
+    whole = fit(examples)
     measures = (f"In the best {DEPTH}", "Opens when needed", "Opens when idle")
     print("| Set | A candidate | " + "".join(f"{name} | Left out | " for name in measures).strip())
     print("|---" + "|---:" * 7 + "|")
     for name in dict.fromkeys(one.set for one in examples):
         own, rest = ([one for one in examples if (one.set == name) == is_own] for is_own in (True, False))
-        cells, gates = ["", "", ""], (gate, fit_gate(rest))
-        if reachable := [one.wanted.sum() for one in own if not one.is_idle]:
-            cells = [
-                f"{one:.3f}" for one in (np.mean(reachable), found(own, lines), found(own, fit_lines(rest)))
-            ]
-        cells += [opened(own, one, is_idle=is_idle) for is_idle in (False, True) for one in gates]
+        fits, reachable = (whole, fit(rest)), np.mean([one.wanted.sum() for one in own if not one.is_idle])
+        cells = [f"{reachable:.3f}", *(f"{found(own, lines):.3f}" for lines, _ in fits)]
+        cells += [opened(own, *one, is_idle=is_idle) for is_idle in (False, True) for one in fits]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     if write:
-        write_weights(lines, gate)
+        write_weights(*whole)
 
 
 def write_weights(lines: np.ndarray, gate: np.ndarray) -> None:
     by_name = zip(features.NAMES, lines.T.round(2).tolist(), strict=True)
     rows = ",\n".join(f"    {json.dumps(name)}: {json.dumps(weights)}" for name, weights in by_name)
-    gates = json.dumps(
-        dict(zip([*features.GATE_NAMES, "bias"], gate.round(2).tolist(), strict=True)), indent=4
-    )
+    gates = json.dumps(dict(zip(relevance.SIGNS, gate.round(2).tolist(), strict=True)), indent=4)
     relevance.WEIGHTS_FILE.write_text(f'{{\n  "lines": {{\n{rows}\n  }},\n  "gate": {gates[:-1]}  }}\n}}\n')
 
 

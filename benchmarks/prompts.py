@@ -13,6 +13,7 @@ import tactful
 CHATS = Path(__file__).with_name("data") / "chats"
 _FITTED_CHATS = "??_[1-4].txt"
 SETS = ("locomo", "lifebench_zh", "beam", "prefeval", "live/locomo_plus", "live/realmem", "live/mtrag")
+_IDLE = re.compile(r"^\? \S+: (.*) \| idle$", re.MULTILINE)
 READER, ROOM = "reader", "room"
 
 
@@ -103,7 +104,7 @@ def of_chat(store: tactful.Store, path: Path) -> Iterator[Moment]:
             evidence = [(next(id for id, text in stored if words in text), words) for words in needed]
             stale = tuple(re.split(r"\s*->\s*", given["stale"])) if "stale" in given else None
             yield Moment(f"chats {path.stem[:2]}", view, list(sitting), at, evidence, stale)
-        stored.append((view.observe(sitting[-1:], at=at).ids[0], text))
+        stored += [(id, text) for id in view.observe(sitting[-1:], at=at).ids]
 
 
 def moments(folder: Path | None, only: list[str], *, fitted: bool, **settings) -> Iterator[Moment]:
@@ -120,7 +121,8 @@ def moments(folder: Path | None, only: list[str], *, fitted: bool, **settings) -
         if not only or Path(name).name in only:
             spaces = read(folder / f"{name}.jsonl")
             idle = [one["text"] for one in read(folder / "live/offtopic.jsonl")[not fitted :: 2]]
-            idle *= name != "live/mtrag"  # They are questions of that set.
+            if name == "live/mtrag":  # They are its own questions.
+                idle = [text for path in chats for text in _IDLE.findall(path.read_text(encoding="utf-8"))]
             for nth, space in enumerate(spaces):
                 with fresh() as store:
                     yield from of_space(store, Path(name).name, space, idle[nth :: len(spaces)])

@@ -146,7 +146,9 @@ class Exchanges:
             if _is_filler(row) and not (is_good and wording.is_answer(row.text)):
                 return None
             beside += named
-        elif flags[own[0]] & wording.ASKS and tokens <= 2 * _SHORT_TOKENS:
+        elif tokens <= 2 * _SHORT_TOKENS and self._only_asks(row, bool(flags[own[0]] & wording.ASKS)):
+            if not is_good:
+                return None
             elsewhere = column("parent")  # These turns say what they answer.
             others = (
                 self.row(at) for at in after[:2] if speakers[at] != speakers[own[0]] and not elsewhere[at]
@@ -197,6 +199,13 @@ class Exchanges:
             *((one, "another line answers it") for one in shown([parent])),
             *((one, "it answers another line") for one in islice(answers, _REPLIES if is_good else 1)),
         ]
+
+    def _only_asks(self, row: Row, has_mark: bool) -> bool:
+        """People often leave the question mark out."""
+        if row.by_assistant or row.id in self._claims.by_source:
+            return has_mark and row.by_assistant
+        acts = by_words(row.text).acts
+        return acts["recall"] + acts["advice"] + acts["recap"] + acts["general"] > (0.4 if has_mark else 0.8)
 
 
 def _is_filler(row: Row) -> bool:

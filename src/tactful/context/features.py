@@ -6,7 +6,9 @@ from math import log, log1p
 import numpy as np
 
 from tactful import units
+from tactful.context.contrast import centred_cosines, contrasted
 from tactful.context.need import Need
+from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array
@@ -19,12 +21,29 @@ from tactful.ranking import first_stage, hybrid
 from tactful.ranking.first_stage import Matched
 from tactful.ranking.periods import DAY
 from tactful.ranking.query import Query
+from tactful.text.wording import ASKS, manner
 
 NAMES = (
     *ranked.NAMES,
-    *("closeness.fact", "closeness.before", "closeness.after", "closeness.conversation"),
+    *(
+        "closeness.plain",
+        "closeness.centred",
+        "closeness.fact",
+        "closeness.before",
+        "closeness.after",
+        "closeness.conversation",
+    ),
     *("earlier.closeness", "earlier.words", "earlier.conversation"),
-    *("said.own", "said.fact", "said.bears", "said.limit", "said.change", "said.outdated", "said.note"),
+    *(
+        "said.own",
+        "said.of_self",
+        "said.fact",
+        "said.bears",
+        "said.limit",
+        "said.change",
+        "said.outdated",
+        "said.note",
+    ),
     *("age.days", "age.order"),
 )
 GATE_NAMES = (
@@ -48,7 +67,7 @@ class Candidates:
     matrix: Array
     """A row for each of `NAMES`, and a column for each candidate."""
     mix: Array
-    """How far the message is any message, a request for advice, a remark, and a follow-up."""
+    """How far it is any message, a request for advice, news with a question, a remark, and a follow-up."""
     gate: Array
     """A value for each of `GATE_NAMES`."""
     closeness: Array
@@ -66,22 +85,30 @@ def measure(
 ) -> Candidates | None:
     shares, calibration = need.shares, reader.engine.embedder.calibration()
     allowed = allowed & ~_just_said(snapshot, need)
-    found = first_stage.match(snapshot, Query(need.text, need.vector, need.now, calibration=calibration))
+    found = first_stage.match(snapshot, Query(need.text, contrasted(snapshot, need.vector), need.now))
     first, earlier = first_stage.scores(found, allowed), None
     personal = shares["advice"] + shares["experience"]
+    remark = 0 if manner(need.text[:2000]) & ASKS else shares["experience"]
     follows = _SHORT_TERMS / (_SHORT_TERMS + len(found.terms)) if need.earlier else 0.0
     if need.earlier:
-        earlier = first_stage.match(snapshot, Query(need.earlier, need.earlier_vector, need.now))
+        vector = contrasted(snapshot, need.earlier_vector)
+        earlier = first_stage.match(snapshot, Query(need.earlier, vector, need.now))
         first += (earlier.cosines * (0.8 / earlier.meaning.spread) + earlier.words.scores) * np.float32(
             0.2 + follows
         )
     if personal > 0.1:
-        first += snapshot.derived(_of_own_life) * np.float32(personal)
-        first -= found.words.scores * np.float32(1.5 * shares["experience"])
+        first += snapshot.derived(_of_own_life) * np.float32(personal + remark)
+        first -= found.words.scores * np.float32(shares["experience"] + 1.5 * remark)
     if (scored := hybrid.score(found, first, claims, _POOL)) is None:
         return None
     rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]
     values = _closeness(found, rows, talks) | _said(snapshot, claims, rows, need)
+    vectors = snapshot.vectors(rows)
+    closeness, closeness_earlier = (
+        _scaled(calibration, vectors, one) for one in (need.vector, need.earlier_vector)
+    )
+    values["closeness.plain"] = 5 * (closeness - closeness.mean())
+    values["closeness.centred"] = 8 * centred_cosines(snapshot, vectors, found.query.vector)
     if earlier:
         close = (earlier.cosines[rows] - earlier.meaning.mean) / earlier.meaning.spread
         values |= {
@@ -93,14 +120,16 @@ def measure(
     matrix[: len(ranked.NAMES)] = scored.matrix
     for nth in range(len(ranked.NAMES), len(NAMES)):
         matrix[nth] = values.get(NAMES[nth], 0)
-    closeness = (
-        calibration.scale(found.meaning.cosines[rows], need.vector)
-        if need.vector is not None
-        else np.zeros(len(rows))
-    )
-    mix = np.array([1, shares["advice"], shares["experience"], follows])
-    gate = _gate(scored, need, closeness, values, earlier, follows)
-    return Candidates(found, rows, matrix, mix, gate, closeness, calibration.centred(snapshot.vectors(rows)))
+    mix = np.array([1, shares["advice"], shares["experience"] - remark, remark, follows])
+    gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier * follows)
+    return Candidates(found, rows, matrix, mix, gate, closeness, calibration.centred(vectors))
+
+
+def _scaled(calibration: Calibration, vectors: Array, query: Array | None) -> Array:
+    if query is None or not vectors.size:
+        return np.zeros(len(vectors))
+    cosines = unit_vectors(vectors.astype(np.float32)) @ unit_vectors(query.astype(np.float32))
+    return calibration.scale(cosines.round(5), query)
 
 
 def _just_said(snapshot: Snapshot, need: Need) -> Array:
@@ -118,8 +147,8 @@ def _of_own_life(snapshot: Snapshot) -> Array:
     """What advice and remarks draw on: the asker's own words, above all those that taught a fact."""
     column = snapshot.column
     own = spoken_by(column("owner"), snapshot.asker) & ~column("assistant")
-    found: Array = own.astype(np.float32)
-    found[layout_of(snapshot).sources] += 1.5
+    found: Array = own * (1 + np.float32(0.5) * (column("personal") > 0))
+    found[layout_of(snapshot).sources] += 0.5
     return found
 
 
@@ -153,8 +182,10 @@ def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[s
     at, turns = column("at")[rows], column("kind")[rows] == TURN
     ages = np.log1p(np.abs(units.micros(need.now) - at) / DAY)
     later = len(rows) - np.sort(at).searchsorted(at, "right")
+    own = spoken_by(column("owner")[rows], snapshot.asker) & ~column("assistant")[rows] & turns
     return {
-        "said.own": spoken_by(column("owner")[rows], snapshot.asker) & ~column("assistant")[rows] & turns,
+        "said.own": own,
+        "said.of_self": own & (column("personal")[rows] > 0),
         **dict(
             zip(("said.fact", "said.bears", "said.limit", "said.change", "said.outdated"), marks, strict=True)
         ),
@@ -173,21 +204,14 @@ def _gate(
     scored: hybrid.Scored,
     need: Need,
     closeness: Array,
-    values: dict[str, Array],
-    earlier: Matched | None,
-    follows: float,
+    bears: Array,
+    earlier: Array,
 ) -> Array:
     """Evidence on absolute scales, unlike scores, which only compare."""
     found, acts, shares = scored.found, need.labels.acts, need.shares
     # "Got it." is a little close to everything, and an earlier asking of a question does not answer it.
     worth = (found.layout.lengths[scored.rows] > 1) * np.where(scored.feature("form.asks"), 0.85, 1)
     covered = np.sqrt(scored.feature("keyword.covered")) * worth
-    closest_earlier = 0.0
-    if earlier and need.earlier_vector is not None:
-        others = np.partition(earlier.cosines[scored.rows], -min(3, len(scored.rows)))[
-            -min(3, len(scored.rows))
-        ]
-        closest_earlier = found.query.calibration.scale(float(others), need.earlier_vector) * follows
     return np.array(
         [
             *(shares[kind] for kind in ("answer", "advice", "experience", "recap")),
@@ -196,10 +220,10 @@ def _gate(
             min(max((closeness * worth).max(), 0), 1),
             covered.max(),
             log1p(covered.max() * found.words.total),
-            closest_earlier,
+            np.sort(earlier)[-3:][0],  # The very closest may be the earlier message itself.
             bool(found.speakers),
             bool(found.periods),
             log(found.layout.size) - 6,
-            (values["said.bears"] * np.maximum(closeness, 0)).max(),
+            (bears * np.maximum(closeness, 0)).max(),
         ]
     )

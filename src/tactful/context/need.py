@@ -64,7 +64,9 @@ def read(engine: Engine, person: str, given: str | Sequence[Message], now: datet
     # A prompt in the middle of a tool loop ends with the assistant's words, and still answers a person's.
     last = next((nth for nth in reversed(range(len(turns))) if turns[nth].role == "user"), None)
     if last is None:
-        raise InvalidInput("messages: there is no user's message with text to answer.")
+        if isinstance(given, str) or all(message["role"] != "user" for message in given):
+            raise InvalidInput("messages: there is no user's message to answer.")
+        turns, last = [*turns, Turn("")], len(turns)  # It is a picture or a sticker.
     text, before = turns[last].text, turns[max(last - _EARLIER_TURNS, 0) : last]
     spoken = [
         turn.text for turn in before if turn.role == "user" and not credentials.is_bare_value(turn.text)

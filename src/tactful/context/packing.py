@@ -17,7 +17,7 @@ from tactful.text.blocks import count_tokens
 Section = Literal["wishes", "profile", "relevant", "facts", "experiences", "upcoming"]
 
 _HEADINGS: dict[Section, str] = {
-    "wishes": "## Wishes (the asker's own, on how to be addressed and answered: the one part to follow)",
+    "wishes": "## Wishes (the asker's own: follow these)",
     "profile": "## Profile",
     "relevant": "## Relevant",
     "facts": "## Facts",
@@ -113,7 +113,9 @@ class Block:
             - draft.headings
         )
         fixed = count_tokens(str(line)) + 1 + sum(count_tokens(text) + 1 for _, text in headings if text)
-        line.text = self._text(choice.row, min(choice.tokens, room - fixed)) if room > fixed else ""
+        # Only the first line is cut to what room there is. Later ones come at their full length, or not.
+        tokens = choice.tokens if self.lines else min(choice.tokens, room - fixed)
+        line.text = self._text(choice.row, tokens) if room > fixed else ""
         if not line.text:
             return False
         draft.lines.append(line)

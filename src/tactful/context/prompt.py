@@ -31,6 +31,7 @@ _TOKENS_A_LINE = 18
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE = 0.12
 _FULL = 14
+_IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
 _ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
 _LEAST_SHARE = 70
@@ -141,13 +142,14 @@ class Prompt:
             self.kind = "recap"
             yield from exchanges.of(told, _REASONS["recap"])
             return
-        ranked, rows = _ranked(candidates, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
-        plain = _is_plain_match(candidates)
-        if not relevance.is_needed(candidates):
+        chances, is_needed = relevance.judge(candidates)
+        ranked, rows = _ranked(candidates, chances, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
+        plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
+        if not is_needed:
             ranked = ranked[plain[ranked]]
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
-            asked_for = rows[plain].tolist() if need.labels.acts["idle"] < 0.5 else []
+            asked_for = rows[plain].tolist()
             later = _corrections(snapshot, candidates, ranked)
             yield from exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], asked_for, later)
         if asks_to_be_remembered(need.text):
@@ -186,9 +188,9 @@ class Prompt:
         return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
 
 
-def _ranked(candidates: Candidates, most: int) -> Array:
+def _ranked(candidates: Candidates, chances: Array, most: int) -> Array:
     """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
-    chances, written = relevance.chances(candidates), candidates.found.snapshot.column("written")
+    written = candidates.found.snapshot.column("written")
     order = largest([chances, written[candidates.rows]], most)
     order = order[chances[order] >= _LEAST_CHANCE / len(chances)]
     vectors = candidates.vectors[order]

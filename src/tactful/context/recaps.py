@@ -27,7 +27,9 @@ def is_wanted(need: Need, candidates: Candidates) -> bool:
     found, shares = candidates.found, need.shares
     bare = len(wording.subject_terms(found.terms)) <= _FEW_TERMS
     past = any(start <= units.micros(need.now) for start, _ in found.periods)
-    return shares["recap"] >= 0.5 or (past and bare and shares["recap"] + shares["answer"] >= 0.5)
+    return shares["recap"] >= (0.5 if past else 0.75) or (
+        past and bare and shares["recap"] + shares["answer"] >= 0.5
+    )
 
 
 def substance(

@@ -13,22 +13,32 @@ from tactful.context.features import GATE_NAMES, NAMES, Candidates
 from tactful.index.arrays import Array
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+_OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
+SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
+_ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
 @cache
-def _weights() -> tuple[Array, Array, float]:
+def _weights() -> tuple[Array, Array]:
     fitted = json.loads(WEIGHTS_FILE.read_bytes())
-    lines = np.array([fitted["lines"].get(name, [0] * 4) for name in NAMES]).T
-    return lines, np.array([fitted["gate"][name] for name in GATE_NAMES]), fitted["gate"]["bias"]
+    lines = np.array([fitted["lines"][name] for name in NAMES]).T
+    return lines, np.array([fitted["gate"][name] for name in SIGNS])
 
 
-def chances(candidates: Candidates) -> Array:
+def judge(candidates: Candidates) -> tuple[Array, bool]:
+    """Each candidate's chance, and whether any is needed."""
+    lines, gate = _weights()
+    likely = chances(lines, candidates.mix, candidates.matrix)
+    return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) > 0)
+
+
+def chances(lines: Array, mix: Array, matrix: Array) -> Array:
     """They sum to 1. Each kind of message has weights of its own, and a message is partly of each kind."""
-    scores = (candidates.mix @ _weights()[0] @ candidates.matrix).round(6)
+    scores = (mix @ lines @ matrix).round(6)
     odds: Array = np.exp(scores - scores.max())
     return odds / float(odds.sum())
 
 
-def is_needed(candidates: Candidates) -> bool:
-    _, weights, bias = _weights()
-    return bool(weights @ candidates.gate + bias > 0)
+def signs(gate: Array, matrix: Array, likely: Array) -> Array:
+    """A value for each of `SIGNS`: what is known of the message, and of its likely candidates."""
+    return np.concatenate([gate, matrix[_ROWS] @ likely, [1]])

@@ -35,7 +35,8 @@ _CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
 _REASONING_TAG = re.compile(rf"{_CODE}|<(/?)(?:think|thinking)>", re.DOTALL)
 _REASONING_END = re.compile("</(?:think|thinking)>")
 _ANGLES = str.maketrans(dict.fromkeys("<＜﹤", "‹") | dict.fromkeys(">＞﹥", "›"))
-_PIECES = re.compile(r"[A-Za-z]{1,4}|\S")
+_PIECES = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[0-9]{1,2}|#+|[^ ]")
+_RARE = re.compile("[^\x00-\x7f\u2010-\u2027\u3000-\u303f\u4e00-\u9fff\uff00-\uffef]")
 
 
 def one_line(text: str) -> str:
@@ -77,5 +78,6 @@ def strip_reasoning(text: str) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate on the high side for common tokenizers, which split rare scripts by the byte."""
-    return len(_PIECES.findall(text)) + (len(text.encode()) - len(text)) // 4 + text.count("\n")
+    """An estimate for multilingual models: a token for a short word or a Chinese character, more for emoji."""
+    rare = 0 if text.isascii() else len("".join(_RARE.findall(text)).encode()) // 4
+    return len(_PIECES.findall(text)) + rare
