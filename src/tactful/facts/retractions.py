@@ -60,7 +60,7 @@ def _on_its_matter(turns: Sequence[Row], sentence: str, classify: Classifier) ->
         for row in turns
         if (one := classify(row.text)).states + one.acts["remark"] > 0.5 and one.matter == asked.matter
     )
-    return list(islice(found, 1)) if asked.matters[asked.matter] > 0.5 else []
+    return list(islice(found, 1)) if asked.matters[asked.matter] > 0.4 else []
 
 
 def _just_said(turn: Row, sentence: str, history: Sequence[Row], classify: Classifier) -> list[Row]:

@@ -124,28 +124,29 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
+def _clarity(labels: Labels) -> float:
+    """How sure its topic is."""
+    topic = MATTERS[labels.matter][0]
+    return labels.share(matter for matter, (its, _) in MATTERS.items() if its == topic)
+
+
 def _is_empty(text: str, labels: Labels) -> bool:
     """As "It helps so much" is, once the sentence before it is gone."""
-    topic = MATTERS[labels.matter][0]
-    clarity = labels.share(matter for matter, (its, _) in MATTERS.items() if its == topic)
-    if labels.acts["other"] > labels.acts["self"]:
-        return clarity < 0.35
-    if people.is_possessive(text) or people.is_first_person(text):
-        return clarity < 0.35
-    # Tidy writers seldom leave out the "I".
-    is_tidy = text[0].isupper() and text[-1] in ".!"
-    return clarity < (0.9 if is_tidy or voice.has("impersonal", text) else 0.5)
+    if (
+        labels.acts["other"] > labels.acts["self"]
+        or people.is_possessive(text)
+        or people.is_first_person(text)
+    ):
+        return _clarity(labels) < 0.35
+    is_tidy = text[0].isupper() and text[-1] in ".!"  # Tidy writers seldom leave out the "I".
+    return _clarity(labels) < (0.9 if is_tidy or voice.has("impersonal", text) else 0.5)
 
 
 def _is_plain(text: str, labels: Labels) -> bool:
     """Where it is clear who and what a sentence is about, less is needed to believe it."""
-    is_own = labels.matter == "style" or people.is_first_person(text)
-    return (
-        is_own
-        and labels.states >= 0.45
-        and labels.matters[labels.matter] >= 0.95
-        and labels.matter != "plans"
-    )
+    if labels.states < 0.45 or _clarity(labels) < 0.95 or labels.matter == "plans":
+        return False
+    return labels.matter == "style" or people.is_first_person(text) or _opens_with_someone(text, labels)
 
 
 def _asides(sentence: str, classify: Classifier) -> Iterator[str]:
@@ -202,7 +203,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
     about, by_pronoun = _subject(text, labels)
     # "I moved to Porto in 2010" is history, whatever else it may still be.
     past = "past" in flags or any(int(year) < at.year - 1 for year in _YEAR.findall(text))
-    change = labels.flags["change"] >= _MAY_CHANGE and not past
+    change = labels.flags["change"] >= (0.05 if voice.has("reversal", text) else _MAY_CHANGE) and not past
     unsure = labels.matters[matter] < 0.5
     slot = None if about or by_pronoun or past else _slot(text, labels)
     is_final = "change" in flags and labels.flags["ends"] >= _SURE_TO_END and not voice.has("unsettled", text)
@@ -236,12 +237,20 @@ def _confidence(text: str, labels: Labels) -> float:
 
 def _subject(text: str, labels: Labels) -> tuple[Person | None, bool]:
     """Whom it tells of, if not the speaker; and whether it is someone named only by a pronoun."""
-    if labels.acts["other"] > labels.acts["self"]:
+    if labels.acts["other"] > labels.acts["self"] or _opens_with_someone(text, labels):
         person = people.subject(text, any_name=True)
         return person, person is None and (people.is_third_person(text) or not people.is_first_person(text))
     if labels.matter in _SHARED_MATTERS or people.is_first_person(text):
         return None, False
     return people.subject(text, any_name=False), False
+
+
+def _opens_with_someone(text: str, labels: Labels) -> bool:
+    """ "Ida moved to Bergen" must never end where the speaker lives, even if the classifier wavers."""
+    if labels.acts["other"] < 0.1 or people.is_first_person(text):
+        return False
+    person = people.subject(text, any_name=True)
+    return bool(person and person.name and not person.name.islower() and text.startswith(person.name))
 
 
 def due(text: str, at: datetime) -> Period | None:
