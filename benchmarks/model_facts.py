@@ -2,7 +2,7 @@
 
 python benchmarks/model_facts.py [--misses]
 
-Each scenario is a few sessions of one person. A prompt that has no recorded reply is printed as a line of
+Each scenario is a few sessions of one person. A prompt that was not recorded as it now stands is printed as a line of
 data/model_replies.jsonl: fill in its `reply`, add it there, and run again.
 """
 
@@ -43,13 +43,12 @@ class Replay:
             return {"summary": None, "turns": []}
         facts, key = split(prompt)
         self.asked += 1
-        if key not in self.recorded:
-            print(json.dumps({"prompt": prompt, "reply": None}, ensure_ascii=False))
         recorded = self.recorded.get(key, {"prompt": "", "reply": {"memories": [], "changes": []}})
         if recorded["prompt"] == prompt:
             return recorded["reply"]
         # A refitted classifier may quote other sentences, which renumbers the facts.
         self.differing += 1
+        print(json.dumps({"prompt": prompt, "reply": None}, ensure_ascii=False))
         now = {number: facts.get(text) for text, number in split(recorded["prompt"])[0].items()}
         changes = [
             one | {"earlier": now[one["earlier"]], "later": now.get(one["later"])}

@@ -19,6 +19,7 @@ from tactful.facts import changes
 from tactful.facts.claims import Claim
 from tactful.facts.labels import MATTERS, SINGLE
 
+_MOST_FOLLOWERS = 2
 _CHANGEABLE = 60
 """A change is compared with this many of the latest current claims on its topic."""
 
@@ -158,10 +159,11 @@ class Verdicts:
             self.confirmed[head.id] = [head, *repeats]
         for claim in (*repeats, head) if head.folds else repeats:
             self.repeats[claim.id] = head.shown_as
-        for claim in run.claims if run.successor or run.followers else ():
+        followers = [one.head for one in dict.fromkeys(reversed(run.followers)) if one is not run]
+        for claim in run.claims if run.successor or followers else ():
             if run.successor:
                 self.successors[claim.id] = run.successor.head
-            self.followers[claim.id] = [one.head for one in run.followers if one is not run]
+            self.followers[claim.id] = followers[:_MOST_FOLLOWERS]
 
     @cached_property
     def by_name(self) -> dict[str, list[Claim]]:
