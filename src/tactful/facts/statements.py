@@ -65,7 +65,8 @@ class Statement:
 def sentences(text: str) -> list[str]:
     """Those that `statements` may ask the classifier about first."""
     spans = islice(voice.own_sentences(text), _MOST_SENTENCES)
-    return [text[start:end] for start, end in spans if 1 < end - start <= _LONGEST_SENTENCE]
+    found = (text[start:end] for start, end in spans if 1 < end - start <= _LONGEST_SENTENCE)
+    return [sentence for sentence in found if any(map(str.isalpha, sentence))]
 
 
 def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
