@@ -152,11 +152,14 @@ class Machine(Hosting, Talking):
             if memory.id in expected:
                 assert reader.get(memory.id, reach=reach).text == memory.text
                 assert memory.id in found_ids
+                assert {one.id for one in reader.conversation(memory.id, reach=reach)} <= expected.keys()
                 assert not (gives(memory) and memory.level == SECRET and memory.mark in context)
             else:
                 assert memory.mark not in context
                 with pytest.raises(tactful.NotFound):
                     reader.get(memory.id, reach=reach)
+                with pytest.raises(tactful.NotFound):
+                    reader.conversation(memory.order, reach=reach)
         assert written(reader.recall(query, reach=reach, limit=1000)).keys() <= expected.keys()
         stats = reader.stats(reach=reach)
         assert stats.total == len(reader.list(limit=1000, reach=reach))

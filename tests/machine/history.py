@@ -79,6 +79,8 @@ class History(RuleBasedStateMachine):
         self.clock = count(10)
         self.project = None
         """The one that everybody is working in."""
+        self.sent = {}
+        """By id, the view, the role and the first wording of each turn that was observed."""
         self.log = []
         """Functions of a twin, its ids by ours, and the ids that it is to hold."""
 

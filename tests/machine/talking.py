@@ -39,12 +39,12 @@ def gives(turn):
 
 
 class Talking(History):
-    def observe(self, view, role, body, cue, given, **more):
+    def observe(self, view, role, body, cue, given, quoted=None, **more):
         order, project = next(self.clock), self.project
         text = wording(body, order, cue)
 
         def write(store, text):
-            message = {"role": role, "content": text}
+            message = {"role": role, "content": text, "id": order, "reply_to": quoted and quoted.order}
             return (
                 store.view(*view, project=project)
                 .observe([message], at=moment(order), session="s", sensitivity=given)
@@ -59,7 +59,8 @@ class Talking(History):
         (person, room), level = view, max(self.start_level(view[1], given), CUES[cue])
         owner = None if room and role == "assistant" else person
         turn = self.add(id, order, text, "turn", room, owner, level, project=self.writes_to, **more)
-        if self.answers_a_question(turn):
+        self.sent[id] = view, role, text
+        if self.answers_a_question(turn) or (quoted and asks(quoted) and gives(turn)):
             turn.level = SECRET
         return turn
 
@@ -75,13 +76,13 @@ class Talking(History):
         return [turn for turn in self.world.turns(*view) if not turn.is_reply]
 
     @rule(view=views, lines=st.lists(st.tuples(talk, cues), min_size=1, max_size=3), given=given_levels)
-    def speak(self, view, lines, given):
+    def speak(self, view, lines, given, quoted=None):
         world, (person, room) = self.world, view
         for body, cue in lines if self.admitted(view) else ():
             earlier = self.human_turns(view)
             for last in earlier[-1:]:
                 last.peak = last.level
-            turn = self.observe(view, "user", body, cue, given, hushed=CUES[cue] == PRIVATE)
+            turn = self.observe(view, "user", body, cue, given, quoted, hushed=CUES[cue] == PRIVATE)
             for own in [one for one in earlier if one.owner == person][-1:]:
                 if own.hushed or (own.in_run and own.gone):
                     world.raise_to(turn, PRIVATE)
@@ -96,15 +97,44 @@ class Talking(History):
                 world.rooms[room].spoke[person] = turn.order
 
     @rule(view=views, body=talk)
-    def answer(self, view, body):
+    def answer(self, view, body, n=None):
         if self.admitted(view):
             turns = self.human_turns(view)
             earlier = list(takewhile(lambda turn: not turn.replied_to, turns[-2::-1]))
             links = {"answers": (turns or [None])[-1], "asked": earlier + turns[-1:], "is_reply": True}
-            reply = self.observe(view, "assistant", body, "", None, **links)
+            older = [turn for turn in turns if not turn.gone and turn not in links["asked"]]
+            quoted = older[n % len(older)] if older and n is not None else None
+            reply = self.observe(view, "assistant", body, "", None, quoted, **links)
+            if quoted:
+                reply.asked.append(quoted)
+                reply.level = max(reply.level, quoted.level)
             for turn in turns[-1:]:
                 reply.level = max(reply.level, turn.level, *(one.peak for one in earlier))
                 turn.replied_to = True
+
+    @rule(n=picks, person=people, body=talk)
+    def reply_from_afar(self, n, person, body):
+        if quoted := self.pick(n, lambda one: one.id in self.sent):
+            view = (person if quoted.room else quoted.owner, quoted.room)
+            self.speak(view, [(body, "")], None, quoted)
+            self.answer(view, body, n)
+
+    @rule(n=picks)
+    def replay_a_message(self, n):
+        """Whatever has become of it, nothing is stored."""
+        if sent := [one for one in self.world.memories if one.id in self.sent]:
+            view, role, text = self.sent[(turn := sent[n % len(sent)]).id]
+            if self.admitted(view):
+                message = {"role": role, "content": text, "id": turn.order}
+                assert self.view(view).observe([message], session="s").skipped == {"repeat": 1}
+
+    @rule(n=picks)
+    def delete_on_the_platform(self, n):
+        if turn := self.pick(n, lambda one: one.id in self.sent):
+            self.host(
+                "delete_messages", [turn.order], room=turn.room, person=None if turn.room else turn.owner
+            )
+            self.world.forget(turn)
 
     @rule(
         view=views,

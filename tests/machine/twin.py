@@ -76,6 +76,9 @@ def everything(view, reach):
     answers = {read: getattr(view, read)(reach=reach) for read in reads}
     answers["list"] = listed
     answers["cards"] = [view.profile(about=name, reach=reach) for name in ("ana", "Ben", "Ida", "sister")]
+    answers["conversations"] = [
+        view.conversation(one.id, before=2, after=1, reach=reach) for one in listed[:4]
+    ]
     answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
     for query in QUERIES:
         answers[query] = view.context(query, now=NOW, reach=reach)
