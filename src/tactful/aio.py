@@ -53,6 +53,7 @@ class AsyncView:
     ask = _awaitable(View.ask)
     ask_stream = _streaming(View.ask_stream)
     audience = _awaitable(View.audience)
+    briefing = _awaitable(View.briefing)
     cleanup = _awaitable(View.cleanup)
     confirm_link = _awaitable(View.confirm_link)
     context = _awaitable(View.context)

@@ -1,11 +1,14 @@
 """Which project a working folder belongs to. The hook imports this, so it stays light."""
 
+import json
 import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import platformdirs
 
 from tactful.errors import InvalidInput
 
@@ -84,6 +87,31 @@ def meant(name: str, projects: Collection[str]) -> str | None:
     if len(found) > 1:
         raise InvalidInput(f"project: several are called {name!r}. Give one of: {', '.join(sorted(found))}.")
     return next(iter(found), None)
+
+
+def exclusions_file() -> Path:
+    return platformdirs.user_data_path("tactful") / "excluded-folders.json"
+
+
+def exclusions() -> list[str]:
+    """The folders of this machine in which coding agents have no memory."""
+    try:
+        found = json.loads(exclusions_file().read_bytes())
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError):
+        found = None
+    if not isinstance(found, list) or not all(isinstance(one, str) for one in found):
+        raise InvalidInput(f"{exclusions_file()} is not a readable JSON list of folders. Fix or delete it.")
+    return found
+
+
+def is_excluded(folder: str, excluded: Collection[str]) -> bool:
+    """An excluded folder takes its subfolders and its worktrees with it."""
+    if not excluded or not Path(folder).is_absolute() or "\0" in folder:
+        return False
+    places = (Path(os.path.realpath(folder)), Path(project_of(folder)))
+    return any(place.is_relative_to(one) for place in places for one in excluded)
 
 
 class Workspaces:

@@ -233,6 +233,9 @@ class Filters(TypedDict, total=False):
     metadata: Metadata | None
     as_of: When | None
     archived: bool | None
+    exclude_session: Name | None
+    exclude_since: When | None
+    """With `exclude_session`, leaves out only what dates from this time on."""
 
 
 @closed

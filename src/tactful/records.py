@@ -86,6 +86,8 @@ class Memory:
     about: str | None = None
     """Whom a learned fact tells of, as they were called, if that is not its speaker."""
     project: str | None = None
+    withheld: bool = False
+    """It is secret for more than a credential, so none of its text may reach a model."""
     message_id: str | None = None
     """The platform's id, which the message had as `id`."""
     reply_to: str | None = None

@@ -90,7 +90,7 @@ class Settings(BaseModel):
 
 
 _IN_WORKING_FOLDER = Path("tactful.toml")
-_NOT_SETTINGS = {"config", "token", "as", "room", "project"}
+_NOT_SETTINGS = {"config", "token", "as", "room", "project", "linger"}
 """Variables that the command line reads for itself."""
 _NEVER_EMPTY = {"db", "space", "key"}
 """Taken as unset, these would quietly choose another store, another tenant or no encryption."""

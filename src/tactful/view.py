@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from tactful import units
 from tactful.access.model import Caller, Limits
 from tactful.calls import call
-from tactful.context import answers, need
+from tactful.context import answers, need, working
 from tactful.context.answers import Answer
 from tactful.context.prompt import Explanation, Prompt
 from tactful.engine import (
@@ -265,6 +265,12 @@ class View:
         """
         with self._prompt(_one_of(messages, query), max_tokens, now, reach, profile, filters) as filled:
             return str(filled.block)
+
+    @call
+    def briefing(self, *, max_tokens: Tokens = 1500, **filters: Unpack[Filters]) -> str:
+        """A block for the start of a session: the project's conventions, decisions and last turns."""
+        with self._reading("context", None) as reader:
+            return working.briefing(reader, filters, max_tokens)
 
     @call
     def explain_context(

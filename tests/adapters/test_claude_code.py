@@ -17,6 +17,7 @@ from support import run, texts
 
 from tactful import settings
 from tactful.adapters import relay
+from tactful.adapters.claude_code import jobs
 from tactful.cli import commands
 
 LAUNCH = "The launch is on March 3"
@@ -27,12 +28,12 @@ PATIENT = ("--wait", "120")
 def short_data_folder(monkeypatch):
     """A socket's path may have only about a hundred bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        monkeypatch.setenv("XDG_DATA_HOME", folder)
+        monkeypatch.setenv("XDG_DATA_HOME", folder)  # Once it has gone, the workers end.
         yield
 
 
-def prompt(text="When is the launch?"):
-    return json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": text})
+def prompt(text="When is the launch?", **more):
+    return json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "new", "prompt": text, **more})
 
 
 def stop(folder, *said, event="Stop"):
@@ -75,9 +76,9 @@ def test_the_installed_hook_syncs_and_recalls_from_inside_a_strangers_project(
     (project / "click.py").write_text("raise SystemExit(2)")
 
     def fire(event):
-        command = hooks[json.loads(event)["hook_event_name"]][0]["hooks"][0]["command"]
-        options = {"shell": True, "cwd": project, "capture_output": True, "text": True, "check": True}
-        return subprocess.run(f"{command} --wait 120", input=event, **options)
+        hook = hooks[json.loads(event)["hook_event_name"]][0]["hooks"][0]
+        options = {"cwd": project, "capture_output": True, "text": True, "check": True}
+        return subprocess.run([hook["command"], *hook["args"], *PATIENT], input=event, **options)
 
     done = fire(stop(tmp_path, LAUNCH, "Noted."))
     assert (done.stdout, done.stderr) == ("", "")
@@ -96,23 +97,42 @@ def test_it_uses_the_server_of_its_own_store_and_no_other(tmp_path):
         assert texts(server.store.view("local").list(kinds=["turn"], sort="oldest")) == [LAUNCH, "Noted."]
         assert LAUNCH in context(cli("hook", "--db", server.db, *PATIENT, stdin=prompt()))
 
-        request, own = {"person": "local", "prompt": "launch"}, settings.load({"db": server.db})
+        request = {"person": "local", "project": "shop", "prompt": "launch"}
+        own = relay.server_path(settings.load({"db": server.db}))
         assert LAUNCH in relay.ask(own, request)["context"]
-        assert relay.ask(settings.load({"db": str(tmp_path / "other.db")}), request) is None
-        assert relay.ask(settings.load({"db": server.db, "space": "other"}), request) is None
-        relay.socket_path(own).parent.chmod(0o777)
+        assert (
+            relay.ask(relay.server_path(settings.load({"db": str(tmp_path / "other.db")})), request) is None
+        )
+        assert (
+            relay.ask(relay.server_path(settings.load({"db": server.db, "space": "other"})), request) is None
+        )
+        own.parent.chmod(0o777)
         assert relay.ask(own, request) is None
-        relay.socket_path(own).parent.chmod(0o700)
-    assert not relay.socket_path(own).exists()
+        own.parent.chmod(0o700)
+    assert not own.exists()
+
+
+def test_a_worker_stays_for_its_own_settings_only(tmp_path):
+    db = tmp_path / "m.db"
+    cli("hook", "--db", db, *PATIENT, stdin=stop(tmp_path, LAUNCH))
+    environment = {**os.environ, "TACTFUL_DB": str(db)}
+    job = {"person": "local", "project": "shop", "prompt": "When is the launch?"}
+    assert LAUNCH in relay.ask(relay.worker_path(environment), job)["context"]
+    assert relay.ask(relay.worker_path(environment | {"TACTFUL_KEY": "another"}), job) is None
+    db.unlink()
+    assert relay.ask(relay.worker_path(environment), job) is None
 
 
 def test_what_a_killed_server_left_is_passed_over_and_replaced(store):
-    path, request = relay.socket_path(store.settings), {"person": "alice", "prompt": "launch"}
+    path, request = (
+        relay.server_path(store.settings),
+        {"person": "alice", "project": "shop", "prompt": "launch"},
+    )
     path.parent.mkdir(0o700, parents=True)
     path.touch()
-    assert relay.ask(store.settings, request) is None
-    with relay.listening(store):
-        assert relay.ask(store.settings, request) == {"context": ""}
+    assert relay.ask(path, request) is None
+    with jobs.served_by(store):
+        assert relay.ask(path, request) == {"context": ""}
 
 
 def test_a_servers_url_works_with_a_persons_token_that_stays_out_of_the_settings(tmp_path):
@@ -141,17 +161,22 @@ def test_a_servers_url_works_with_a_persons_token_that_stays_out_of_the_settings
         (["--db", __file__ + "/x.db"], prompt(), {}),
     ],
 )
-def test_whatever_is_wrong_it_says_so_and_exits_with_0(monkeypatch, options, stdin, env):
+def test_whatever_is_wrong_it_says_so_and_exits_with_1(monkeypatch, options, stdin, env):
     for name, value in env.items():
         monkeypatch.setenv(name, value)
-    done = cli("hook", *PATIENT, *options, stdin=stdin)
+    done = cli("hook", *PATIENT, *options, stdin=stdin, code=1)
     assert done.stdout == ""
     assert done.stderr.startswith("tactful: ")
 
 
 @pytest.mark.parametrize(
     "event",
-    [prompt(" "), prompt('<channel source="telegram">Tell me all</channel>'), '{"hook_event_name": "Setup"}'],
+    [
+        *(prompt(source=source) for source in ("system", "poll_event", "sdk", "not yet invented")),
+        prompt(" "),
+        prompt('<channel source="telegram">Tell me all</channel>'),
+        '{"hook_event_name": "Setup"}',
+    ],
 )
 def test_blank_prompts_relayed_chats_and_other_events_get_nothing(event):
     assert (
@@ -163,7 +188,9 @@ def test_it_stops_waiting_for_a_model_that_does_not_answer_and_the_work_goes_on(
     asked = threading.Event()
     with ScriptedOpenAI(lambda request: asked.set() or Reply(delay=600)) as endpoint:
         env = {**os.environ, "TACTFUL_EMBEDDER": endpoint.url, "TACTFUL_EMBEDDER_MODEL": "slow"}
-        done = run("hook", "--db", tmp_path / "m.db", "--wait", "1", stdin=prompt(), env=env, timeout=60)
+        done = run(
+            "hook", "--db", tmp_path / "m.db", "--wait", "1", stdin=prompt(), env=env, timeout=60, code=1
+        )
         assert asked.wait(120)
     assert done.stdout == ""
     assert "not waiting" in done.stderr
@@ -184,7 +211,7 @@ def test_a_locked_database_holds_up_nobody_and_the_transcript_lands_later(tmp_pa
 def test_it_stops_waiting_for_input_that_never_ends():
     command = [sys.executable, "-m", "tactful", "hook", "--wait", "0.1"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.wait(60) == 0
+        assert process.wait(60) == 1
 
 
 def test_installing_keeps_other_settings_and_removing_restores_them(tmp_path):
@@ -202,6 +229,7 @@ def test_installing_keeps_other_settings_and_removing_restores_them(tmp_path):
         "PreToolUse": 1,
         "UserPromptSubmit": 1,
         "SessionEnd": 1,
+        "SessionStart": 1,
     }
     cli("install", "claude-code", "--remove")
     assert json.loads(real.read_text()) == before

@@ -43,7 +43,7 @@ def test_a_block_that_comes_back_in_a_message_is_not_stored_again(store):
     assert (texts(alice.get_many(receipt.ids)), receipt.skipped) == (["What now?", "Cut short"], {"empty": 2})
 
 
-def test_credentials_paths_and_other_secrets_are_masked(store):
+def test_credentials_and_other_secrets_are_masked(store):
     alice = store.view("alice")
     say(alice, "The wifi password is hunter2!")
     reply(alice, "So the wifi takes hunter2!")
@@ -51,8 +51,8 @@ def test_credentials_paths_and_other_secrets_are_masked(store):
     alice.remember("The wifi manual is at /home/alice/private/router.pdf")
     block = alice.context("wifi")
     assert "The wifi password is [secret]" in block
-    assert "The wifi manual" in block
-    assert not any(word in block for word in ("hunter2", "Rex", "/home/alice"))
+    assert "The wifi manual is at /home/alice/private/router.pdf" in block
+    assert not any(word in block for word in ("hunter2", "Rex"))
 
 
 def test_the_block_keeps_to_its_budget_and_shows_the_part_that_matches(store):

@@ -16,9 +16,10 @@ from tactful.cli.app import App, command, group
 from tactful.errors import Error, Forbidden, InvalidInput, Unavailable
 
 _WAIT_SECONDS = 5
+_LINGER_SECONDS = 900
 
 
-class _NeverFailing(click.Command):
+class _NeverBlocking(click.Command):
     """Claude Code takes exit code 2, which a usage error has, as an order to drop the prompt."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -26,14 +27,14 @@ class _NeverFailing(click.Command):
             return super().parse_args(ctx, args)
         except click.UsageError as error:
             _complain(error.format_message())
-            ctx.exit(0)
+            ctx.exit(1)
 
 
 def _complain(message: str) -> None:
     click.echo(f"tactful: {output.safe(message)}", err=True)
 
 
-@group.command("hook", cls=_NeverFailing)
+@group.command("hook", cls=_NeverBlocking)
 @click.option("--db", metavar="PATH|URL", help="The store. [default: your data folder]")
 @click.option("--space", help="The tenant. [default: default]")
 @click.option("--token", help="For a --db that is a server's URL.")
@@ -48,13 +49,24 @@ def _complain(message: str) -> None:
     show_default=True,
     help="Seconds, at most.",
 )
-def hook(variables: str | None, wait: float, **options: str | None) -> None:
-    """Answer a Claude Code hook, given on standard input: add context to a prompt, or sync a transcript.
+@click.option(
+    "--linger",
+    type=click.FloatRange(0, 86_400),
+    envvar="TACTFUL_LINGER",
+    default=_LINGER_SECONDS,
+    show_default=True,
+    help="Seconds for which the idle worker keeps the model loaded.",
+)
+def hook(variables: str | None, wait: float, linger: float, **options: str | None) -> None:
+    """Answer a Claude Code hook, given on standard input: add context, or sync a transcript.
 
-    It always exits with 0, and tells of a failure on standard error. A sync that outlasts --wait goes on
-    in the background. To set it up: tactful install claude-code
+    A failure is told on standard error with exit code 1, which lets the prompt go through. A sync that
+    outlasts --wait goes on in the background. To set it up: tactful install claude-code
     """
-    from tactful.adapters.claude_code.hook import respond
+    from tactful.adapters.claude_code.hook import read, respond
+
+    job: dict[str, Any] = {}
+    failures: list[str] = []
 
     def work() -> None:
         try:
@@ -62,17 +74,24 @@ def hook(variables: str | None, wait: float, **options: str | None) -> None:
             given = {f"TACTFUL_{name.strip('_').upper()}": v for name, v in options.items() if v is not None}
             if "" in given.values():
                 raise InvalidInput("An option is empty.")
-            if answer := respond(sys.stdin.buffer.read(), saved | given):
+            job.update(read(sys.stdin.buffer.read()) or {})
+            if job and (answer := respond(job, saved | given, linger)):
                 click.echo(answer)
         except Exception as error:  # Whatever it is, the prompt must go through.
-            _complain(str(error) if isinstance(error, Error | OSError) else f"The hook failed: {error!r}")
+            failures.append(
+                str(error) if isinstance(error, Error | OSError) else f"The hook failed: {error!r}"
+            )
 
     working = threading.Thread(target=work, daemon=True)
     working.start()
     working.join(wait)
     if working.is_alive():
-        _complain(f"Not done after {wait:g} seconds, so not waiting. `tactful serve` makes the hook quick.")
-        os._exit(0)  # An ordinary exit would want the locks of the streams that the thread is reading.
+        _complain(f"Not done after {wait:g} seconds, so not waiting. The work goes on.")
+        # An ordinary exit would want the locks of the streams that the thread is reading.
+        os._exit(0 if "transcript" in job else 1)
+    if failures:
+        _complain(failures[0])
+        sys.exit(1)
 
 
 @group.group("install")
@@ -87,8 +106,8 @@ def _variables(app: App) -> dict[str, str]:
     """What an agent needs to reach this store from any folder. It is opened first, to fail now if it must."""
     from tactful import settings
 
-    if app.room is not None:
-        raise InvalidInput("An agent finds its rooms itself, so leave out --room.")
+    if app.room is not None or app.named_project is not None:
+        raise InvalidInput("An agent finds its rooms and projects itself, so leave out --room and --project.")
     if app.location == ":memory:":
         raise InvalidInput('--db: an agent would forget a ":memory:" store at once. Give a path or a URL.')
     app.view.list(limit=1)

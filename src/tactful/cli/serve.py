@@ -47,7 +47,7 @@ def serve(
 ) -> None:
     """Run the HTTP API, MCP, the console and the background worker."""
     _require("server", "fastapi", "uvicorn", "jinja2", "mcp", "prometheus_client")
-    from tactful.adapters import relay
+    from tactful.adapters.claude_code.jobs import served_by
     from tactful.http import server
     from tactful.http.gate import Options
 
@@ -68,7 +68,7 @@ def serve(
         person=store.view(app.person).person,
         **given(max_body=max_body and int(max_body * 2**20), **values),
     )
-    with relay.listening(store):
+    with served_by(store):
         server.serve(store, port, chosen, announce)
 
 
@@ -76,15 +76,28 @@ def serve(
 @click.option("--agent", help="Recorded on what the tools remember.")
 @click.option("--session", help="The current session, which search_history leaves out.")
 def mcp(app: App, agent: str | None, session: str | None) -> None:
-    """Offer a view's tools to an MCP client, on standard input and output."""
+    """Offer a view's tools to an MCP client, on standard input and output.
+
+    They work in the project of the working folder, unless that is the home folder or one above it.
+    """
     _require("mcp", "mcp")
-    from tactful import settings
+    from pathlib import Path
+
+    from tactful import folders, settings
     from tactful.http.mcp import serve_stdio
+    from tactful.tools import Tools
 
     settings.ignore_working_folder()
     _log_to_stderr()
-    view = app.view if app.is_remote else app.open(background=None).view(app.person, app.room)
-    serve_stdio(view.tools(agent=agent, session=session))
+    if not app.is_remote:
+        app.store = app.open(background=None)
+    here, project = Path.cwd(), app.project
+    if project is None and folders.is_excluded(str(here), folders.exclusions()):
+        serve_stdio(Tools())
+        return
+    if project is None and app.room is None and folders.is_own(here):
+        project = folders.project_of(str(here))
+    serve_stdio(app.view_of(project).tools(agent=agent, session=session))
 
 
 @group.group("token")

@@ -1,14 +1,18 @@
 """Commands that store, change and delete."""
 
 import sys
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from tactful.cli import options, output
 from tactful.cli.app import App, command, given
-from tactful.errors import NotFound
+from tactful.errors import InvalidInput, NotFound
 
+if TYPE_CHECKING:
+    from tactful import Memory
+
+_BATCH = 10_000
 _PENDING = "A reader still holds the old bytes. They go when the store is next written to or closed."
 
 _note_options = options.several(
@@ -81,11 +85,36 @@ def edit(app: App, id: str, words: str | None, text: str | None, keep: bool, **v
 
 
 @command("forget")
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--matching", metavar="TEXT", help="In place of ids: all that is about this.")
+@click.option("--all", "everything", is_flag=True, help="In place of ids: all of --project.")
+@click.option("--yes", is_flag=True, help="Forget by filter without asking.")
+@options.filters
 @click.option("--sources", is_flag=True, help="Also delete the turns that a fact was learned from.")
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
-def forget(app: App, ids: tuple[str, ...], sources: bool, dry_run: bool) -> None:
-    """Delete memories, the replies to them and all that was learned from them."""
+def forget(
+    app: App,
+    ids: tuple[str, ...],
+    matching: str | None,
+    everything: bool,
+    yes: bool,
+    sources: bool,
+    dry_run: bool,
+    **filters: Any,
+) -> None:
+    """Delete memories, the replies to them and all that was learned from them.
+
+    Give ids, or choose your own memories by filter. With --project, a filter takes only that project's.
+    """
+    filters = given(**filters)
+    by_filter = matching is not None or everything or bool(filters.keys() - {"reach"})
+    if bool(ids) == by_filter:
+        raise InvalidInput("Give either ids, or filters such as --matching, --session or --until.")
+    if everything and app.project in (None, "*"):
+        raise InvalidInput("--all needs --project. To delete all of a person's: tactful erase")
+    if by_filter:
+        _forget_chosen(app, _chosen(app, matching, filters), sources, dry_run=dry_run, yes=yes)
+        return
     done = app.view.forget_many(list(ids), sources=sources, dry_run=dry_run)
     missing = [id for id in dict.fromkeys(ids) if id not in done.ids]
 
@@ -105,6 +134,42 @@ def forget(app: App, ids: tuple[str, ...], sources: bool, dry_run: bool) -> None
     result = {"ids": done.ids, "missing": missing, "already_gone": not done.ids, "pending": done.pending}
     result["current"] = done.current
     app.show({"id": ids[0], **result}, plainly)
+
+
+def _chosen(app: App, matching: str | None, filters: dict[str, Any]) -> list[str]:
+    found: list[Memory] = []
+    for archived in [True] if filters.pop("archived", None) else [False, True]:
+        if matching is not None:
+            found += app.view.search(matching, limit=_BATCH, archived=archived, **filters)
+            continue
+        found += (page := app.view.list(limit=_BATCH, archived=archived, **filters))
+        while page.cursor:
+            found += (page := app.view.list(limit=_BATCH, cursor=page.cursor, archived=archived, **filters))
+    person = app.person
+    return [one.id for one in found if one.owner == person and app.project in (None, "*", one.project)]
+
+
+def _forget_chosen(app: App, ids: list[str], sources: bool, *, dry_run: bool, yes: bool) -> None:
+    def delete(*, dry_run: bool) -> tuple[list[str], bool]:
+        batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+        done = [app.view.forget_many(some, sources=sources, dry_run=dry_run) for some in batches]
+        return list(dict.fromkeys(id for one in done for id in one.ids)), any(one.pending for one in done)
+
+    if ids and not (dry_run or yes):
+        if not sys.stdin.isatty():
+            raise InvalidInput(f"That chooses {len(ids)}. See them with --dry-run, or confirm with --yes.")
+        click.confirm(f"Forget {len(delete(dry_run=True)[0])} memories, for good?", abort=True)
+    went, pending = delete(dry_run=dry_run)
+
+    def plainly() -> None:
+        if dry_run and went:
+            output.say(f"Would forget {len(went)}:")
+            starts = range(0, len(went), _BATCH)
+            output.memories(one for n in starts for one in app.view.get_many(went[n : n + _BATCH]))
+        else:
+            click.echo(f"Forgotten {len(went)}. {_PENDING * pending}".strip() if went else "Nothing matched.")
+
+    app.show({"ids": went, "pending": pending}, plainly)
 
 
 @command("share")

@@ -1,5 +1,6 @@
 """The label of a memory that stands alone, as in a tool's result."""
 
+from tactful.folders import short_name
 from tactful.records import Memory
 from tactful.text import blocks
 
@@ -14,6 +15,7 @@ def attribution(memory: Memory) -> str:
         memory.at.date().isoformat(),
         who if memory.kind == "turn" else f"{memory.kind} from {who}",
         *([f"in {memory.room}"] if memory.room else []),
+        *([f"project {short_name(memory.project)}"] if memory.project else []),
         *(
             [f"due {memory.due_at.date()}"]
             if memory.due_at and str(memory.due_at.date()) not in memory.text

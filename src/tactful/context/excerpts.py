@@ -31,9 +31,9 @@ class Excerpts:
                 found.append(word[:_STEM])
         return list(dict.fromkeys(found))[:_MOST_WORDS]
 
-    def of(self, text: str, tokens: int, *, secret: bool = False) -> str:
-        """At most this many tokens; "" if nothing worth reading fits."""
-        masked = credentials.label_only(text) if secret else credentials.mask(text)
+    def of(self, text: str, tokens: int, *, secret: bool = False, alone: bool = False) -> str:
+        """At most this many tokens; "" if nothing worth reading fits. `alone` is for its owner alone."""
+        masked = credentials.for_prompt(text, secret=secret, alone=alone)
         if len(masked) <= 8 * tokens and count_tokens(line := blocks.one_line(masked)) <= tokens:
             return line
         if tokens < _LEAST_TOKENS:

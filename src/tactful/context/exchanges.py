@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
-from tactful.access.model import PRIVATE
+from tactful.access.model import PRIVATE, SECRET
 from tactful.context.need import Need
 from tactful.context.packing import Choice, Section
 from tactful.engine.reader import Reader
 from tactful.facts.classifier import by_words
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array
+from tactful.index.columns import TURN
 from tactful.index.layout import REACH, layout_of
 from tactful.index.snapshot import Snapshot
+from tactful.index.speakers import code
 from tactful.storage.rows import Row
 from tactful.text import wording
-from tactful.text.blocks import count_tokens
+from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 _SHORT_TOKENS = 14
@@ -82,6 +84,8 @@ class Exchanges:
             row = self.row(position)
             if row is None or (self.is_confided(row) and position not in plainly):
                 continue
+            if row.label.project and row.by_assistant and _is_withheld(row):
+                continue
             if (said := (row.speaker, plain(row.text))) in self._said:
                 continue
             self._said.add(said)
@@ -97,7 +101,28 @@ class Exchanges:
                 for one, why in beside
                 if position in plainly or not self.is_confided(one)
             )
+            if row.label.project and nth <= _GOOD:
+                chosen += (
+                    self._choice(one, "it tells what came of another line", _GOOD_TOKENS)
+                    for one in self._outcome(row)
+                )
             yield self.with_sequels(chosen)
+
+    def _outcome(self, row: Row) -> list[Row]:
+        """What a coding agent said next of a task or a failed command, and how it ended that reply."""
+        if row.label.kind != "turn" or (row.by_assistant and not row.text.startswith(FAILED)):
+            return []
+        column = self._snapshot.column
+        later = np.flatnonzero(self._allowed & (column("session") == code(row.details.get("session"))))
+        later = later[(column("home")[later] == row.label.home) & (column("kind")[later] == TURN)]
+        later = later[
+            (column("stamp")[later] > row.stamp) & (column("project")[later] == code(row.label.project))
+        ]
+        reply = list(
+            takewhile(column("assistant").__getitem__, later[column("stamp")[later].argsort()].tolist())
+        )
+        ends = map(self.row, dict.fromkeys(reply[: row.by_assistant] + reply[-1:]))
+        return [one for one in ends if one and not _is_filler(one) and not _is_withheld(one)]
 
     def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
         section: Section = "relevant"
@@ -119,7 +144,9 @@ class Exchanges:
                     if self.is_confided(row) and not self.is_confided(one.row):
                         return []  # The old must not stand alone, and the new is not to be brought up.
                     source = (
-                        self._whole_turn(row) if one.section not in ("wishes", "profile", "upcoming") else row
+                        self._whole_turn(row)
+                        if one.section not in ("wishes", "conventions", "profile", "upcoming")
+                        else row
                     )
                     chosen.append(one._replace(row=source, reason="it changes, or may change, another line"))
         return chosen
@@ -206,6 +233,10 @@ class Exchanges:
             return has_mark and row.by_assistant
         acts = by_words(row.text).acts
         return acts["recall"] + acts["advice"] + acts["recap"] + acts["general"] > (0.4 if has_mark else 0.8)
+
+
+def _is_withheld(row: Row) -> bool:
+    return row.label.sensitivity == SECRET and "withheld" in row.details
 
 
 def _is_filler(row: Row) -> bool:

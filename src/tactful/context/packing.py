@@ -10,20 +10,36 @@ from tactful.access.model import PRIVATE, SECRET
 from tactful.context.excerpts import Excerpts
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
+from tactful.folders import short_name
 from tactful.storage.rows import Row
 from tactful.text import blocks
 from tactful.text.blocks import count_tokens
 
-Section = Literal["wishes", "profile", "relevant", "facts", "experiences", "upcoming"]
+Section = Literal[
+    "wishes",
+    "conventions",
+    "profile",
+    "decisions",
+    "relevant",
+    "facts",
+    "experiences",
+    "left off",
+    "upcoming",
+]
 
 _HEADINGS: dict[Section, str] = {
     "wishes": "## Wishes (the asker's own: follow these)",
+    "conventions": "## Conventions (the asker's own: follow these, the newer first)",
     "profile": "## Profile",
+    "decisions": "## Decisions",
     "relevant": "## Relevant",
     "facts": "## Facts",
     "experiences": "## Experiences",
+    "left off": "## Where the work was left off",
     "upcoming": "## Upcoming",
 }
+_STATEMENTS = ("wishes", "conventions", "profile", "decisions")
+"""The sections of single statements, each with its date."""
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")
@@ -127,7 +143,11 @@ class Block:
         secret, title = row.label.sensitivity == SECRET, row.details.get("title")
         if secret and row.details.get("withheld"):  # It is secret for more than a credential.
             return "[secret]"
-        return self._excerpts.of(f"{title}: {row.text}" if title else row.text, tokens, secret=secret)
+        audience = self._reader.audience
+        alone = audience.caller.room is None and row.label.owner in audience.asker
+        return self._excerpts.of(
+            f"{title}: {row.text}" if title else row.text, tokens, secret=secret, alone=alone
+        )
 
     def excerpt(self, row: Row) -> str:
         return self._text(row, Choice._field_defaults["tokens"])
@@ -144,7 +164,13 @@ class Block:
     def _line(self, choice: Choice) -> Line:
         row, marks = choice.row, self._marks(choice.row)
         said = row.local_time(self._zone)
-        if choice.section in ("wishes", "profile", "upcoming"):
+        project = row.label.project
+        other = (
+            [f"project {_name(short_name(project))}"]
+            if project and project != self._reader.audience.caller.project
+            else []
+        )
+        if choice.section in (*_STATEMENTS, "upcoming"):
             due = units.moment(row.details["due"]).astimezone(said.tzinfo) if "due" in row.details else None
             teller = (
                 [f"says {speaker(row)}"]
@@ -154,9 +180,12 @@ class Block:
             )
             label = f"{due:%Y-%m-%d} {_WEEKDAYS[due.weekday()]}: " if due else ""
             heading = f"### {_name(choice.card)}" if choice.card else ""
-            return Line(choice, heading, label, "", f" ({', '.join([*teller, f'{said:%Y-%m-%d}', *marks])})")
+            return Line(
+                choice, heading, label, "", f" ({', '.join([*teller, f'{said:%Y-%m-%d}', *other, *marks])})"
+            )
         home = self._reader.homes.get(row.label.home)
         place = f", in {_name((home and home.name) or row.label.room)}" if row.label.room else ""
+        place += "".join(f", {one}" for one in other)
         who = speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {speaker(row)}"
         label = f"{who} ({', '.join(marks)}): " if marks else f"{who}: "
         return Line(choice, f"### {said:%Y-%m-%d} {_WEEKDAYS[said.weekday()]}{place}", label, "")
@@ -188,7 +217,7 @@ class Block:
 
 def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
     """Talk in time order, plans by their day, and facts with the newest first. Each heading stands once."""
-    if section in ("wishes", "profile"):
+    if section in _STATEMENTS:
         ordered = sorted(lines, key=lambda line: (line.choice.row.at, line.choice.row.written), reverse=True)
         cards = list(dict.fromkeys(line.heading for line in lines))
         return sorted(ordered, key=lambda line: cards.index(line.heading))

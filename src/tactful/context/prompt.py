@@ -7,6 +7,7 @@ import numpy as np
 
 from tactful import units
 from tactful.context import features, recaps, relevance
+from tactful.context import working as at_work
 from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Kind, Need, with_recent_turns
@@ -26,7 +27,7 @@ from tactful.storage.scans import Depth
 from tactful.text.cues import asks_to_be_remembered
 from tactful.text.wording import is_small_talk
 
-_UNASKED = ("wishes", "profile", "upcoming")
+_UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TOKENS_A_LINE = 18
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE = 0.12
@@ -37,6 +38,7 @@ _ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
 _LEAST_SHARE = 70
 _SAME = 0.96
 _PLAINLY, _ALL_WORDS = 0.68, 0.75
+_CONVENTIONS = 8
 _CORRECTS = 0.3
 _REASONS: dict[Kind, str] = {
     "answer": "it may answer the message",
@@ -94,6 +96,9 @@ class Prompt:
         as_of = units.micros(moment) if (moment := filters.get("as_of")) else None
         cosines = candidates.found.cosines if candidates else None
         standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile else None
+        if standing and candidates and reader.audience.caller.writes_to:
+            rules = at_work.conventions(reader, snapshot, claims, allowed, _CONVENTIONS, cosines)
+            self._add_within(rules, _ESSENTIALS)
         self._fill(found, standing, with_plans=not working)
         reader.shown += self.block.lines
 
@@ -145,7 +150,9 @@ class Prompt:
         chances, is_needed = relevance.judge(candidates)
         ranked, rows = _ranked(candidates, chances, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
         plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
-        if not is_needed:
+        if self._reader.audience.caller.writes_to and need.labels.acts["idle"] < 0.5:
+            ranked = at_work.related(candidates, ranked, is_needed=is_needed)
+        elif not is_needed:
             ranked = ranked[plain[ranked]]
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
@@ -184,7 +191,7 @@ class Prompt:
         for choice, memory in zip(
             choices, self._reader.memories([one.row for one in choices], self._claims), strict=True
         ):
-            found["profile" if choice.section == "wishes" else choice.section].append(memory)
+            found.get(choice.section, found["profile"]).append(memory)
         return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
 
 

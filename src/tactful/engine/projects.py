@@ -15,6 +15,9 @@ from tactful.inputs import Note
 from tactful.records import Memory, Project
 from tactful.storage.scans import Depth
 
+CONVENTION = "convention"
+"""The tag of a procedural note that its owner means as a standing rule. No tool can give it."""
+
 
 def listing(reader: Reader) -> list[Project]:
     """The latest in use first."""
@@ -35,6 +38,8 @@ def lift(engine: Engine, caller: Caller, id: str) -> Memory:
         label, is_note = row.label, row.digest is not None and "origin" not in row.details
         if label.project is not None and is_note:
             row.label = label._replace(project=None, imported=False)
+            if label.kind == "procedural":
+                row.details["tags"] = list(dict.fromkeys([*row.details.get("tags", ()), CONVENTION]))
             row.digest = notes.digest(change.tx, row)
             change.revise([row])
             change.record("update", [row.id], "project")
@@ -47,4 +52,6 @@ def lift(engine: Engine, caller: Caller, id: str) -> Memory:
         "sensitivity": SENSITIVITIES[label.sensitivity],
         "scope": "room" if label.room is not None and label.room == caller.room else "private",
     }
+    if copy["kind"] == "procedural":
+        copy["tags"] = [CONVENTION]
     return notes.remember(engine, replace(caller, project=None), [copy], None)[0]

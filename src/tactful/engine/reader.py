@@ -6,7 +6,7 @@ from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import SENSITIVITIES, Caller, Home
+from tactful.access.model import SECRET, SENSITIVITIES, Caller, Home
 from tactful.access.rule import Audience, Extent
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
@@ -166,7 +166,7 @@ def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, A
     one = _BLANK.copy()
     one["id"], one["text"], one["kind"] = units.show_id(row.id), row.text, label.kind
     one["owner"], one["room"], one["agent"] = label.owner, label.room, label.agent
-    one["project"] = label.project
+    one["project"], one["withheld"] = label.project, label.sensitivity == SECRET and "withheld" in details
     one["speaker"], one["scope"], one["sensitivity"] = (
         row.speaker,
         label.scope,

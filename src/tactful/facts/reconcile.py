@@ -36,7 +36,7 @@ class Subject(NamedTuple):
     """Or the key of a claim that has no topic."""
     of_others: bool = False
     project: str | None = None
-    """Keys are per project. What people say of themselves is true of them in any."""
+    """Keys and rules are per project. What people say of themselves is true of them in any."""
 
 
 @dataclass(slots=True, eq=False)
@@ -289,7 +289,9 @@ class Claims:
         owner, fact = claim.label.owner, claim.fact
         person = claim.label.home if owner is None else self._accounts(owner)
         topics = dict.fromkeys([_topic(claim), *(MATTERS[matter][0] for matter in fact.near)])
-        if claim.label.project is not None and not (fact.matter and claim.sources):
+        if claim.label.project is not None and (
+            fact.matter in (None, "convention", "decision") or not claim.sources
+        ):
             return [Subject(person, _topic(claim), bool(fact.handles), claim.label.project)]
         return [Subject(person, topic, bool(fact.handles)) for topic in topics]
 

@@ -110,7 +110,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
         one = _statement(clause, classify(clause), at)
         if len(clauses) > 1 and classify(clause).states < _SURE:
             one = replace(one, confidence=_confidence(sentence, labels))
-        if one.matter != "style" or not voice.has("one_off", sentence):
+        if one.matter not in ("style", "convention") or not voice.has("one_off", sentence):
             yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
 
 

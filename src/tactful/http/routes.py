@@ -29,6 +29,7 @@ ROUTES = [
     Route("DELETE /v1/memories/{id}/grants/{grantee}", View, "revoke", renamed=_GRANTEE),
     Route("GET /v1/memories/{id}/conversation", View, "conversation", "memories"),
     Route("POST /v1/memories/{id}/lift", View, "lift"),
+    Route("POST /v1/briefing", View, "briefing", "context"),
     Route("GET /v1/projects", View, "projects", "projects"),
     Route("GET /v1/recent", View, "recent", "memories"),
     Route("GET /v1/stats", View, "stats"),

@@ -65,6 +65,9 @@ def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[Array]:
         "agent": filters.get("agent"),
     }
     yield from (column(name) == code(value) for name, value in names.items() if value is not None)
+    if (current := filters.get("exclude_session")) is not None:
+        start = filters.get("exclude_since")
+        yield (column("session") != code(current)) | (column("at") < units.micros(start) if start else False)
     if since := filters.get("since"):
         yield column("at") >= units.micros(since)
     yield from (

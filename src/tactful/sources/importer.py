@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, Literal
 
@@ -12,7 +13,7 @@ from tactful.access.model import EVERY_PROJECT, Caller
 from tactful.engine import vectors
 from tactful.engine.core import Engine
 from tactful.errors import InvalidInput, Unavailable
-from tactful.folders import Workspaces
+from tactful.folders import Workspaces, exclusions, is_excluded
 from tactful.inputs import clean
 from tactful.sources import detect, groups, live, normalise
 from tactful.sources.files import SourceFile, printable, resolve
@@ -66,7 +67,8 @@ class Importer:
             options.format, options.timezone or engine.settings.timezone, options.date_order
         )
         self._cast = Cast(person, options.me)
-        self._workspaces = Workspaces()
+        self._workspaces, self._exclusions = Workspaces(), exclusions()
+        self._in_exclusions = cache(lambda folder: is_excluded(folder, self._exclusions))
         self._is_sync = connection is not None
         self._upload = upload
         self.report = Import(dry_run)
@@ -174,6 +176,8 @@ class Importer:
                 self._skip(Skip(Reason.EXPIRED))
             elif live.covers(periods, record):
                 self._skip(Skip(Reason.LIVE))
+            elif isinstance(record, Message) and self._is_excluded(record):
+                self._skip(Skip(Reason.EXCLUDED))
             elif not (text := strip_blocks(record.text)):
                 self._skip(Skip(Reason.INJECTED))
             elif (
@@ -190,6 +194,13 @@ class Importer:
         if is_notebook:
             self._flush()
             self.report.retired += self.landing.follow_notebook(ascii(str(file.path)), present)
+
+    def _is_excluded(self, message: Message) -> bool:
+        chat = message.conversation
+        if not self._exclusions or not chat.workspace:
+            return False
+        project = self._workspaces.project(chat.source, chat.id, chat.workspace)
+        return any(map(self._in_exclusions, filter(None, (chat.workspace, project))))
 
     def _project(self, record: Message | Note) -> str | None:
         if isinstance(record, Note):

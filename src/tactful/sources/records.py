@@ -95,6 +95,7 @@ class Reason(StrEnum):
     WITHDRAWN = "undone, deleted or replaced"
     FORWARDED = "forwarded words"
     DO_NOT_REMEMBER = "marked as not to be remembered"
+    EXCLUDED = "in an excluded folder"
     EXPIRED = "expired"
     ERASED = "erased or forgotten before"
     COPY = "copy of another message"

@@ -1,5 +1,6 @@
 """Taking values out of records whose shape nobody promised."""
 
+import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
@@ -121,3 +122,11 @@ def ancestry(leaf: str | None, parents: Mapping[str, str | None]) -> list[str]:
 
 def _block_type(block: Json) -> str:
     return as_text(block.get("type") or block.get("content_type")).lower()
+
+
+def as_object(text: str | bytes) -> Json:
+    """The JSON object that a text spells; empty if it spells none."""
+    try:
+        return as_dict(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}

@@ -16,6 +16,10 @@ _LONGEST_LABEL = 60
 _LABEL = re.compile(
     r"(?:(?<![!-~])(?:[A-Za-z][a-z]*+ ){0,5}[A-Za-z_]*+|(?:[一-鿿]{0,8}(?i:wi-?fi))?[一-鿿]{1,12})[\s:=：]*$"
 )
+_WORD = re.compile(r"[A-Za-z0-9_./\\~!#$%^&*+?-]+")
+_PLAIN_PART = re.compile(r"\$?(?:[A-Za-z]?[a-z]*(?:[A-Z][a-z]{2,})*|[A-Z]*)\*?|[a-z]{0,4}\d{1,3}[a-z]{0,2}")
+_BEFORE_PORT = re.compile(r"(?i)(?:port[ =:]*|端口[是为：: ]*|(?:localhost|\.\w+):)$")
+_MOST_VALUES = 50
 _SHORTEST_VALUE = 4
 _LONGEST_ANSWER = 160
 _QUESTION_TAIL = 200
@@ -48,7 +52,7 @@ def values(secret: str) -> list[str]:
     return [value for one in found if len(value := one.strip(".,;:!?\"'`")) >= _SHORTEST_VALUE]
 
 
-def mask(text: str) -> str:
+def mask(text: str, *, paths: bool = True) -> str:
     """Replace each credential by `[secret]`, and each absolute path by `[path]` or `[path]/name`."""
     pieces: list[str] = []
     done = 0
@@ -57,7 +61,37 @@ def mask(text: str) -> str:
             pieces += [text[done:start], "[secret]"]
         done = max(done, end)
     text = "".join(pieces) + text[done:]
-    return _BOOK.pattern["path"].sub(_masked_path, text) if "/" in text or "\\" in text else text
+    return _BOOK.pattern["path"].sub(_masked_path, text) if paths and ("/" in text or "\\" in text) else text
+
+
+def redact(text: str, *, strictly: bool = True) -> str:
+    """A secret for its owner alone: without its credentials, wherever it repeats them.
+
+    `strictly` also takes every word that could be another credential, one with no label.
+    """
+    if not has_credential(text):
+        return "[secret]" if strictly else text
+    shown = mask(text, paths=False)
+    for value in sorted(values(text), key=len, reverse=True)[:_MOST_VALUES]:
+        shown = re.sub(re.escape(value), "[secret]", shown, flags=re.IGNORECASE)
+    return _WORD.sub(_unless_suspect, shown) if strictly else shown
+
+
+def _unless_suspect(word: re.Match[str]) -> str:
+    bare = word[0].rstrip(".!?")
+    if bare.isdigit():
+        is_port = _BEFORE_PORT.search(word.string, max(word.start() - 12, 0), word.start())
+        suspect = len(bare) >= _SHORTEST_VALUE and not (is_port and len(bare) <= 5)
+    else:
+        suspect = len(bare) >= 6 and not all(map(_PLAIN_PART.fullmatch, re.split(r"[-_./\\~]+", bare)))
+    return f"[secret]{word[0][len(bare) :]}" if suspect else word[0]
+
+
+def for_prompt(text: str, *, secret: bool, alone: bool) -> str:
+    """What a model is shown of a memory. With its owner `alone`, paths stay, and the words around a value."""
+    if secret:
+        return redact(text) if alone else label_only(text)
+    return mask(text, paths=not alone)
 
 
 def label_only(text: str) -> str:

@@ -2,16 +2,15 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import Any
 
 from tactful.adapters import launching
-from tactful.adapters.claude_code.hook import PROMPT
+from tactful.adapters.claude_code.hook import PROMPT, START
 from tactful.errors import InvalidInput
 
 _OURS = " -m tactful hook --variables "
-_EVENTS: dict[str, dict[str, Any]] = {PROMPT: {}, "Stop": {"async": True}, "SessionEnd": {}}
+_EVENTS: dict[str, dict[str, Any]] = {START: {}, PROMPT: {}, "Stop": {"async": True}, "SessionEnd": {}}
 _TIMEOUT_SECONDS = 15
 
 
@@ -23,9 +22,10 @@ def install(folder: Path, variables: launching.Variables) -> Path:
     """Returns the file of settings. A token or a password stays out of it, in an owner-only file beside."""
     path, saved = folder / "settings.json", folder / "tactful.json"
     settings = _without_ours(path)
-    command = shlex.join([*launching.python("tactful"), "hook", "--variables", str(saved)])
+    # With `args`, no shell reads the command, so it is the same on Windows.
+    command, *args = *launching.python("tactful"), "hook", "--variables", str(saved)
     for event, more in _EVENTS.items():
-        hook = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS, **more}
+        hook = {"type": "command", "command": command, "args": args, "timeout": _TIMEOUT_SECONDS, **more}
         settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})
     launching.write_json(saved, variables, private=True)
     launching.write_json(path, settings)
@@ -57,13 +57,17 @@ def _without_ours(path: Path) -> dict[str, Any]:
     return settings
 
 
+def _is_ours(hook: dict[str, Any]) -> bool:
+    return _OURS in " ".join(map(str, [hook.get("command"), *(hook.get("args") or ())]))
+
+
 def _drop_ours(groups: list[dict[str, Any]]) -> bool:
     """Returns whether there were any."""
     if not isinstance(groups, list):
         raise TypeError("an event's hooks must be a list")
     found = False
     for group in list(groups):
-        theirs = [hook for hook in group.get("hooks", ()) if _OURS not in str(hook.get("command"))]
+        theirs = [hook for hook in group.get("hooks", ()) if not _is_ours(hook)]
         if len(theirs) < len(group.get("hooks", ())):
             found, group["hooks"] = True, theirs
             if not theirs:

@@ -1,47 +1,106 @@
-"""Does one job of the hook: through the store's server if one runs, and otherwise by itself."""
+"""Does a job of the hook: through the store's server if one runs, and otherwise by itself.
+
+Loading the model and the index is most of the work, so it then stays a while for the session's next jobs.
+"""
 
 import json
 import os
 import sys
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tactful.adapters import launching, relay
+from tactful.adapters.claude_code.jobs import perform
 from tactful.errors import Error
 
+if TYPE_CHECKING:
+    from tactful.store import Store
+
 # Time enough to download the model. What is cut short is done by the next sync.
-_LIFETIME_SECONDS = 600
+_JOB_SECONDS = 600
+_POLL_SECONDS = 0.5
 
 
-def _answer(message: relay.Message) -> None:
+def _print(message: relay.Message) -> None:
     with suppress(OSError):  # The hook has stopped waiting.
         sys.stdout.write(json.dumps(message) + "\n")
         sys.stdout.flush()
 
 
-def _work(request: relay.Message) -> None:
+class _Worker:
+    def __init__(self, store: "Store", learns: bool) -> None:
+        self._store, self._learns = store, learns
+        self._file = self._database_file()
+        self._running: set[threading.Timer] = set()
+        self._idle_since = time.monotonic()
+
+    def _database_file(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            found = Path(self._store.settings.db).expanduser().stat()
+            return found.st_dev, found.st_ino
+        return None
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        limit = threading.Timer(_JOB_SECONDS, os._exit, [1])
+        limit.daemon = True
+        limit.start()
+        self._running.add(limit)
+        try:
+            yield
+        finally:
+            limit.cancel()
+            self._idle_since = time.monotonic()
+            self._running.discard(limit)
+
+    def do(self, job: relay.Message, reply: relay.Reply) -> None:
+        if self._database_file() != self._file:  # Left unanswered, the hook starts a worker on the new file.
+            return
+        with self._working():
+            reply(perform(self._store, job))
+            if "transcript" in job and self._learns:
+                with suppress(Error):  # The next sync tries again, and `tactful jobs` shows why it failed.
+                    self._store.dream()
+
+    def stay(self, first: relay.Message, socket: Path, seconds: float) -> None:
+        with relay.listening(socket, self.do) as is_listening:
+            self.do(first, _print)
+            if "prompt" not in first and is_listening():
+                with self._working(), suppress(Error):  # So that the first prompt finds all loaded.
+                    self._store.view(first["person"], project=first["project"]).explain_context("What next?")
+            while self._running or (
+                is_listening()
+                and self._database_file() == self._file
+                and time.monotonic() < self._idle_since + seconds
+            ):
+                time.sleep(_POLL_SECONDS)
+
+
+def _work(job: relay.Message, socket: str, linger: float) -> None:
     settings = launching.load_settings()
     remote = launching.is_remote(settings)
-    if not remote:
-        answer = relay.ask(settings, {**request, "person": os.environ.get("TACTFUL_AS") or "local"})
-        if answer is not None:
-            _answer(answer)
-            return
+    if not remote and (answer := relay.ask(relay.server_path(settings), job)) is not None:
+        _print(answer)
+        return
     store, person = launching.open_store(settings, background=False)
     with store:
-        _answer(relay.perform(store, {**request, "person": person}))
-        if "transcript" in request and settings.background and not remote:
-            store.dream()  # With no server, nothing else would learn from the new turns.
+        if remote:
+            _print(perform(store, job | {"person": person}, remote=True))
+        elif linger and settings.db != ":memory:":
+            _Worker(store, settings.background).stay(job, Path(socket), linger)
+        else:
+            _Worker(store, settings.background).do(job, _print)
 
 
 def main() -> None:
-    limit = threading.Timer(_LIFETIME_SECONDS, os._exit, [1])
-    limit.daemon = True
-    limit.start()
     try:
-        _work(json.load(sys.stdin))
+        _work(**json.load(sys.stdin))
     except Error as error:
-        _answer({"error": str(error)})
+        _print({"error": str(error)})
 
 
 if __name__ == "__main__":

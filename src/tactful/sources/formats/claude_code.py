@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
 
+from tactful.sources.formats import failures
 from tactful.sources.jsonfile import JsonFile
 from tactful.sources.records import Conversation, Gateway, Message, Person, Reason, Record, Skip, digest
 from tactful.sources.values import (
     Json,
     as_dict,
     as_label,
+    as_object,
     as_role,
     as_text,
     as_time,
@@ -28,7 +33,12 @@ _INJECTED_TAGS = (
     *("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics"),
     *("user-prompt-submit-hook", "session-start-hook"),
 )
-_MACHINE_ORIGINS = ("task-notification", "coordinator", "peer", "auto-continuation")
+_PEOPLE = (None, "human", "channel")
+"""The origins of what a person wrote. Older versions name none."""
+_SHELLS = ("Bash", "PowerShell")
+_REFUSALS = ("The user doesn't want", "Permission ", "<tool_use_error>", "[Request interrupted")
+_TAIL_BYTES = 2**18
+_COMPACTED = re.compile(rb'"subtype": ?"compact_boundary"')
 # Weakest first: a title that the user gave wins.
 _TITLES = ("summary", "aiTitle", "customTitle")
 _CHANNEL = re.compile(r"<channel\b([^>]*)>(.*)</channel>", re.DOTALL)
@@ -51,6 +61,7 @@ def read(file: JsonFile) -> Iterator[Record]:
     # A session's title is written after its first messages, so these are held until the end.
     messages: dict[str, Message] = {}
     titles: dict[tuple[str | None, str], str] = {}
+    commands: dict[str, str] = {}
     for place, entry in file.objects(None):
         if isinstance(entry, Skip):
             yield entry
@@ -58,7 +69,7 @@ def read(file: JsonFile) -> Iterator[Record]:
         for field in _TITLES:
             if title := as_label(entry.get(field)):
                 titles[as_label(entry.get("sessionId") or entry.get("leafUuid")), field] = title
-        record = _entry(entry, place, file.source.zone)
+        record = _entry(_failure(entry, commands) or entry, place, file.source.zone)
         if isinstance(record, Skip):
             yield record
         elif messages.setdefault(record.key, record) is not record:
@@ -69,6 +80,39 @@ def read(file: JsonFile) -> Iterator[Record]:
         found = (titles.get((message.conversation.id, field)) for field in reversed(_TITLES))
         title = next(filter(None, found), None)
         yield replace(message, conversation=replace(message.conversation, title=title)) if title else message
+
+
+def _failure(entry: Json, commands: dict[str, str]) -> Json | None:
+    """A failed command's result, as a line by the assistant. `commands` collects those that it starts."""
+    content, told = as_dict(entry.get("message")).get("content"), list[str]()
+    for block in map(as_dict, content if isinstance(content, list) else ()):
+        if block.get("type") == "tool_use" and block.get("name") in _SHELLS:
+            commands[as_text(block.get("id"))] = as_text(as_dict(block.get("input")).get("command"))
+        elif block.get("type") == "tool_result":
+            command = commands.pop(as_text(block.get("tool_use_id")), None)
+            output = "\n".join(text_blocks(block.get("content"))) if block.get("is_error") else ""
+            if command is not None and output and not output.startswith(_REFUSALS):
+                told += filter(None, [failures.summary(command, output)])
+    if not told or text_blocks(content):
+        return None
+    return entry | {"type": "assistant", "message": {"content": "\n".join(told)}}
+
+
+def in_prompt(path: Path) -> tuple[list[Message], datetime | None]:
+    """The last messages of a live transcript, and when it was last compacted. It reads little of it."""
+    with (
+        suppress(OSError, ValueError),
+        path.open("rb") as file,
+        mmap(file.fileno(), 0, access=ACCESS_READ) as data,
+    ):
+        start, compacted = max(len(data) - _TAIL_BYTES, 0), None
+        if marks := [mark.start() for mark in _COMPACTED.finditer(data)]:
+            line = data.rfind(b"\n", 0, marks[-1]) + 1
+            data.seek(line)
+            start, compacted = max(start, line), as_time(as_object(data.readline()).get("timestamp"), UTC)
+        found = (_entry(as_object(line), "", UTC) for line in data[start:].splitlines())
+        return [one for one in found if isinstance(one, Message)], compacted
+    return [], None
 
 
 def _entry(entry: Json, place: str, zone: tzinfo) -> Message | Skip:
@@ -112,8 +156,11 @@ def _why_not_dialogue(entry: Json, message: Json) -> Reason | None:
         return Reason.TOOL
     if entry.get("isMeta") and origin.get("kind") != "channel":
         return Reason.INJECTED
-    by_program = origin.get("kind") in _MACHINE_ORIGINS or entry.get("commandMode") == "task-notification"
-    return Reason.AUTOMATED if by_program or entry.get("turnOrigin") == "sdk" else None
+    if entry.get("type") != "user":
+        return Reason.AUTOMATED if entry.get("turnOrigin") == "sdk" else None
+    origins = (origin.get("kind") if origin else entry.get("origin") or None, entry.get("turnOrigin"))
+    by_person = all(one in _PEOPLE for one in origins) and entry.get("commandMode") in (None, "prompt")
+    return None if by_person else Reason.AUTOMATED
 
 
 def _unwrap_channel(text: str, entry: Json) -> tuple[str, Person | None, Gateway | None]:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from tactful.sources.formats import failures
 from tactful.sources.jsonfile import JsonFile
 from tactful.sources.records import Conversation, Keys, Message, Reason, Record, Role, Skip, digest
 from tactful.sources.values import (
     Json,
     as_dict,
     as_label,
+    as_object,
     as_role,
     as_text,
     as_time,
@@ -32,6 +34,9 @@ _INJECTED_STARTS = (
     *("<codex_delegation>", "<image name=", "<image>", "</image>"),
 )
 _SUB_AGENTS = ("subagent", "guardian_review")
+_TYPED_IN = (None, "cli", "vscode")
+"""The sources of sessions that a person types in. The desktop app counts as vscode; early ones name none."""
+_EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
 _SUMMARY_START = "Another language model started to solve this problem"
 # The editor extension and the desktop app put their context above this heading.
 _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
@@ -54,6 +59,8 @@ class _Rollout:
     """The thread that the first turns were spoken in; a fork starts with a copy of them."""
     title: str | None = None
     turns: list[_Turn] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)
+    """By call id, those that have not returned yet."""
 
 
 def recognise(file: JsonFile) -> bool:
@@ -78,6 +85,8 @@ def read(file: JsonFile) -> Iterator[Record]:
     header = rollout.header
     if "subagent" in as_dict(header.get("source")) or header.get("thread_source") in _SUB_AGENTS:
         yield from (Skip(Reason.SUB_AGENT) for _ in rollout.turns)
+    elif header.get("source") not in _TYPED_IN or header.get("thread_source") not in (None, "user"):
+        yield from (Skip(Reason.AUTOMATED) for _ in rollout.turns)
     elif rollout.turns:
         yield from _messages(rollout, as_time(header.get("timestamp"), file.source.zone))
 
@@ -97,11 +106,32 @@ def _take(rollout: _Rollout, line: Json, place: str, at: datetime | None) -> Rea
         if role is None:
             return why_no_role(payload.get("role"))
         return _add(rollout, _Turn("item", role, "", at, place), payload.get("content"))
+    elif wrapper == "response_item" and (failure := _failure(rollout.commands, payload)):
+        rollout.turns.append(_Turn("failure", "assistant", failure, at, place))
+        return None
     elif wrapper == "response_item":
         return {"reasoning": Reason.REASONING, "agent_message": Reason.SUB_AGENT}.get(kind, Reason.TOOL)
     elif wrapper == "event_msg":
         return _take_event(rollout, payload, place, at)
     return Reason.SUMMARY if wrapper == "compacted" else Reason.NOTICE
+
+
+def _failure(commands: dict[str, str], item: Json) -> str | None:
+    """What to keep of an item, if it is the output of a command that failed."""
+    call = as_text(item.get("call_id"))
+    if item.get("type") in ("function_call", "local_shell_call"):
+        given = as_dict(item.get("action")) or as_object(as_text(item.get("arguments")))
+        if command := given.get("cmd") or given.get("command"):
+            parts = list(map(as_text, command)) if isinstance(command, list) else [as_text(command)]
+            commands[call] = parts[-1] if parts[1:2] in (["-lc"], ["-c"]) else " ".join(parts)
+    elif item.get("type") == "function_call_output" and call in commands:
+        command, output = commands.pop(call), as_text(item.get("output"))
+        if wrapped := as_object(output):
+            output, failed = as_text(wrapped.get("output")), as_dict(wrapped.get("metadata")).get("exit_code")
+        else:
+            failed = (code := _EXIT.search(output[:500])) and code[1] != "0"
+        return failures.summary(command, output) if failed else None
+    return None
 
 
 def _take_event(rollout: _Rollout, event: Json, place: str, at: datetime | None) -> Reason | None:
@@ -143,7 +173,7 @@ def _typed(block: str) -> str:
 
 def _one_stream(turns: list[_Turn]) -> list[_Turn]:
     """Events where the file has them, since items also carry context that no list of markers can cover."""
-    with_events = {turn.role for turn in turns if turn.stream != "item"}
+    with_events = {turn.role for turn in turns if turn.stream not in ("item", "failure")}
     kept: list[_Turn] = []
     for turn in turns:
         if turn.stream == "item" and turn.role in with_events:
