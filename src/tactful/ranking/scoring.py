@@ -49,7 +49,7 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
     written = snapshot.column("written")
     rows, scores, shares = found.rows, found.scores, found.shares() if query.explain else {}
     if claims.successors and not found.about_the_past:
-        shares["successor"] = _promotions(snapshot, claims, found, scores)
+        shares["successor"] = _promotions(snapshot, claims, found, scores, allowed)
         scores = scores + shares["successor"]
     scores = scores.round(6)
     order = largest([scores, written[rows]], len(rows))
@@ -131,7 +131,9 @@ def _plain(snapshot: Snapshot, query: Query, allowed: Array, count: int) -> _Can
     )
 
 
-def _promotions(snapshot: Snapshot, claims: Claims, candidates: _Candidates, scores: Array) -> Array:
+def _promotions(
+    snapshot: Snapshot, claims: Claims, candidates: _Candidates, scores: Array, allowed: Array
+) -> Array:
     """What takes each successor among the candidates to just above the memory that it made outdated."""
     rows, found = candidates.rows, np.zeros(len(candidates.rows))
     ids = snapshot.column("id")[rows].tolist()
@@ -153,7 +155,12 @@ def _promotions(snapshot: Snapshot, claims: Claims, candidates: _Candidates, sco
     for nth, successor, source in zip(outdated, successors.tolist(), sources.tolist(), strict=True):
         newer = index.get(successor, index.get(source, nth))
         gap = scores[nth] + found[nth] - scores[newer] + _STEP
-        if newer != nth and (gap <= _MOST_PROMOTION or kinds[nth] != TURN):
+        row = stale[nth]
+        if newer != nth and (
+            gap <= _MOST_PROMOTION
+            or kinds[nth] != TURN
+            or _shown(row, offspring.get(row), allowed, candidates.direct) != row  # The fact itself matched.
+        ):
             found[newer] = max(found[newer], gap)
     return found
 
