@@ -21,6 +21,7 @@ from tactful.ranking import first_stage, hybrid
 from tactful.ranking.first_stage import Matched
 from tactful.ranking.periods import DAY
 from tactful.ranking.query import Query
+from tactful.text.blocks import count_tokens
 from tactful.text.wording import ASKS, manner
 
 NAMES = (
@@ -55,7 +56,7 @@ LIMITS = ("health", "allergy", "diet", "money")
 """The matters in which people have limits that advice must keep to."""
 
 _POOL = 56
-_SHORT_TERMS = 4
+_SHORT_TERMS, _LONG_TOKENS = 4, 36
 _A_SITTING = DAY // 6
 
 
@@ -67,7 +68,7 @@ class Candidates:
     matrix: Array
     """A row for each of `NAMES`, and a column for each candidate."""
     mix: Array
-    """How far it is any message, a request for advice, news with a question, a remark, and a follow-up."""
+    """How far it is any message, a request for advice, news with a question, a remark, a follow-up, long."""
     gate: Array
     """A value for each of `GATE_NAMES`."""
     closeness: Array
@@ -98,7 +99,7 @@ def measure(
         )
     if personal > 0.1:
         first += snapshot.derived(_of_own_life) * np.float32(personal + remark)
-        first -= found.words.scores * np.float32(shares["experience"] + 1.5 * remark)
+        first -= found.words.scores * np.float32(shares["experience"] + 2 * remark)
     if (scored := hybrid.score(found, first, claims, _POOL)) is None:
         return None
     rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]
@@ -120,7 +121,8 @@ def measure(
     matrix[: len(ranked.NAMES)] = scored.matrix
     for nth in range(len(ranked.NAMES), len(NAMES)):
         matrix[nth] = values.get(NAMES[nth], 0)
-    mix = np.array([1, shares["advice"], shares["experience"] - remark, remark, follows])
+    lengthy = min(max(count_tokens(need.text[:1000]) / _LONG_TOKENS - 1, 0), 1)
+    mix = np.array([1, shares["advice"], shares["experience"] - remark, remark, follows, lengthy])
     gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier * follows)
     return Candidates(found, rows, matrix, mix, gate, closeness, calibration.centred(vectors))
 
