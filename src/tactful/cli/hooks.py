@@ -16,7 +16,7 @@ from tactful.cli.app import App, command, group
 from tactful.errors import Error, Forbidden, InvalidInput, Unavailable
 
 _WAIT_SECONDS = 5
-_LINGER_SECONDS = 900
+_LINGER_SECONDS = 1800
 
 
 class _NeverBlocking(click.Command):

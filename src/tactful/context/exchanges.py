@@ -113,14 +113,13 @@ class Exchanges:
         if row.label.kind != "turn" or (row.by_assistant and not row.text.startswith(FAILED)):
             return []
         column = self._snapshot.column
-        later = np.flatnonzero(self._allowed & (column("session") == code(row.details.get("session"))))
-        later = later[(column("home")[later] == row.label.home) & (column("kind")[later] == TURN)]
-        later = later[
-            (column("stamp")[later] > row.stamp) & (column("project")[later] == code(row.label.project))
-        ]
-        reply = list(
-            takewhile(column("assistant").__getitem__, later[column("stamp")[later].argsort()].tolist())
-        )
+        session = np.flatnonzero(self._allowed & (column("session") == code(row.details.get("session"))))
+        for name, value in (("home", row.label.home), ("kind", TURN), ("project", code(row.label.project))):
+            session = session[column(name)[session] == value]
+        at, stamps = column("at")[session], column("stamp")[session]
+        order = np.lexsort((stamps, at))
+        later = session[order[((at > row.at) | ((at == row.at) & (stamps > row.stamp)))[order]]]
+        reply = list(takewhile(column("assistant").__getitem__, later.tolist()))
         ends = map(self.row, dict.fromkeys(reply[: row.by_assistant] + reply[-1:]))
         return [one for one in ends if one and not _is_filler(one) and not _is_withheld(one)]
 

@@ -3,6 +3,7 @@
 Loading the model and the index is most of the work, so it then stays a while for the session's next jobs.
 """
 
+import gc
 import json
 import os
 import sys
@@ -97,6 +98,7 @@ def _work(job: relay.Message, socket: str, linger: float) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Loading makes many objects and little garbage.
     try:
         _work(**json.load(sys.stdin))
     except Error as error:
