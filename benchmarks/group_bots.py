@@ -87,11 +87,15 @@ class Bot:
         )
 
     async def start(self) -> None:
-        """Each group's list is fetched on its first message. Only the first group's rows are cached."""
+        """Each group's list is fetched on its first message."""
         for number in range(GROUPS):
             self.receive(number, self.chance.choice(self.texts))
             await self.memory.flush()
-        await self.memory.chat(self.receive(0, self.questions[0])).context()
+
+    async def warm(self, groups: int) -> None:
+        """One question in each, as in a bot's first few minutes. Later askers are mostly others."""
+        for number in range(groups):
+            await self.memory.chat(self.receive(number, self.chance.choice(self.questions))).context()
 
     async def play(self, seconds: float) -> None:
         due = start = time.perf_counter()
@@ -109,7 +113,7 @@ class Bot:
         await self.memory.flush()
 
 
-async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | None) -> None:
+async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | None, cold: bool) -> None:
     spaces = read_sets(folder, ["locomo"])["locomo"]
     texts = [turn.text for space in spaces for one in space.sessions for turn in one.turns]
     questions = [question.text for space in spaces for question in space.questions]
@@ -122,11 +126,13 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
             bot = Bot(BotMemory(store, rooms="qq-group:"), texts, questions)
             began = time.perf_counter()
             await bot.start()
+            fetching = time.perf_counter() - began
+            await bot.warm(1 if cold else GROUPS)
             started, cpu, before = time.perf_counter(), time.process_time(), bot.sent
             await bot.play(seconds)
             took, metrics = time.perf_counter() - started, store.metrics()
             table("A busy group bot", "", "")
-            row("Fetching every list after a start, s", started - began)
+            row("Fetching every list after a start, s", fetching)
             row("Messages stored a second", (bot.sent - before) / took)
             row("Contexts, and how many were empty", f"{len(bot.waits)}, {bot.empty}")
             for name, times in {
@@ -134,7 +140,6 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
                 "Event loop late": bot.stalls,
             }.items():
                 row(f"{name}: median, 95th, 99th, ms", ", ".join(figure(ms(times, p)) for p in (50, 95, 99)))
-            row("`view.context` alone", metrics.calls["context"])
             row("Cores busy", (time.process_time() - cpu) / took)
             row("Learning jobs waiting at the end", metrics.queues["learning"])
             row("Python and the model alone, MB", model)
@@ -150,6 +155,7 @@ def main() -> None:
     parser.add_argument("--build", action="store_true", help="only build the store")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--cache-mb", type=float)
+    parser.add_argument("--cold", action="store_true", help="start with no group in the cache")
     options = parser.parse_args()
     if options.build:
         build(Workload(options))
@@ -158,7 +164,7 @@ def main() -> None:
     shutil.rmtree(copy, ignore_errors=True)
     copy.mkdir()
     path = shutil.copyfile(options.work / "tactful" / "groups.db", copy / "groups.db")
-    asyncio.run(measure(path, options.folder, options.seconds, options.cache_mb))
+    asyncio.run(measure(path, options.folder, options.seconds, options.cache_mb, options.cold))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
 For one label the answer is a set of commit stamps: a memory is visible when its stamp is in the set.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Literal
 
+from tactful.access.listeners import Members
 from tactful.access.model import (
     EVERY_PROJECT,
     NORMAL,
@@ -34,7 +37,7 @@ class Audience:
 
     caller: Caller
     asker: Accounts
-    listeners: tuple[Accounts, ...]
+    listeners: Collection[Accounts]
     reach: Extent
     sharing: bool
     globals: bool
@@ -54,20 +57,14 @@ def gather(
     globals: bool,
 ) -> Audience:
     """Work out the listeners. `room` is the view's room, with all its memberships, or None when alone."""
-
-    def accounts(person: str) -> Accounts:
-        return links.get(person) or frozenset([person])
-
-    asker = accounts(caller.person)
+    asker = links.get(caller.person) or frozenset([caller.person])
     admit(caller, asker, room)
     if reach == "own" and not caller.limits.host:
         raise Forbidden('Only the host may set reach="own".', code="host_only")
     if room is None:
-        listeners: tuple[Accounts, ...] = (asker,)
+        listeners: Collection[Accounts] = (asker,)
     elif room.members_known:
-        listeners = tuple(
-            {accounts(person): 0 for person, membership in room.memberships.items() if membership.is_member}
-        )
+        listeners = Members.of((person for person, one in room.memberships.items() if one.is_member), links)
     else:
         listeners = (asker, STRANGER)
     return Audience(caller, asker, listeners, reach, sharing, globals, links)
@@ -92,7 +89,7 @@ def admit(caller: Caller, asker: Accounts, room: Home | None) -> None:
 
 def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict[int, Spans]:
     """For each of a home's labels, the stamps at which its memories are visible to this audience."""
-    doubts: dict[tuple[bool, bool], list[tuple[Accounts, Spans]]] = {}
+    hearing: dict[tuple[bool, bool], tuple[defaultdict[Spans, list[Accounts]], Iterator[Accounts]]] = {}
 
     def window(label: Label) -> Spans:
         level = max(label.sensitivity, PRIVATE if home.access == "confidential" else NORMAL)
@@ -100,17 +97,26 @@ def windows(audience: Audience, home: Home, labels: Mapping[int, Label]) -> dict
             return NEVER
         if level < SECRET and ((label.is_global and audience.globals) or _brought(audience, label, level)):
             return ALWAYS
-        case = (level == NORMAL, label.was_open)
-        if case not in doubts:
-            heard = ((one, _heard_in_room(audience, one, home, *case)) for one in audience.listeners)
-            doubts[case] = [(listener, spans) for listener, spans in heard if spans != ALWAYS]
-        spans = ALWAYS
-        for listener, heard_spans in doubts[case]:
-            if not _hears_anyway(audience, listener, home, label, level):
-                spans = intersection(spans, heard_spans)
-                if not spans:
-                    break
-        return spans
+        if level == NORMAL and home.room is not None and home.room == audience.caller.room:
+            return ALWAYS  # Every listener is present.
+        return heard_by_all(label, level)
+
+    def heard_by_all(label: Label, level: int) -> Spans:
+        """Listeners are gone through only until one hears nothing, and grouped by what they hear."""
+
+        def depend_on_the_room(some: list[Accounts]) -> bool:
+            return not all(_hears_anyway(audience, listener, home, label, level) for listener in some)
+
+        if (case := (level == NORMAL, label.was_open)) not in hearing:
+            hearing[case] = defaultdict(list), iter(audience.listeners)
+        groups, rest = hearing[case]
+        if depend_on_the_room(groups[NEVER]):
+            return NEVER
+        for listener in rest:
+            groups[spans := _heard_in_room(audience, listener, home, *case)].append(listener)
+            if not spans and depend_on_the_room([listener]):
+                return NEVER
+        return reduce(intersection, (spans for spans in groups if depend_on_the_room(groups[spans])), ALWAYS)
 
     if home.erasing:
         return {id: intersection(window(label), _unerased(home, label)) for id, label in labels.items()}

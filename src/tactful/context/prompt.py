@@ -201,7 +201,8 @@ def _ranked(candidates: Candidates, chances: Array, most: int) -> Array:
     order = largest([chances, written[candidates.rows]], most)
     order = order[chances[order] >= _LEAST_CHANCE / len(chances)]
     vectors = candidates.vectors[order]
-    distinct: Array = order[~np.triu(vectors @ vectors.T > _SAME, 1).any(axis=0)]
+    # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.
+    distinct: Array = order[~np.triu(np.vecdot(vectors[:, None], vectors) > _SAME, 1).any(axis=0)]
     return distinct
 
 

@@ -1,7 +1,7 @@
 """What the views on one home share. They keep it alive; it holds little of its own."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Generic, TypeVar
 from weakref import ref
@@ -38,7 +38,7 @@ class HomeCache:
         self.snapshots: Recent[Snapshot] = Recent()
         # The last that any view worked out. A view that comes to the same keeps these in place of its own.
         self.windows: Windows = {}
-        self.listeners: tuple[Accounts, ...] = ()
+        self.listeners: Collection[Accounts] = ()
         self._segments: dict[Depth, Recent[Segment]] = {depth: Recent() for depth in Depth}
         self._loading = {depth: threading.Lock() for depth in Depth}
 

@@ -44,9 +44,9 @@ class ViewCache:
     def memory(self) -> Iterator[tuple[object, int]]:
         """What it keeps allocated, with the bytes of each. Other views hold many of the same objects."""
         yield self, 3_000 + 200 * len(self.audience.links)
-        yield self.audience.listeners, 230 * len(self.audience.listeners)
+        yield self.audience.listeners, 10 * len(self.audience.listeners)
         for id, home in self.homes.items():
-            yield self.caches[id], 3_000 + 300 * len(home.memberships) + 400 * len(home.labels)
+            yield self.caches[id], 3_000 + 130 * len(home.memberships) + 400 * len(home.labels)
             if len(home.memberships) > _CROWD:
                 yield from ((one, 40 * len(one)) for one in (home.memberships, home.labels))
                 yield self.verdicts.by_home[id], 40 * len(home.labels)

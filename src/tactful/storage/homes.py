@@ -120,7 +120,13 @@ def load_memberships(
     if people is not None:
         sql, values = f"{sql} AND person IN [?]", [*values, list(people)]
     for home, person, listed, spoke, left in tx.db.run(sql, values):
-        homes[home].memberships[person] = Membership(tuple(map(tuple, from_json(listed))), spoke, bool(left))
+        homes[home].memberships[person] = _membership(listed, spoke, left)
+
+
+@lru_cache(maxsize=4_096)
+def _membership(listed: str, spoke: int, left: int) -> Membership:
+    """Most of a large room were listed at once and have never spoken, so they share one."""
+    return Membership(tuple(map(tuple, from_json(listed))), spoke, bool(left))
 
 
 def save_memberships(tx: Tx, home: Home, people: Iterable[str]) -> None:
