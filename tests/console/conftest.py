@@ -40,15 +40,15 @@ def sign_in(browser, server):
     """Signs in with a new token. A script error, a dialog or a breach of the CSP then fails the test."""
     contexts, faults = [], []
 
-    def sign_in(person, *, script=True, to="/", **grant):
-        contexts.append(browser.new_context(base_url=server.url, java_script_enabled=script))
+    def sign_in(person, *, script=True, to="/", locale="en", **grant):
+        contexts.append(browser.new_context(base_url=server.url, java_script_enabled=script, locale=locale))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         page.goto(to)
-        page.get_by_label("Token").fill(server.token(person, **grant))
-        page.get_by_role("button", name="Sign in").click()
+        page.fill("#token", server.token(person, **grant))
+        page.press("#token", "Enter")
         page.wait_for_selector(".shell")
         return page
 

@@ -1,31 +1,27 @@
 """The console in Chromium, against a real server."""
 
-import json
+import io
 from urllib.parse import urlencode
 
+from console.browsing import press
 from playwright.sync_api import expect
 from serving import unique
-from support import say, sees, texts
+from support import say, sees
 
 HOSTILE = (
     "\"'></textarea></title><img id=injected src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}/?#&"
 )
 
 
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
-
-
 def test_a_memory_is_added_edited_shared_and_forgotten_without_script(server, ids, sign_in):
     page = sign_in(ids.alice, script=False, to="/library/new")
     page.get_by_label("What should be remembered?").fill("周六在香山集合\nBring water")
-    page.get_by_label("Room", exact=True).fill("nowhere")
+    page.get_by_label("Subject").fill("x" * 300)
     press(page, "Remember")
     expect(page.locator("form [role=alert]")).to_be_visible()
     expect(page.get_by_label("What should be remembered?")).to_have_value("周六在香山集合\nBring water")
 
-    page.get_by_label("Room", exact=True).fill("")
+    page.get_by_label("Subject").fill("")
     press(page, "Remember")
     alice = server.store.view(ids.alice)
     [memory] = alice.list()
@@ -37,10 +33,11 @@ def test_a_memory_is_added_edited_shared_and_forgotten_without_script(server, id
     expect(page.locator("article")).to_contain_text("周日在香山集合")
     expect(page.locator(".timeline")).to_contain_text("周六在香山集合")
 
-    page.get_by_label("Share with").fill(ids.carol)
+    page.get_by_text("Someone who is not on the list").click()
+    page.get_by_label("The new person’s id").fill(ids.carol)
     press(page, "Share")
-    expect(page.locator("#hearers")).to_contain_text(f"{ids.carol}read grant")
-    press(page, f"Revoke {ids.carol}")
+    expect(page.locator("#hearers")).to_contain_text(f"{ids.carol}shared, to hear")
+    press(page, f"Stop sharing with {ids.carol}")
     assert not sees(server.store.view(ids.carol), memory.id)
 
     page.get_by_role("link", name="Forget…").click()
@@ -52,20 +49,24 @@ def test_a_memory_is_added_edited_shared_and_forgotten_without_script(server, id
 def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(server, sign_in, tmp_path):
     person, room = unique(HOSTILE), unique(HOSTILE)
     store = server.store
-    store.set_room(room, members=[person])
+    store.set_room(room, members=[person], name=HOSTILE)
+    store.view(person, project=HOSTILE).remember("In a project")
+    upload = io.BytesIO(b"21/09/2026, 15:13 - <img id=injected>: hello")
+    imported = store.import_upload(upload, "<img id=injected>.txt", person).id
     view = store.view(person, room)
     words = {"title": HOSTILE, "tags": [HOSTILE], "metadata": {HOSTILE: HOSTILE}, "session": HOSTILE}
     note = view.remember(HOSTILE, kind="preference", key=HOSTILE, agent=HOSTILE, **words).id
     view.update(note, text=f"{HOSTILE} {'w' * 300}")
     view.share(note, HOSTILE)
-    view.link(note, say(view, HOSTILE))
+    view.link(note, turn := say(view, HOSTILE, metadata={"title": HOSTILE}))
     folder = tmp_path / "<img id=injected>"
     folder.mkdir()
     source = store.connect_source(folder, person)
     page = sign_in(person, host=True, name=HOSTILE)
     page.set_viewport_size({"width": 375, "height": 700})
     queries = {
-        **dict.fromkeys(["/", "/profile", "/graph", "/sources", "/tokens"], ""),
+        **dict.fromkeys(["/", "/profile", "/graph", "/sources", "/tokens", "/projects", "/preview"], ""),
+        **dict.fromkeys(["/conversations", f"/conversations/{turn}", f"/imports/{imported}"], ""),
         **dict.fromkeys([f"/memories/{note}{rest}" for rest in ("", "/edit", "/forget")], ""),
         **dict.fromkeys(["/library", "/view-as", "/rooms", "/people"], urlencode({"q": HOSTILE})),
         "/library/new": urlencode({"in": room}),
@@ -79,7 +80,7 @@ def test_hostile_text_stays_text_on_every_page_and_fits_a_phone(server, sign_in,
             """[document.querySelector("main").textContent, document.querySelectorAll("#injected").length,
                 document.documentElement.scrollWidth]"""
         )
-        assert HOSTILE[:50] in shown or (path == "/sources" and str(folder) in shown), path
+        assert "<img id=injected" in shown, path
         assert (injected, width) == (0, 375), path
     store.disconnect_source(source.id)
 
@@ -130,30 +131,9 @@ def test_search_explains_and_two_views_show_what_differs(server, ids, sign_in):
     expect(best.get_by_text("Shared words")).to_be_visible()
 
     page.get_by_role("link", name="View as").click()
-    page.locator("#right").get_by_label("Person").fill(ids.bob)
-    page.locator("#right").get_by_label("Room").fill(ids.team)
+    page.locator("#right").get_by_label("Person").select_option(ids.bob)
+    page.locator("#right").get_by_label("Room").select_option(ids.team)
     press(page, "Compare")
     expect(page.locator("#left .marked .words").last).to_contain_text("interview")
     expect(page.locator("#right")).to_contain_text("The launch is on Friday")
     expect(page.locator("#right")).not_to_contain_text("interview")
-
-
-def test_an_export_is_previewed_and_then_imported(server, ids, sign_in):
-    export = json.dumps(
-        [{"role": "user", "content": "我养了一只猫"}, {"role": "assistant", "content": "真好"}]
-    )
-    page, alice = sign_in(ids.alice, to="/sources"), server.store.view(ids.alice)
-
-    def upload(content):
-        file = {"name": "聊天.json", "mimeType": "application/json", "buffer": content.encode()}
-        page.get_by_label("File or zip").set_input_files(file)
-        press(page, "Import")
-
-    page.get_by_label("Preview only").check()
-    upload(export)
-    expect(page.locator("#report")).to_contain_text("Would store 2 turns")
-    assert alice.list() == []
-    upload("not an export")
-    expect(page.locator("form [role=alert]")).to_be_visible()
-    upload(export)
-    assert set(texts(alice.list(kinds=["turn"]))) == {"我养了一只猫", "真好"}

@@ -1,5 +1,6 @@
 """What each token is shown, and what forms do."""
 
+import io
 import re
 
 import pytest
@@ -7,6 +8,14 @@ from serving import unique
 from support import say, sees
 
 OWN = ["/", "/library", "/library?q=like", "/profile", "/graph", "/view-as", "/view-as?q=like"]
+OWN += [
+    "/conversations",
+    "/projects",
+    "/preview",
+    "/graph?q=like",
+    "/graph?topic=tastes",
+    "/graph?kind=preference",
+]
 HOSTS = ["/rooms", "/room?id=x", "/people", "/person?id=x", "/tokens", "/audit"]
 
 
@@ -23,14 +32,15 @@ def test_a_token_is_shown_nothing_that_it_cannot_read(server, ids, client, who):
         response = http.get(path)
         assert response.status_code == 200, path
         assert "zebras" not in response.text and hidden not in response.text, path
-    assert "zebras" not in http.get(f"/library?as={ids.alice}").text
-    assert "Queue" not in http.get("/").text
+    as_her = http.get(f"/library?as={ids.alice}").text
+    assert "zebras" not in as_her and "<main" in as_her
+    assert "Health" not in http.get("/").text
     assert {http.get(path).status_code for path in HOSTS} == {403}
     missing = "0" * 16
     for rest in ("", "/edit", "/forget"):
         answers = [http.get(f"/memories/{id}{rest}") for id in (hidden, missing)]
         assert answers[0].status_code == 404 and answers[0].text == answers[1].text
-    assert http.submit(f"/memories/{hidden}/forget").status_code == 404
+    assert http.submit("/library/forget", ids=hidden).status_code == 404
     assert http.submit("/tokens", person="x", host="yes").status_code == 403
     assert sees(alice, hidden)
 
@@ -52,9 +62,10 @@ def test_only_a_host_imports_for_others_or_connects_a_folder(server, ids, client
 def test_a_read_only_host_changes_nothing(server, ids, client):
     id = server.store.view(ids.alice).remember("Stays").id
     http = client(ids.alice, host=True, read_only=True)
-    assert {http.get(path).status_code for path in [*HOSTS, "/sources", f"/memories/{id}"]} == {200}
-    for path in ("/library/new", f"/memories/{id}/forget", "/tokens", f"/room/join?id={ids.team}"):
-        assert http.submit(path, text="New", person=ids.carol).status_code == 403, path
+    hosts = ["/rooms", f"/room?id={ids.team}", "/people", f"/person?id={ids.bob}", "/tokens", "/audit"]
+    assert {http.get(path).status_code for path in [*hosts, "/sources", f"/memories/{id}"]} == {200}
+    for path in ("/library/new", "/library/forget", "/tokens", f"/room/join?id={ids.team}"):
+        assert http.submit(path, text="New", ids=id, person=ids.carol).status_code == 403, path
 
 
 def test_a_secret_is_in_no_page_until_it_is_revealed(server, ids, client):
@@ -95,10 +106,10 @@ def test_an_open_form_does_not_undo_what_changed_beside_it(server, ids, client):
 
 def test_memories_are_linked_archived_and_paged(server, ids, client):
     alice, http = server.store.view(ids.alice), client(ids.alice)
-    a, b, *_ = (one.id for one in alice.remember_many([{"text": f"note{n}"} for n in range(30)]))
+    a, b, *_ = (one.id for one in alice.remember_many([{"text": f"note{n}"} for n in range(60)]))
     first = http.get("/library").text
     second = http.get(re.search(r'rel="next" href="([^"]+)"', first)[1]).text
-    assert len(set(re.findall(r">(note\d+)<", first + second))) == 30
+    assert len(set(re.findall(r">(note\d+)<", first + second))) == 60
     http.submit(f"/memories/{a}/link", other=f"{server.url}/memories/{b}", relation="causal")
     assert [link.target for link in alice.links(a, type="causal")] == [b]
     http.submit(f"/memories/{a}/unlink", source=a, target=b, type="causal")
@@ -109,9 +120,10 @@ def test_memories_are_linked_archived_and_paged(server, ids, client):
 
 def test_the_host_manages_rooms_people_and_tokens(server, ids, client):
     store, host, room = server.store, client(unique("host"), host=True), unique("a/b")
-    host.submit("/rooms", id=room, members=f"{ids.alice}\r\n{ids.bob}", access="closed")
-    assert host.submit("/rooms", id=room, members=ids.carol).status_code == 409
-    host.submit(f"/room/join?id={room}", person=ids.carol)
+    host.submit("/rooms", id=room, access="closed")
+    assert host.submit("/rooms", id=room).status_code == 422
+    for who in ({"person": ids.alice}, {"person": ids.bob}, {"new_person": ids.carol}):
+        host.submit(f"/room/join?id={room}", **who)
     host.submit(f"/room/leave?id={room}", member=ids.bob)
     host.submit(f"/room/access?id={room}", access="confidential")
     assert (store.room(room).members, store.room(room).access) == ([ids.alice, ids.carol], "confidential")
@@ -137,8 +149,8 @@ def test_the_host_manages_rooms_people_and_tokens(server, ids, client):
 
 def test_a_mistyped_address_gets_a_page_that_says_so(ids, client):
     http = client(ids.alice, host=True)
-    library = ("since=soon", "until=9999-12-31", "kind=x", "cursor=x", "q=a&offset=-1", "sort=x", "as=%00")
-    others = ("/?days=7", "/profile?as_of=x", "/room", "/person", "/audit?action=x", "/rooms?offset=x")
+    library = ("since=soon", "until=9999-12-31", "kind=x", "q=a&offset=-1", "sort=x", "as=%00")
+    others = ("/?days=7", "/profile?as_of=x", "/person", "/audit?action=x", "/rooms?offset=x")
     for path in [*(f"/library?{query}" for query in library), *others]:
         response = http.get(path)
         assert response.status_code == 422 and 'role="alert"' in response.text, path
@@ -147,24 +159,32 @@ def test_a_mistyped_address_gets_a_page_that_says_so(ids, client):
 def test_the_audit_log_names_the_host_who_used_someones_view(server, ids, client):
     http, id = client(boss := unique("boss"), host=True), server.store.view(ids.alice).remember("Tea").id
     http.get(f"/memories/{id}?as={ids.alice}")
-    http.submit(f"/memories/{id}/forget?as={ids.alice}")
-    assert f"{boss}</bdi> as <bdi>{ids.alice}" in http.get(f"/audit?memory={id}").text
+    http.submit(f"/library/forget?as={ids.alice}", ids=id)
+    assert f"{boss}</bdi>, as <bdi>{ids.alice}" in http.get(f"/audit?memory={id}").text
     events = {(one.action, one.actor, one.person) for one in server.store.audit(memory=id)}
     assert events == {("write", None, ids.alice), ("read", boss, ids.alice), ("forget", boss, ids.alice)}
 
 
 def test_the_console_shows_a_partial_list_and_what_matched_nothing(server, ids, client):
     http, id = client("host", host=True), unique("room")
-    http.submit("/rooms", id=id, name="Hikers", members=ids.alice, partial="yes", access="closed")
+    http.submit("/rooms", id=id, name="Hikers", access="closed")
+    http.submit(f"/room/join?id={id}", person=ids.alice)
     page = http.get(f"/room?id={id}").text
-    assert "Hikers" in page and "list is partial" in page
+    assert "Hikers" in page and "a stranger may be listening" in page
     assert http.submit(f"/room/leave?id={id}", member=ids.bob).status_code == 404
     assert http.submit("/person/erase?id=nobody-at-all", confirmation="nobody-at-all").status_code == 404
     http.submit(f"/room/complete?id={id}", complete="true")
     assert server.store.room(id).complete
 
 
-def test_forgetting_first_shows_what_else_goes(server, ids, client):
-    said = [{"role": "user", "content": "Where is it?"}, {"role": "assistant", "content": "In the shed."}]
-    id, _ = server.store.view(ids.alice).observe(said).ids
-    assert "In the shed." in client(ids.alice).get(f"/memories/{id}/forget").text
+def test_a_token_cannot_preview_as_others_or_act_on_their_imports(server, ids, client):
+    server.store.view(ids.alice).remember("I like zebras", kind="preference")
+    chat = io.BytesIO(b"21/09/2026, 15:13 - Ana: hello")
+    id, bob = server.store.import_upload(chat, "zebras.txt", ids.alice).id, client(ids.bob)
+    say(server.store.view(ids.alice, ids.team), "Hello")
+    assert bob.submit("/preview", message="What do I like?", person=ids.alice).status_code == 403
+    assert bob.get(f"/imports/{id}").status_code == 404 and "zebras" not in bob.get("/sources").text
+    assert {bob.submit(f"/imports/{id}/{act}", speaker="Ana").status_code for act in ("claim", "undo")} == {
+        404
+    }
+    assert bob.submit(f"/person/download?id={ids.alice}").status_code == 403

@@ -3,9 +3,7 @@
 import pytest
 from serving import Server
 
-from tactful.http.console import admin, library, memory, overview, rooms, sessions, sources
-
-PAGES = [page for module in (admin, overview, library, memory, rooms, sources) for page in module.pages]
+from tactful.http.console import PAGES, sessions
 
 
 def signed_out(response):

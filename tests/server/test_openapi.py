@@ -1,7 +1,7 @@
 import re
 
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
@@ -40,6 +40,7 @@ def test_generated_requests_get_only_documented_answers(model_server):
         @settings(max_examples=4, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
         def exercise(case):
+            assume(len(str(case.query)) < 20_000)  # Uvicorn itself refuses a very long request line.
             case.call_and_validate(base_url=model_server.url, headers=headers, checks=wanted)
 
         exercise()

@@ -165,12 +165,7 @@ def facets(reader: Reader) -> Facets:
         for row, count in _latest_of_each(reader, snapshot, "agent", listed)
         if row.label.agent
     ]
-    tagged = (
-        reader.rows_at(snapshot, np.flatnonzero(listed & snapshot.where_details(_has_tags)))
-        if len(snapshot)
-        else []
-    )
-    tags = Counter(tag for row in tagged if row.label.sensitivity < SECRET for tag in row.details["tags"])
+    tags = snapshot.shared(_tags) if len(snapshot) else {}
     return Facets(
         *map(_commonest, (rooms, speakers, [Facet(tag, None, n) for tag, n in tags.items()], agents, people))
     )
@@ -180,8 +175,15 @@ def _commonest(found: list[Facet]) -> list[Facet]:
     return sorted(found, key=lambda one: (-one.count, one.id))[:_MOST_FACETS]
 
 
+def _tags(snapshot: Snapshot) -> dict[str, int]:
+    """A secret's tags may be part of it."""
+    told = selection.allowed(snapshot, {}, snapshot.claims) & (snapshot.column("sensitivity") < SECRET)
+    tagged = snapshot.column("details")[told & snapshot.where_details(_has_tags)].tolist()
+    return Counter(tag for details in tagged for tag in from_json(details).get("tags", ()))
+
+
 def _has_tags(details: bytes) -> bool:
-    return b'"tags"' in details and bool(from_json(details).get("tags"))
+    return b'"tags"' in details
 
 
 def _latest_of_each(reader: Reader, snapshot: Snapshot, column: str, mask: Array) -> list[tuple[Row, int]]:

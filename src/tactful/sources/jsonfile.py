@@ -2,6 +2,8 @@
 
 import json
 import re
+import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -32,6 +34,8 @@ _SURROGATES = re.compile(
 )
 _OPEN_ESCAPE = re.compile(r"\\[^\\]{0,11}\Z")
 
+# Recognising a file reads far ahead, and damage there must not cost the records before it.
+_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError)
 _SYNTAX_ERRORS = (ijson.JSONError, ArithmeticError, UnicodeDecodeError)
 
 
@@ -75,14 +79,14 @@ class JsonFile:
         return self._from_lines(path) if self.is_lines else self._from_document(path)
 
     def events(self) -> Iterator[tuple[str, str, Any]]:
-        """ijson's events, up to the first syntax error; `values` reports that."""
-        with self.source.text() as stream:
+        """ijson's events, up to the first syntax error or damage; `values` reports that."""
+        with self.source.text() as stream, suppress(*_ZIP_DAMAGE):
             yield from _events(stream)
 
     @cached_property
     def _first_lines(self) -> list[str]:
-        with self.source.text() as stream:
-            lines: list[str] = []
+        lines: list[str] = []
+        with self.source.text() as stream, suppress(*_ZIP_DAMAGE):
             allowance = _PROBE_CHARS
             while len(lines) < _PROBE_LINES and (line := stream.readline(allowance)):
                 allowance -= len(line)

@@ -1,10 +1,11 @@
 """Forgetting one memory or many: first what that would take, then the deed."""
 
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from tactful.engine.reader import not_found
 from tactful.http.console import library
 from tactful.http.console.language import Refusal
+from tactful.http.console.rendering import url
 from tactful.http.console.visit import Pages, Visit, allowed
 from tactful.inputs import MAX_ITEMS
 
@@ -37,6 +38,12 @@ def _preview(visit: Visit, ids: list[str], *, not_theirs: int = 0) -> Response:
 @pages.get("/memories/{id}/forget")
 def confirm(visit: Visit) -> Response:
     return _preview(visit, [visit.id])
+
+
+@pages.get("/library/select")
+def reopen(visit: Visit) -> Response:
+    """A selection is not in the address, so opening that afresh leads back to its search."""
+    return RedirectResponse(url("/library", **visit.query), 303)
 
 
 @pages.post("/library/select", back=None)

@@ -23,7 +23,7 @@ class _Drawing:
         self.edges: list[dict[str, Any]] = []
 
     def hub(self, by: str, value: str, label: str) -> str:
-        """A person, a topic, a tag or a kind."""
+        """A person, a topic, a tag, a kind or a search."""
         visit, id = self._visit, f"{by}:{value}"
         pages = {"person": visit.link("/profile", about=value), "topic": visit.link("/profile")}
         self.nodes.setdefault(id, {
@@ -67,11 +67,9 @@ def _overview(visit: Visit, drawing: _Drawing) -> None:
     profile, facets = view.profile(), view.facets()
     called = {one.id: one.name or one.id for one in facets.speakers}
     ties = {one.other: one.type for one in sorted(view.relations(), key=lambda one: one.type != "talks_with")}
-    known = {name.casefold(): name for name in (*profile.people, *ties, *called)[::-1] if name != view.person}
-    for person in [
-        name for name in dict.fromkeys([*profile.people, *ties, *called]) if name in known.values()
-    ][:_PEOPLE]:
-        tie = ties.get(person, "talks_with" if person in called else "mentioned")
+    told = [name for name in profile.people if name.casefold() not in map(str.casefold, ties)]
+    for person in [name for name in dict.fromkeys([*told, *ties, *called]) if name != view.person][:_PEOPLE]:
+        tie = ties.get(person, "mentioned" if person in told else None)
         drawing.join(me, drawing.hub("person", person, called.get(person, person)), tie)
     topics = [("topic", str(topic), word(topic, "topic")) for topic in profile.by_topic()]
     topics += [("tag", one.id, f"#{one.id}") for one in facets.tags]
@@ -98,6 +96,8 @@ def _search(visit: Visit, drawing: _Drawing, query: str) -> None:
         if memory.speaker and memory.role != "assistant":
             name = memory.display_name or visit.names.person(memory.speaker)
             drawing.join(drawing.hub("person", memory.speaker, name), id, "said")
+        else:
+            drawing.join(drawing.hub("q", query, query), id)
     for link in (link for memory in found for link in visit.view.links(memory.id)):
         if {link.source, link.target} <= drawing.nodes.keys():
             drawing.join(link.source, link.target, link.type, made=not link.automatic)

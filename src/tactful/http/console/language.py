@@ -96,4 +96,4 @@ class Language:
         )
 
     def moment(self, local: datetime, clock: str) -> str:
-        return f"{self.day(local)} {local:{clock}}".rstrip()
+        return f"{self.day(local)} {local.strftime(clock)}".rstrip()

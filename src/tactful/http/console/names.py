@@ -54,14 +54,23 @@ class Names:
     def people(self) -> dict[str, str]:
         if self._host:
             return {one.id: one.display_name or one.id for one in self.everyone}
-        known = {one.id: one.name or one.id for one in self.facets.people}
-        return {self._view.person: self._view.person} | known
+        return {self._view.person: self._view.person} | self._spoken_with
+
+    @cached_property
+    def _spoken_with(self) -> dict[str, str]:
+        return {one.id: one.name or one.id for one in self.facets.people}
 
     def room(self, id: str) -> str:
         return self.rooms.get(id, id)
 
     def person(self, id: str) -> str:
-        return self.people.get(id, id)
+        """The host's list takes a pass over the whole space, so it is asked last."""
+        return self._spoken_with.get(id) or (id if id == self._view.person else self.people.get(id, id))
+
+    def _apart(self, id: str) -> str:
+        """What tells namesakes apart. The id of one imported by name alone starts with a room's."""
+        room = id.rpartition(":")[0]
+        return f"#{self.rooms[room]}" if room in self.rooms else id
 
     def _of(self, what: What) -> dict[str, str]:
         return self.people if what == "person" else self.rooms
@@ -71,7 +80,7 @@ class Names:
         known = self._of(what)
         bearers = Counter(name for pair in known.items() for name in set(map(_folded, pair)))
         labels = {
-            id: name if bearers[_folded(name)] == 1 or id == name else f"{name} ({id})"
+            id: name if bearers[_folded(name)] == 1 or id == name else f"{name} ({self._apart(id)})"
             for id, name in known.items()
         }
         return sorted(labels.items(), key=lambda pair: pair[1].casefold())

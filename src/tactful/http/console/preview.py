@@ -39,7 +39,9 @@ def _explain(visit: Visit, message: str) -> dict[str, Any]:
     kept_out: list[Memory] = []
     if room:
         alone = visit.bearer.view(person, None, visit.seat.get("project"))
-        ids = [line.id for line in alone.explain_context([{"role": "user", "content": message}]).lines]
+        lines = alone.explain_context([{"role": "user", "content": message}]).lines
+        # What was found for this message comes before what is always there.
+        ids = [line.id for line in sorted(lines, key=lambda line: line.section in ("wishes", "profile"))]
         heard = {line.id for line in explanation.lines} | {one.id for one in view.get_many(ids)}
         kept_out = alone.get_many([id for id in dict.fromkeys(ids) if id not in heard][:_KEPT_OUT])
     return {"explanation": explanation, "kept_out": kept_out, "person": view.person, "room": room}

@@ -112,7 +112,8 @@ class Site:
         """A short one, from a page of the console. The guard has refused unknown origins."""
         headers = request.headers
         return (
-            headers.get("origin") not in (None, *self.gate.options.allowed_origins)
+            request.url.path != "/sign-out"
+            and headers.get("origin") not in (None, *self.gate.options.allowed_origins)
             and headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
             and int(headers.get("content-length", _MAX_FIELD_BYTES)) < _MAX_FIELD_BYTES
         )

@@ -80,7 +80,10 @@ class Visit:
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.bearer.view(self.seat.get("as"), None, EVERY_PROJECT), self.host, self.language)
+        view = self.bearer.view(None, None, EVERY_PROJECT)
+        with suppress(Error):  # The page that refuses a seat needs names too.
+            view = self.bearer.view(self.seat.get("as"), None, EVERY_PROJECT)
+        return Names(view, self.host, self.language)
 
     def say(self, text: str, /, **values: Any) -> str:
         return self.language.say(text, **values)

@@ -70,10 +70,12 @@ function add(drawing, near = { x: 0, y: 0 }) {
 // Nodes repel and links pull. Only new nodes move, so that what was being read stays in place.
 function settle(moving) {
   const all = [...nodes.values()];
+  // The drawing takes the shape of its canvas, which on a phone is tall.
+  const [across, down] = canvas.clientWidth > canvas.clientHeight ? [0.01, 0.06] : [0.2, 0];
   for (let heat = 40; heat > 0.3; heat *= 0.98) {
     for (const node of all) {
-      node.fx = -node.x * 0.02;
-      node.fy = -node.y * 0.035;
+      node.fx = -node.x * across;
+      node.fy = -node.y * down;
     }
     for (const node of moving) {
       for (const other of all) {
