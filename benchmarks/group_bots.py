@@ -141,7 +141,7 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
             }.items():
                 row(f"{name}: median, 95th, 99th, ms", ", ".join(figure(ms(times, p)) for p in (50, 95, 99)))
             row("Cores busy", (time.process_time() - cpu) / took)
-            row("Learning jobs waiting at the end", metrics.queues["learning"])
+            row("Turns not yet learned from", sum(job.backlog for job in store.jobs() if job.task == "facts"))
             row("Python and the model alone, MB", model)
             row(
                 "`cache_mb`, and the cache, MB",

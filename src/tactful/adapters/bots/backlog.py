@@ -41,6 +41,7 @@ def report(what: str, error: Exception) -> None:
 class _Job(NamedTuple):
     what: str
     work: Work
+    message: str | None
 
 
 class Backlog:
@@ -56,19 +57,20 @@ class Backlog:
     def is_idle(self) -> bool:
         return not self._jobs
 
-    def add(self, what: str, work: Work, *, droppable: bool = False) -> None:
-        if droppable and len(self._jobs) >= _MOST_MESSAGES:
+    def add(self, what: str, work: Work, *, message: str | None = None) -> None:
+        """`message` is the id of the one that the job stores. Only such jobs are ever dropped."""
+        if message and len(self._jobs) >= _MOST_MESSAGES:
             log.error("Could not %s: %d jobs of its chat wait for the store.", what, len(self._jobs))
             return
-        self._jobs.append(_Job(what, work))
+        self._jobs.append(_Job(what, work, message))
         if len(self._jobs) == 1:
             self._task = asyncio.get_running_loop().create_task(self._run())
 
-    async def reached(self) -> None:
-        """Wait for the jobs added so far. It raises as soon as the store fails one."""
+    async def reached(self, but: str | None = None) -> None:
+        """Wait for the jobs added so far, unless they only store this message. Raises if the store fails."""
         if self._failure:
             raise Unavailable(str(self._failure), code=self._failure.code)
-        if self._jobs:
+        if any(not but or job.message != but for job in self._jobs):
             waiter = asyncio.get_running_loop().create_future()
 
             async def arrive() -> None:
@@ -83,7 +85,7 @@ class Backlog:
     async def _run(self) -> None:
         pause = _FIRST_PAUSE
         while self._jobs:
-            what, work = self._jobs[0]
+            what, work, _ = self._jobs[0]
             try:
                 await work()
             except Unavailable as error:

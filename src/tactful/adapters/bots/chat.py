@@ -1,6 +1,7 @@
 """What a handler is given."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -55,10 +56,10 @@ class ChatMemory:
         self._said = replace(self._said, text="\n".join(filter(None, (self._said.text, text))))
         self._recorder.edited(self._said)
 
-    async def _view(self) -> View:
+    async def _view(self, but: str | None = None) -> View:
         if self.person is None:
             raise Forbidden("An anonymous sender has no view.", code="not_a_member")
-        await self._recorder.settled(reading=True)
+        await self._recorder.before_reading(but)
         return self._recorder.shared.store.view(self.person, self.room)
 
     async def _read(self, turns: int, options: dict[str, Any]) -> tuple[str, list[Message]]:
@@ -69,7 +70,11 @@ class ChatMemory:
             self._recorder.guard(self._said.id, "private")
         try:
             async with asyncio.timeout(self._timeout):
-                return await self._recorder.shared.read(self._recall, await self._view(), turns, options)
+                read = self._recorder.shared.read
+                # Storing this message need not come first, unless that is what gets its sender listed.
+                with suppress(Forbidden):
+                    return await read(self._recall, await self._view(self._said.id), turns, options)
+                return await read(self._recall, await self._view(), turns, options)
         except Exception as error:
             report("recall anything for a message", error)
             return "", conversation

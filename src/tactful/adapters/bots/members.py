@@ -16,7 +16,7 @@ _DEPARTURES_KEPT = 1_000
 
 
 class Members:
-    """One room. Its coroutines are jobs of the room's backlog, so none overlaps another."""
+    """One room. Whatever changes its list is a job of the room's backlog, so no two overlap."""
 
     def __init__(self, store: Store, write: Threads, room: str, backlog: Backlog) -> None:
         self._store, self._write, self._room, self._backlog = store, write, room, backlog
@@ -99,17 +99,20 @@ class Members:
         if time.monotonic() >= self._due:
             await self.fetch()
 
-    async def before_reading(self) -> None:
+    @property
+    def is_current(self) -> bool:
+        return self._sound and not self.pending and time.monotonic() < self._due
+
+    async def check_size(self) -> None:
         """A count is cheap, and shows a silent newcomer whose notice was lost."""
-        if self._size is not None and self.group and time.monotonic() < self._due:
+        if self._size is not None and self.group:
             try:
-                size = await asyncio.wait_for(self.group.size(), _FETCH_SECONDS)
+                size = await self.group.size()
             except Exception as error:
                 report("count a group's members", error)
                 size = -1
             if size not in (None, self._size):
-                self._due = 0
-        await self.before_writing()
+                self.refresh()
 
     async def admits_after_all(self, speaker: str) -> bool:
         """For a speaker whom the list refuses. Unless their message was overtaken, their join was missed."""

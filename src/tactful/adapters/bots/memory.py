@@ -133,7 +133,7 @@ class BotMemory:
         await self._startup.reached()
         await asyncio.gather(*self._commands)
         for recorder in list(self._recorders.values()):
-            await recorder.settled()
+            await recorder.backlog.reached()
 
     async def close(self) -> None:
         """Store what waits, and leave no list complete. The store stays open."""
@@ -149,7 +149,7 @@ class BotMemory:
         self, recorder: Recorder, command: commands.Command, said: Said, answer: Send, whisper: Send
     ) -> None:
         try:
-            await asyncio.wait_for(recorder.settled(), self._timeout)
+            await asyncio.wait_for(recorder.backlog.reached(), self._timeout)
             text, personal = await self._shared.write(commands.carry_out, self._shared, command, said)
         except Exception as error:
             report("carry out a command", error)

@@ -45,7 +45,7 @@ class Recorder:
 
     def said(self, said: Said) -> None:
         arrived = time.monotonic()
-        self.backlog.add("store a message", lambda: self._store(said, arrived), droppable=True)
+        self.backlog.add("store a message", lambda: self._store(said, arrived), message=said.id)
 
     def edited(self, said: Said) -> None:
         arrived = time.monotonic()
@@ -60,16 +60,18 @@ class Recorder:
         if self._guarded.get(id, ("private",))[0] != "unstored":
             self._guarded[id] = (fate, time.monotonic())
 
-    async def settled(self, *, reading: bool = False) -> None:
-        """Wait until the store has all that was heard so far and, for a read, everyone who is listening."""
-        await self.backlog.reached()
-        if not (reading and self.members):
+    async def before_reading(self, but: str | None = None) -> None:
+        """Wait until the store has everyone who is listening, and all that was heard `but` one message."""
+        await self.backlog.reached(but)
+        if (members := self.members) is None:
             return
-        self.backlog.add("check a member list", self.members.before_reading)
-        await self.backlog.reached()
-        while self.members.pending:
+        await members.check_size()
+        if not members.is_current:
+            self.backlog.add("fetch a member list", members.before_writing)
             await self.backlog.reached()
-        if not self.members.is_sound:
+        while members.pending:
+            await self.backlog.reached()
+        if not members.is_sound:
             raise Unavailable("The store does not have this room's member list.")
 
     def _drop_old_guards(self) -> None:
