@@ -1,15 +1,19 @@
 """Measure what reaches the prompt, through the public interface with default settings.
 
-python benchmarks/context.py [FOLDER] [--sets locomo chats ...] [--cache FILE] [--show]
+python benchmarks/context.py [FOLDER] [--sets locomo chats ...] [--cache FILE] [--peers] [--show]
 """
 
 import argparse
 import re
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from embedding_cache import cached_embedder
+from measuring import row, table
+from packed import Packed
 from prompts import Moment, moments
 
 _HAN = re.compile("[一-鿿]")
@@ -31,40 +35,37 @@ def holds(block: str, words: str) -> bool:
     return any(wanted[n : n + run] in block for n in range(max(len(wanted) - run, 0) + 1))
 
 
-def judge(moment: Moment, show: bool) -> dict[str, float]:
-    is_chat = moment.set.startswith("chats")
-    tokens = 500 if is_chat else 1000
-    asked = {"max_tokens": tokens, "now": moment.now, "profile": bool(moment.evidence)}
-    explained = moment.view.explain_context(moment.messages, **asked)
-    block = letters(cut(explained.context, tokens))
+def budget(moment: Moment) -> int:
+    return 500 if moment.set.startswith("chats") else 1000
+
+
+def judge(moment: Moment, block: str, learned_from: Container[str] = ()) -> dict[str, float]:
+    shown = letters(cut(block, budget(moment)))
     if not moment.evidence:
-        found = {"idle, with anything recalled": bool(block)}
-    else:
-        # In a set, a fact counts for the turn that it was learned from. A chat needs the very words.
-        shown = moment.view.get_many(
-            [line.id for line in explained.lines if not is_chat and letters(line.text) in block]
-        )
-        learned = {id for memory in shown for id in memory.sources}
-        prompt = block + letters("".join(one["content"] for one in moment.messages)) * is_chat
-        found = {
-            "evidence": np.mean([id in learned or holds(prompt, words) for id, words in moment.evidence])
-        }
-        if moment.stale:
-            found["stale, without its correction"] = holds(block, moment.stale[0]) and not holds(
-                prompt, moment.stale[1]
-            )
-    if show and (
-        found.get("evidence", 1) < 1 or any(found.get(name) for name in found.keys() - {"evidence"})
-    ):
-        print(
-            moment.messages[-1],
-            explained.need,
-            [words for _, words in moment.evidence],
-            found,
-            explained.context,
-            sep="\n",
-        )
-    return found | {"characters": len(explained.context)}
+        return {"idle, with anything recalled": bool(shown)}
+    prompt = shown
+    if moment.set.startswith("chats"):  # A chat needs the very words, which the sitting may hold already.
+        prompt, learned_from = shown + letters("".join(one["content"] for one in moment.messages)), ()
+    found = {
+        "evidence": np.mean([id in learned_from or holds(prompt, words) for id, words in moment.evidence])
+    }
+    if moment.stale:
+        old, new = moment.stale
+        found["stale, without its correction"] = holds(shown, old) and not holds(prompt, new)
+    return found
+
+
+def ours(moment: Moment, show: bool) -> dict[str, float]:
+    """A fact in the block counts for the turn that it was learned from."""
+    asked = {"max_tokens": budget(moment), "now": moment.now, "profile": bool(moment.evidence)}
+    explained = moment.view.explain_context(moment.messages, **asked)
+    kept = cut(explained.context, budget(moment))
+    shown = moment.view.get_many([line.id for line in explained.lines if line.text in kept])
+    found = judge(moment, explained.context, {id for memory in shown for id in memory.sources})
+    if show and any(value < 1 if name == "evidence" else value for name, value in found.items()):
+        needed = [words for _, words in moment.evidence]
+        print(moment.messages[-1], explained.need, needed, found, explained.context, sep="\n")
+    return found
 
 
 def main() -> None:
@@ -74,15 +75,23 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keep embeddings in this file")
     parser.add_argument("--fitted", action="store_true", help="play what the weights were fitted on")
     parser.add_argument("--show", action="store_true", help="print each block that falls short")
+    parser.add_argument("--peers", action="store_true", help="measure two plain searches too; needs lancedb")
     options = parser.parse_args()
-    embedder = cached_embedder(options.cache) if options.cache else None
-    results = defaultdict(list)
-    for moment in moments(options.folder, options.sets, fitted=options.fitted, embedder=embedder):
-        for measure, value in judge(moment, options.show).items():
-            results[moment.set, measure].append(value)
-    print("| Set | Measure | Moments | Mean |\n|---|---|---:|---:|")
-    for (name, measure), values in results.items():
-        print(f"| {name} | {measure} | {len(values)} | {np.mean(values):.3f} |")
+    results: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    with TemporaryDirectory() as work:
+        embedder = cached_embedder(options.cache or Path(work, "vectors.db"))
+        peers = Packed(Path(work), embedder) if options.peers else None
+        for moment in moments(options.folder, options.sets, fitted=options.fitted, embedder=embedder):
+            judged = {"Tactful": ours(moment, options.show)}
+            judged |= {
+                name: judge(moment, one) for name, one in (peers.blocks(moment) if peers else {}).items()
+            }
+            for system, found in judged.items():
+                for measure, value in found.items():
+                    results[moment.set, measure][system].append(value)
+    table("What reaches the prompt", "Set", "Measure", "Messages", *judged)
+    for names, by_system in results.items():
+        row(*names, len(by_system["Tactful"]), *(f"{np.mean(values):.3f}" for values in by_system.values()))
 
 
 if __name__ == "__main__":

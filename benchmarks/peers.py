@@ -92,11 +92,11 @@ class Chroma:
 
 
 class LanceDB:
-    def __init__(self, folder: Path, embed: Embed) -> None:
+    def __init__(self, folder: Path, embed: Embed, limit: int = _LIMIT) -> None:
         os.environ.setdefault("LANCEDB_LOG", "error")
         import lancedb
 
-        self._embed = embed
+        self._embed, self._limit = embed, limit
         self._numbers: dict[str, int] = {}
         self._database = lancedb.connect(folder)
         self._table = self._database.open_table("turns") if (folder / "turns.lance").exists() else None
@@ -134,14 +134,16 @@ class LanceDB:
         search = (
             self._table.search(self._embed([query])[0]).distance_type("dot").select(["text", "_distance"])
         )
-        return [self._numbers.get(text, -1) for text in search.limit(_LIMIT).to_arrow()["text"].to_pylist()]
+        return [
+            self._numbers.get(text, -1) for text in search.limit(self._limit).to_arrow()["text"].to_pylist()
+        ]
 
     def _hybrid(self, query: str) -> list[int]:
         search = (
             self._table.search(query_type="hybrid").vector(self._embed([query])[0]).text(_segmented(query))
         )
         search = search.distance_type("dot").where(f"user = '{_USER}'", prefilter=True)
-        return search.select(["id", "text"]).limit(_LIMIT).to_arrow()["id"].to_pylist()
+        return search.select(["id", "text"]).limit(self._limit).to_arrow()["id"].to_pylist()
 
     def close(self) -> None:
         """An embedded table holds nothing open."""

@@ -23,6 +23,8 @@ class Moment:
     view: tactful.View
     messages: list[dict]
     now: datetime | None
+    said: list[str]
+    """Every turn so far, as a line with its date and speaker. It is one list for a space, and it grows."""
     evidence: list[tuple[str, str]] = field(default_factory=list)
     """The id of each memory that is needed, and its words. None is needed where the block should be empty."""
     stale: tuple[str, str] | None = None
@@ -45,17 +47,26 @@ def of_space(store: tactful.Store, name: str, space: dict, idle: list[str] = ())
         store.set_room(room, members=sorted({READER, *(turn["speaker"] for _, turn in turns)}))
     places = {turn["id"]: nth for nth, (_, turn) in enumerate(turns)}
     ids: list[str] = []
+    said: list[str] = []
     last = _time(space["sessions"][-1]["at"])
     for question in sorted(space["questions"], key=lambda one: places.get(one.get("before"), len(turns))):
         if new := turns[len(ids) : places.get(question.get("before"), len(turns))]:
             ids += _store(store.view(READER, room), space["kind"], new)
+            said += [
+                _line(one["at"], one["title"] if space["kind"] == "notes" else turn["speaker"], turn["text"])
+                for one, turn in new
+            ]
             store.dream()
         evidence = [(ids[places[id]], turns[places[id]][1]["text"]) for id in question["evidence"]]
         messages = [*(question.get("history") or ()), {"role": "user", "content": question["text"]}]
         view = store.view(question.get("asker") or READER, room)
-        yield Moment(name, view, messages, _time(question["asked_at"]) or last, evidence)
+        yield Moment(name, view, messages, _time(question["asked_at"]) or last, said, evidence)
     for text in idle:
-        yield Moment(name, store.view(READER, room), [{"role": "user", "content": text}], last)
+        yield Moment(name, store.view(READER, room), [{"role": "user", "content": text}], last, said)
+
+
+def _line(at: str | None, speaker: str | None, text: str) -> str:
+    return f"[{(at or '')[:10]}] {speaker or ''}: {text}"
 
 
 def _store(view: tactful.View, kind: str, turns: list[tuple[dict, dict]]) -> list[str]:
@@ -86,6 +97,7 @@ def of_chat(store: tactful.Store, path: Path) -> Iterator[Moment]:
     if room:
         store.set_room(room, members=people)
     stored: list[tuple[str, str]] = []
+    so_far: list[str] = []
     for line in lines:
         if line.startswith("= "):
             at, sitting = datetime.fromisoformat(line[2:].strip()).replace(tzinfo=UTC), []
@@ -103,7 +115,8 @@ def of_chat(store: tactful.Store, path: Path) -> Iterator[Moment]:
             needed = [words.strip() for words in given["need"].split(";;")] if "need" in given else []
             evidence = [(next(id for id, text in stored if words in text), words) for words in needed]
             stale = tuple(re.split(r"\s*->\s*", given["stale"])) if "stale" in given else None
-            yield Moment(f"chats {path.stem[:2]}", view, list(sitting), at, evidence, stale)
+            yield Moment(f"chats {path.stem[:2]}", view, list(sitting), at, so_far, evidence, stale)
+        so_far.append(_line(at.isoformat(), speaker, text))
         stored += [(id, text) for id in view.observe(sitting[-1:], at=at).ids]
 
 

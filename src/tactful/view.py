@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from tactful import units
 from tactful.access.model import Caller, Limits
 from tactful.calls import call
-from tactful.context import answers, need, working
+from tactful.context import answers, need, prompt, working
 from tactful.context.answers import Answer
 from tactful.context.prompt import Explanation, Prompt
 from tactful.engine import (
@@ -263,7 +263,9 @@ class View:
         `messages` is the conversation that is in the prompt already, or one message as a string, which may
         also be given as `query`.
         """
-        with self._prompt(_one_of(messages, query), max_tokens, now, reach, profile, filters) as filled:
+        with self._prompt(
+            _one_of(messages, query), max_tokens, now, reach, _brief(profile), filters
+        ) as filled:
             return str(filled.block)
 
     @call
@@ -284,7 +286,7 @@ class View:
         **filters: Unpack[Filters],
     ) -> Explanation:
         """The block that `context` gives, with why each line is in it and what was left out for room."""
-        with self._prompt(messages, max_tokens, now, reach, profile, filters, is_use=False) as filled:
+        with self._prompt(messages, max_tokens, now, reach, _brief(profile), filters, is_use=False) as filled:
             return filled.explanation()
 
     @contextmanager
@@ -294,7 +296,7 @@ class View:
         max_tokens: int,
         now: datetime | None,
         reach: Reach | None,
-        profile: bool,
+        profile: prompt.Profile,
         filters: Filters,
         *,
         is_use: bool = True,
@@ -479,7 +481,7 @@ class View:
     ) -> dict[str, builtins.list[Memory]]:
         """What `context` packs: profile, relevant and upcoming; for work, profile, facts and experiences."""
         with self._prompt(
-            query, _TOKENS_A_HIT * (limit + _PROFILE_LINES), now, reach, True, filters
+            query, _TOKENS_A_HIT * (limit + _PROFILE_LINES), now, reach, "whole", filters
         ) as filled:
             return filled.groups(limit, working=filters.get("scene") == "working")
 
@@ -627,6 +629,10 @@ class View:
         if agent is None and limits.agents is not None and len(limits.agents) == 1:
             (agent,) = limits.agents
         return offer(Setting(self, agent, session, self._timezone), read_only=limits.read_only)
+
+
+def _brief(profile: bool) -> prompt.Profile:
+    return "brief" if profile else "none"
 
 
 def _one_of(messages: str | list[Message] | None, query: str | None) -> str | list[Message]:

@@ -22,6 +22,8 @@ from tactful.text import wording
 from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
+_ATTRIBUTED = ("facts", "experiences", "upcoming")
+_TO_FOLLOW = ("wishes", "conventions")
 _SHORT_TOKENS = 14
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
 _GOOD, _REPLIES = 3, 2
@@ -44,6 +46,8 @@ class Exchanges:
         self._rows: dict[int, Row | None] = {}
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
+        self.later: dict[int, int] = {}
+        """By a turn's id, the position of one that may correct it."""
         self._said: set[tuple[str | None, str]] = set()
 
     def fetch(self, positions: Iterable[int]) -> None:
@@ -71,20 +75,23 @@ class Exchanges:
         ranked: Sequence[int],
         reason: str,
         asked_for: Iterable[int] = (),
-        later: dict[int, int] | None = None,
     ) -> Iterator[list[Choice]]:
         """For each position in turn, it and what it must not be shown without.
 
-        What was confided comes only if it is `asked_for`. `later` has turns that may correct another.
+        What was confided comes only if it is `asked_for`. So does a secret, unless it is the best.
         """
         plainly = set(asked_for)
         self.fetch(ranked)
+        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self._working else {}
+        learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
         for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
             row = self.row(position)
             if row is None or (self.is_confided(row) and position not in plainly):
                 continue
             if row.label.project and row.by_assistant and _is_withheld(row):
+                continue
+            if nth and row.label.sensitivity == SECRET and position not in plainly:
                 continue
             if (said := (row.speaker, plain(row.text))) in self._said:
                 continue
@@ -93,8 +100,6 @@ class Exchanges:
             beside = self._beside(row, window, nth <= _GOOD)
             if beside is None:
                 continue
-            if later and (newer := self.row(later.get(position, -1))):
-                beside.append((newer, "it may correct another line"))
             chosen = [self._choice(row, reason, tokens)]
             chosen += (
                 self._choice(one, why, _BESIDE_TOKENS)
@@ -107,6 +112,14 @@ class Exchanges:
                     for one in self._outcome(row)
                 )
             yield self.with_sequels(chosen)
+            # What a model drew from a stretch of work says more than any turn of it.
+            for lesson in map(self.row, learned.get(position, ())):
+                if (
+                    lesson
+                    and lesson.details.get("origin") != "rules"
+                    and lesson.id not in self._claims.successors
+                ):
+                    yield [self._choice(lesson, reason, tokens)]
 
     def _outcome(self, row: Row) -> list[Row]:
         """What a coding agent said next of a task or a failed command, and how it ended that reply."""
@@ -133,6 +146,10 @@ class Exchanges:
         """With the later statements that change any of them, and without what the prompt holds already."""
         chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
         for one in list(chosen):
+            said = self.later.get((one.row.details.get("sources") or [one.row.id])[0], -1)
+            if (row := self.row(said)) and not (self.is_in_prompt(row) or self.is_confided(row)):
+                section = one.section if one.section in _ATTRIBUTED else "relevant"
+                chosen.append(one._replace(row=row, section=section, reason="it may correct another line"))
             claims = self._claims.within(one.row.id)
             # Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
             later = [
@@ -147,7 +164,10 @@ class Exchanges:
                         if one.section not in ("wishes", "conventions", "profile", "upcoming")
                         else row
                     )
-                    chosen.append(one._replace(row=source, reason="it changes, or may change, another line"))
+                    is_typed = row.details.get("origin") == "rules" and "editor" not in row.details
+                    section = "relevant" if one.section in _TO_FOLLOW and not is_typed else one.section
+                    reason = "it changes, or may change, another line"
+                    chosen.append(one._replace(row=source, section=section, reason=reason))
         return chosen
 
     def _whole_turn(self, fact: Row) -> Row:

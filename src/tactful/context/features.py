@@ -55,7 +55,7 @@ GATE_NAMES = (
 LIMITS = ("health", "allergy", "diet", "money")
 """The matters in which people have limits that advice must keep to."""
 
-_POOL = 56
+_POOL, _FEW = 56, 100
 _SHORT_TERMS, _LONG_TOKENS = 4, 36
 _A_SITTING = DAY // 6
 
@@ -75,6 +75,11 @@ class Candidates:
     """With the message, from 0 for unrelated to about 1 for a paraphrase."""
     vectors: Array
     """Centred, and of length 1."""
+
+    @property
+    def few(self) -> float:
+        """From 0 to 1, as the view has fewer memories."""
+        return max(1 - self.found.layout.counted / _FEW, 0)
 
     def feature(self, name: str) -> Array:
         values: Array = self.matrix[NAMES.index(name)]

@@ -28,7 +28,7 @@ Section = Literal[
 ]
 
 _HEADINGS: dict[Section, str] = {
-    "wishes": "## Wishes (the asker's own: follow these)",
+    "wishes": "## Wishes (an exception: the asker's own, so follow them)",
     "conventions": "## Conventions (the asker's own: follow these, the newer first)",
     "profile": "## Profile",
     "decisions": "## Decisions",
@@ -91,7 +91,10 @@ class Block:
 
     def add(self, together: Sequence[Choice], most: int | None = None) -> int:
         """Add all of these or none, within `most` tokens. Returns what they cost."""
-        new = [one for one in {one.row.id: one for one in together}.values() if not self._is_shown(one.row)]
+        distinct: dict[tuple[str | None, str], Choice] = {}
+        for one in together:  # A fact may come beside the turn that it quotes whole.
+            distinct.setdefault((one.row.label.owner, one.row.text), one)
+        new = [one for one in distinct.values() if not self._is_shown(one.row)]
         room = self.left if most is None else min(most, self.left)
         draft = _Draft()
         for nth, choice in enumerate(new):

@@ -1,13 +1,16 @@
 """Choosing what goes into a prompt: from what the message needs to the block."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 
 from tactful import units
 from tactful.context import features, recaps, relevance
 from tactful.context import working as at_work
+from tactful.context.corrections import corrections
 from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Kind, Need, with_recent_turns
@@ -17,7 +20,6 @@ from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
 from tactful.index import selection
 from tactful.index.arrays import Array, largest
-from tactful.index.columns import TURN
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import spoken_by
 from tactful.inputs import Filters
@@ -25,12 +27,14 @@ from tactful.records import Memory
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 from tactful.text.cues import asks_to_be_remembered
-from tactful.text.wording import is_small_talk
+from tactful.text.wording import HAS_NUMBER, is_small_talk
+
+Profile = Literal["none", "brief", "whole"]
 
 _UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TOKENS_A_LINE = 18
 # Of the chance that each candidate would have if all were alike.
-_LEAST_CHANCE = 0.12
+_LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
 _FULL = 14
 _IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
@@ -39,7 +43,7 @@ _LEAST_SHARE = 70
 _SAME = 0.96
 _PLAINLY, _ALL_WORDS = 0.68, 0.75
 _CONVENTIONS = 8
-_CORRECTS = 0.3
+_PLANS = 0.4
 _REASONS: dict[Kind, str] = {
     "answer": "it may answer the message",
     "advice": "it may bear on what is asked for",
@@ -73,7 +77,7 @@ class Prompt:
     """One block, filled in order of need."""
 
     def __init__(
-        self, reader: Reader, need: Need, filters: Filters, max_tokens: int, *, profile: bool, alone: bool
+        self, reader: Reader, need: Need, filters: Filters, max_tokens: int, *, profile: Profile, alone: bool
     ) -> None:
         """`alone` says that the message came without its conversation."""
         if need.vector is not None:
@@ -92,35 +96,44 @@ class Prompt:
         candidates = None
         if not is_small_talk(need.text):
             candidates = features.measure(reader, snapshot, claims, allowed, need)
-        found = iter(self._found(snapshot, claims, allowed, candidates) if candidates else ())
+        found = self._found(snapshot, claims, allowed, candidates) if candidates else iter(())
         as_of = units.micros(moment) if (moment := filters.get("as_of")) else None
         cosines = candidates.found.cosines if candidates else None
-        standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile else None
+        standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile != "none" else None
         if standing and candidates and reader.audience.caller.writes_to:
             rules = at_work.conventions(reader, snapshot, claims, allowed, _CONVENTIONS, cosines)
             self._add_within(rules, _ESSENTIALS)
-        self._fill(found, standing, with_plans=not working)
+        self._fill(
+            found,
+            standing,
+            with_plans=not working,
+            whole=profile == "whole" or asks_to_be_remembered(need.text),
+        )
         reader.shown += self.block.lines
 
     @property
     def recalled(self) -> list[Row]:
         return [line.choice.row for line in self.block.lines.values() if line.choice.section not in _UNASKED]
 
-    def _fill(self, found: Iterable[list[Choice]], standing: Standing | None, *, with_plans: bool) -> None:
-        block, remembered = self.block, asks_to_be_remembered(self._need.text)
+    def _fill(
+        self, found: Iterator[list[Choice]], standing: Standing | None, *, with_plans: bool, whole: bool
+    ) -> None:
+        block, labels = self.block, self._need.labels
+        of_plans = whole or (labels.matters["plans"] >= _PLANS and self.kind in ("answer", "recap"))
         if standing and self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
-            block.add(next(iter(found), []))
+            block.add(next(found, []))
         if standing:
             self._add_within(standing.essentials(), _ESSENTIALS)
             self._add_within(standing.company(), _COMPANY)
             self._add_within(standing.cards(), _CARDS)
-            self._add_within(standing.plans(imminent=True) if with_plans else (), _CARDS, standing)
-            self._add_within(standing.rest(everything=True) if remembered else (), 0.6)
+            for imminent in (True, False)[: with_plans * (1 + of_plans)]:
+                self._add_within(standing.plans(imminent=imminent), _CARDS, standing)
+            self._add_within(standing.rest(everything=True) if whole else (), 0.6)
         misses = 0
         for together in found:
             misses += not block.add(together) and bool(together)
             if block.left < _FULL or (misses > 3 and block.left < 4 * _FULL):
-                block.left_out.update({one.row.id: one for one in next(iter(found), [])})
+                block.left_out.update({one.row.id: one for one in next(found, [])})
                 break
         if standing and block.left >= _FULL:
             self._add_within(standing.essentials(), 1)
@@ -140,13 +153,12 @@ class Prompt:
 
     def _found(
         self, snapshot: Snapshot, claims: Claims, allowed: Array, candidates: Candidates
-    ) -> Iterable[list[Choice]]:
+    ) -> Iterator[list[Choice]]:
         need, exchanges = self._need, self._exchanges
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(snapshot, claims, allowed, need, candidates, exchanges)):
             self.kind = "recap"
-            yield from exchanges.of(told, _REASONS["recap"])
-            return
+            return exchanges.of(told, _REASONS["recap"])
         chances, is_needed = relevance.judge(candidates)
         ranked, rows = _ranked(candidates, chances, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
         plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
@@ -154,11 +166,11 @@ class Prompt:
             ranked = at_work.related(candidates, ranked, is_needed=is_needed)
         elif not is_needed:
             ranked = ranked[plain[ranked]]
+        found: Iterator[list[Choice]] = iter(())
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
-            asked_for = rows[plain].tolist()
-            later = _corrections(snapshot, candidates, ranked)
-            yield from exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], asked_for, later)
+            exchanges.later = corrections(candidates, ranked, exchanges)
+            found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], rows[plain].tolist())
         if asks_to_be_remembered(need.text):
             self.kind = "answer"
             column = snapshot.column
@@ -166,7 +178,8 @@ class Prompt:
                 allowed & spoken_by(column("owner"), snapshot.asker) & (column("personal") > 0)
             )
             latest = own[largest([column("personal")[own], column("at")[own], column("written")[own]], 20)]
-            yield from exchanges.of(latest.tolist(), "the asker said it of themself")
+            found = chain(found, exchanges.of(latest.tolist(), "the asker said it of themself"))
+        return found
 
     def explanation(self) -> Explanation:
         lines = [
@@ -197,31 +210,17 @@ class Prompt:
 
 def _ranked(candidates: Candidates, chances: Array, most: int) -> Array:
     """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
-    written = candidates.found.snapshot.column("written")
-    order = largest([chances, written[candidates.rows]], most)
-    order = order[chances[order] >= _LEAST_CHANCE / len(chances)]
-    vectors = candidates.vectors[order]
+    column = candidates.found.snapshot.column
+    order = largest([chances, column("written")[candidates.rows]], most)
+    order = order[chances[order] >= max(_LEAST_CHANCE, _LEAST_OF_FEW * candidates.few) / len(chances)]
+    vectors, rows = candidates.vectors[order], candidates.rows[order]
+    speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
     # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.
-    distinct: Array = order[~np.triu(np.vecdot(vectors[:, None], vectors) > _SAME, 1).any(axis=0)]
+    same = (np.vecdot(vectors[:, None], vectors) > _SAME) & (speakers == speakers[:, None]) & ~has_number
+    distinct: Array = order[~np.triu(same, 1).any(axis=0)]
     return distinct
 
 
 def _is_plain_match(candidates: Candidates) -> Array:
     """A mask of those that nearly say the message again, or hold nearly all its words."""
     return (candidates.closeness >= _PLAINLY) | (candidates.feature("keyword.covered") >= _ALL_WORDS)
-
-
-def _corrections(snapshot: Snapshot, candidates: Candidates, ranked: Array) -> dict[int, int]:
-    """For chosen turns, the nearest later candidate that speaks of a change, whoever said it.
-
-    Facts are tied to their own speaker's changes. This is for news and arrangements: "make it 8 instead".
-    """
-    rows, changes = candidates.rows, np.flatnonzero(candidates.feature("said.change"))
-    if not len(changes):
-        return {}
-    at, kinds = snapshot.column("at")[rows], snapshot.column("kind")[rows]
-    alike = candidates.vectors[ranked] @ candidates.vectors[changes].T * (at[changes] > at[ranked, None])
-    near = (alike.max(axis=1) >= _CORRECTS) & (kinds[ranked] == TURN)
-    return dict(
-        zip(rows[ranked[near]].tolist(), rows[changes[alike.argmax(axis=1)[near]]].tolist(), strict=True)
-    )

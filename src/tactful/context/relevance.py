@@ -15,6 +15,7 @@ from tactful.index.arrays import Array
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
+_NEW_STORE = 2.0
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
@@ -29,7 +30,9 @@ def judge(candidates: Candidates) -> tuple[Array, bool]:
     """Each candidate's chance, and whether any is needed."""
     lines, gate = _weights()
     likely = chances(lines, candidates.mix, candidates.matrix)
-    return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) > 0)
+    # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
+    benefit = _NEW_STORE * candidates.few * float(candidates.gate[:3].sum())
+    return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
 
 
 def chances(lines: Array, mix: Array, matrix: Array) -> Array:

@@ -49,12 +49,15 @@ class Standing:
         self._now = as_of or units.micros(need.now)
         self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER)
         self._asker, self._name = reader.audience.asker, reader.audience.caller.person
+        self._at_issue = need.labels.matter if need.labels.matter in LIMITS else None
         self._own = self._directory.of(self._asker, _A_TOPIC)
 
     def essentials(self) -> Iterator[Choice]:
         """The topics take turns, so that many ailments leave room for one wish."""
         wanted = [
-            one for one in self._own if one.topic in _ESSENTIAL and _matter(one) != "age" and _is_firm(one)
+            one
+            for one in self._own
+            if one.topic in _ESSENTIAL and _matter(one) != "age" and _is_firm(one, self._at_issue)
         ]
         by_topic = [self._by_closeness([one for one in wanted if one.topic == topic]) for topic in _ESSENTIAL]
         turns = [some[nth] for nth in range(max(map(len, by_topic))) for some in by_topic if nth < len(some)]
@@ -121,7 +124,9 @@ class Standing:
             if listeners is None or subject.person in listeners
             for claim in verdicts.foremost[:_A_CARD]
         ]
-        limits = self._by_closeness(self._directory.unarchived([one for one in limits if _is_firm(one)]))
+        limits = self._by_closeness(
+            self._directory.unarchived([one for one in limits if _is_firm(one, self._at_issue)])
+        )
         limits.sort(key=lambda one: not (is_meal and _matter(one) in ("diet", "allergy")))
         for _, row in as_rows(self._reader, self._claims, limits[:_OF_COMPANY]):
             card = row.details.get("display_name") or row.label.owner
@@ -198,10 +203,14 @@ def _matter(entry: Entry) -> str:
     return (entry.claim and entry.claim.fact.matter) or ""
 
 
-def _is_firm(entry: Entry) -> bool:
-    """Worth a place unasked: not in doubt, not history, and not a retraction that means nothing alone."""
+def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
+    """Worth a place unasked: not in doubt, not history, and not a retraction that means nothing alone.
+
+    An allergy that may be one is worth it, and so is a limit in the very matter that is at issue.
+    """
     claim = entry.claim
     if claim is None or claim.folds:
         return True
     fact = claim.fact
-    return claim.confidence >= _SURE and not fact.past and not (fact.ends and len(fact.words) <= 1)
+    is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter == at_issue
+    return is_sure and not fact.past and not (fact.ends and len(fact.words) <= 1)

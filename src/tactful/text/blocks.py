@@ -80,6 +80,6 @@ def strip_reasoning(text: str) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate for multilingual models: a token for a short word or a Chinese character, more for emoji."""
+    """An estimate: a token for a short word or a Chinese character, and more for rare scripts and emoji."""
     rare = 0 if text.isascii() else len("".join(_RARE.findall(text)).encode()) // 4
     return len(_PIECES.findall(text)) + rare
