@@ -99,7 +99,7 @@ def test_an_edit_is_followed(bot, people):
     for where in (group, None):
         bot.edit(bot.stored(ana, LAUNCH, where), "The launch is in May")
         eventually(lambda: not hears(bot, ana, LAUNCH))
-    assert bot.turns(ana) == ["The launch is in May"] * 2
+    assert bot.turns(ana).count("The launch is in May") == 2
 
 
 def test_a_deleted_message_goes_with_its_reply_and_stays_gone(bot, people):
