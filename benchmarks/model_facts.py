@@ -2,8 +2,8 @@
 
 python benchmarks/model_facts.py [--misses]
 
-Each scenario is a few sessions of one person. A prompt that was not recorded as it now stands is printed as a line of
-data/model_replies.jsonl: fill in its `reply`, add it there, and run again.
+Each scenario is a few sessions of one person. A prompt that was not recorded as it now stands is printed as a
+line of data/model_replies.jsonl: fill in its `reply`, add it there, and run again.
 """
 
 import argparse

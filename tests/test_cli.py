@@ -121,6 +121,7 @@ def test_the_demo_recalls_across_rooms_and_keeps_the_dm_back():
     assert "recalls    The launch moved" in scenes[1]
     assert "recalls    周六早上" in scenes[2]
     assert "kept back  I'm interviewing" in scenes[3]
+    assert all(words in scenes[-1] for words in ("## Wishes", "花生过敏", "vegan"))
 
 
 def test_repeated_member_lists_add_up_and_other_repeats_are_refused(cli):

@@ -82,6 +82,8 @@ def everything(view, reach):
     answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
     for query in QUERIES:
         answers[query] = view.context(query, now=NOW, reach=reach)
+        messages = [{"role": "user", "content": text} for text in (query, "and what else?")]
+        answers[f"{query}, explained"] = view.explain_context(messages, now=NOW, reach=reach, max_tokens=150)
         answers[f"{query} grouped"] = view.grouped(query, now=NOW, reach=reach)
         for method in ("hybrid", "keyword", "graph"):
             answers[f"{query} {method}"] = view.recall(

@@ -9,9 +9,11 @@ _ROOMS = {"launch": ["alice", "bob"], "爬山群": ["alice", "小王"]}
 
 # Where, who, what.
 _STORY = [
+    (None, "alice", "Please keep your answers short."),
     (None, "alice", "I'm interviewing at Acme on Friday. My manager doesn't know."),
     ("launch", "bob", "The launch moved to March 3."),
     ("launch", "alice", "I'll write the release notes."),
+    ("launch", "bob", "lol I'm vegan btw, so no ham on the launch pizzas"),
     ("爬山群", "小王", "周六早上八点在香山东门集合。"),
     ("爬山群", "alice", "好的！我对花生过敏，别带花生零食。"),
 ]
@@ -24,6 +26,7 @@ _QUESTIONS = [
     ("小王", None, "产品什么时候发布？", "小王 was never in the launch room."),
     ("alice", "launch", "Do you remember me? What am I allergic to?", "She asks, so her own words may come."),
 ]
+_MESSAGE = "what should I cook for Bob after the launch?"
 
 
 def _place(person: str, room: str | None) -> str:
@@ -43,13 +46,17 @@ def demo() -> None:
             receipt = store.view(person, where).observe([{"role": "user", "content": text}])
             said[receipt.ids[0]] = text
             click.echo(f"  {_place(person, where)}: {text}")
+        store.dream()
         for person, where, question, point in _QUESTIONS:
             click.secho(f"\n{_place(person, where)} asks: {question}", bold=True)
             click.secho(f"  {point}", dim=True)
             view = store.view(person, where)
-            hits, prompt = view.recall(question, limit=len(said)), view.context(question)
+            hits = view.recall(question, limit=len(said), kinds=["turn"])
+            prompt = view.context([{"role": "user", "content": question}], profile=False)
             relevant = (hit.text for hit in hits if hit.text in prompt)
             click.secho(f"  recalls    {next(relevant, '(nothing relevant)')}", fg="green")
             for id, text in said.items():
                 if id not in {hit.id for hit in hits}:
                     click.secho(f"  kept back  {text}", fg="red")
+        click.secho(f"\nThe block for the prompt, when alice in a DM says: {_MESSAGE}", bold=True)
+        click.echo(store.view("alice").context([{"role": "user", "content": _MESSAGE}]))
