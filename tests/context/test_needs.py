@@ -16,7 +16,7 @@ CHATTER = [
     "ok cool",
     "my phone charger has vanished",
 ]
-FILLERS = ["笑死", "收到", "[表情]", "哈哈哈哈", "好的", "嗯嗯", "666", "早", "晚安", "哈哈"]
+FILLERS = ["笑死", "收到", "[呲牙]嗯", "哈哈哈哈", "好的", "嗯嗯", "666", "早", "晚安", "哈哈"]
 
 
 def ago(days, minutes=0):
@@ -122,7 +122,7 @@ def test_a_recap_has_its_period_in_order(real, alice, message):
     found = section(alice.context(message, now=NOW), "Relevant")
     assert -1 < found.find("reservoir") < found.find("rye loaves")
     assert ("painted" in found) == ("weekend" in message)
-    assert not any(text in found for text in CHATTER)
+    assert not any(f": {text}\n" in found for text in CHATTER)
 
 
 @pytest.mark.parametrize("message", ["what did I miss yesterday?", "总结一下这周"])

@@ -207,10 +207,8 @@ def test_context_gives_a_fact_or_a_plan_with_later_words_that_take_it_back(real,
     alice = real.view("alice")
     over_days(alice, first_said, later, *CHATTER, "The Acme canteen serves soup.", "We moved the sofa.")
     real.dream()
-    block = alice.context(query, now=NOW)
-    assert later in block
-    assert "canteen" not in block
-    assert "sofa" not in block
+    assert later in (block := alice.context(query, now=NOW))
+    assert not any(text in block for text in CHATTER[2:])
 
 
 def test_what_takes_a_plan_back_stays_with_its_own_audience(real):

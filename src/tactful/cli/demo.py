@@ -10,6 +10,7 @@ _ROOMS = {"launch": ["alice", "bob"], "爬山群": ["alice", "小王"]}
 # Where, who, what.
 _STORY = [
     (None, "alice", "Please keep your answers short."),
+    ("爬山群", "alice", "My cat is called Miso."),
     (None, "alice", "I'm interviewing at Acme on Friday. My manager doesn't know."),
     ("launch", "bob", "The launch moved to March 3."),
     ("launch", "alice", "I'll write the release notes."),
@@ -22,9 +23,14 @@ _STORY = [
 _QUESTIONS = [
     ("alice", None, "When is the launch?", "She was in that room, so her DM remembers."),
     ("alice", None, "Where do we meet for the hike on Saturday?", "Asked in English, said in Chinese."),
-    ("alice", "launch", "What am I doing on Friday?", "Bob is listening, so her DM stays out of it."),
+    ("alice", "launch", "Where am I interviewing?", "Bob is listening, so her DM stays out of it."),
     ("小王", None, "产品什么时候发布？", "小王 was never in the launch room."),
-    ("alice", "launch", "Do you remember me? What am I allergic to?", "She asks, so her own words may come."),
+    (
+        "alice",
+        "launch",
+        "Do you remember me? What is my cat called?",
+        "She asks, so her harmless facts may come.",
+    ),
 ]
 _MESSAGE = "what should I cook for Bob after the launch?"
 
@@ -51,12 +57,13 @@ def demo() -> None:
             click.secho(f"\n{_place(person, where)} asks: {question}", bold=True)
             click.secho(f"  {point}", dim=True)
             view = store.view(person, where)
-            hits = view.recall(question, limit=len(said), kinds=["turn"])
+            hits = view.recall(question, limit=50)
             prompt = view.context([{"role": "user", "content": question}], profile=False)
             relevant = (hit.text for hit in hits if hit.text in prompt)
             click.secho(f"  recalls    {next(relevant, '(nothing relevant)')}", fg="green")
+            heard = {id for hit in hits for id in (hit.id, *hit.sources)}
             for id, text in said.items():
-                if id not in {hit.id for hit in hits}:
+                if id not in heard and not any(hit.text in text for hit in hits):
                     click.secho(f"  kept back  {text}", fg="red")
         click.secho(f"\nThe block for the prompt, when alice in a DM says: {_MESSAGE}", bold=True)
         click.echo(store.view("alice").context([{"role": "user", "content": _MESSAGE}]))

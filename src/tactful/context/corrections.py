@@ -13,7 +13,7 @@ from tactful.index.columns import TURN
 
 # For the best few, the words of the later turns that are most like them are read too.
 _BEST, _READ = 4, 3
-_ALIKE, _SOMEWHAT_ALIKE, _CHANGES = 0.3, 0.15, 0.3
+_ALIKE, _SOMEWHAT_ALIKE, _CHANGES = 0.3, 0.2, 0.4
 
 
 def corrections(candidates: Candidates, ranked: Array, exchanges: Exchanges) -> dict[int, int]:

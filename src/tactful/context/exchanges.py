@@ -251,7 +251,7 @@ class Exchanges:
         if row.by_assistant or row.id in self._claims.by_source:
             return has_mark and row.by_assistant
         acts = by_words(row.text).acts
-        return acts["recall"] + acts["advice"] + acts["recap"] + acts["general"] > (0.4 if has_mark else 0.8)
+        return acts["recall"] + acts["advice"] + acts["recap"] + acts["general"] > (0.4 if has_mark else 0.65)
 
 
 def _is_withheld(row: Row) -> bool:
@@ -259,4 +259,4 @@ def _is_withheld(row: Row) -> bool:
 
 
 def _is_filler(row: Row) -> bool:
-    return len(row.text) < 40 and (wording.is_small_talk(row.text) or by_words(row.text).acts["idle"] > 0.7)
+    return len(row.text) < 40 and (wording.is_small_talk(row.text) or by_words(row.text).acts["idle"] > 0.5)

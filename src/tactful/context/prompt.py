@@ -35,6 +35,7 @@ _UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TOKENS_A_LINE = 18
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
+_LEAST_OF_BEST = 0.15
 _FULL = 14
 _IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
@@ -160,8 +161,11 @@ class Prompt:
             self.kind = "recap"
             return exchanges.of(told, _REASONS["recap"])
         chances, is_needed = relevance.judge(candidates)
-        ranked, rows = _ranked(candidates, chances, self._max_tokens // _TOKENS_A_LINE + 3), candidates.rows
         plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
+        ranked, rows = (
+            _ranked(candidates, chances, plain, self._max_tokens // _TOKENS_A_LINE + 3),
+            candidates.rows,
+        )
         if self._reader.audience.caller.writes_to and need.labels.acts["idle"] < 0.5:
             ranked = at_work.related(candidates, ranked, is_needed=is_needed)
         elif not is_needed:
@@ -208,11 +212,13 @@ class Prompt:
         return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
 
 
-def _ranked(candidates: Candidates, chances: Array, most: int) -> Array:
+def _ranked(candidates: Candidates, chances: Array, plain: Array, most: int) -> Array:
     """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
     column = candidates.found.snapshot.column
     order = largest([chances, column("written")[candidates.rows]], most)
-    order = order[chances[order] >= max(_LEAST_CHANCE, _LEAST_OF_FEW * candidates.few) / len(chances)]
+    few = candidates.few
+    least = max(max(_LEAST_CHANCE, _LEAST_OF_FEW * few) / len(chances), _LEAST_OF_BEST * few * chances.max())
+    order = order[(chances[order] >= least) | plain[order]]
     vectors, rows = candidates.vectors[order], candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
     # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.

@@ -26,10 +26,9 @@ def is_wanted(need: Need, candidates: Candidates) -> bool:
     """A question that names a period and little else is one too: "what did I do last weekend?"."""
     found, shares = candidates.found, need.shares
     bare = len(wording.subject_terms(found.terms)) <= _FEW_TERMS
-    past = any(start <= units.micros(need.now) for start, _ in found.periods)
-    return shares["recap"] >= (0.5 if past else 0.75) or (
-        past and bare and shares["recap"] + shares["answer"] >= 0.5
-    )
+    now, of_plans = units.micros(need.now), need.labels.matters["plans"] >= 0.5
+    past = any((end if of_plans and shares["recap"] < 0.5 else start) <= now for start, end in found.periods)
+    return shares["recap"] >= 0.5 or (past and bare and shares["recap"] + shares["answer"] >= 0.5)
 
 
 def substance(
@@ -61,7 +60,7 @@ def substance(
         if row := exchanges.row(position):
             labels = by_words(row.text)
             told = max(labels.states + labels.acts["remark"], float(row.id in claims.by_source))
-            if labels.acts["idle"] < 0.6 or count_tokens(row.text[:100]) > 12:
+            if labels.acts["idle"] < 0.5 or count_tokens(row.text[:100]) > 12:
                 worth[position] = weight + 2 * told
     return sorted(worth, key=worth.__getitem__, reverse=True)
 

@@ -23,7 +23,7 @@ _ESSENTIAL: tuple[Topic, ...] = ("style", "health", "diet", "money", "name")
 _A_TOPIC, _A_CARD, _MOST_CARDS, _OF_COMPANY, _MOST_PLANS, _THE_REST = 6, 4, 3, 12, 5, 6
 _SOON, _IMMINENT = 30 * DAY, 7 * DAY
 _TOKENS = 50
-_SURE = 0.75
+_SURE = 0.5
 _MEAL = 0.3
 
 
@@ -157,7 +157,11 @@ class Standing:
             one
             for one in self._own
             if one.kind != "intention"
-            and (everything or one.rank < 0 or (one.rank == 0 and one.topic in TOPICS[:6] and _is_firm(one)))
+            and (
+                everything
+                or one.rank < 0
+                or (one.rank == 0 and one.topic in TOPICS[:6] and _is_standing(one))
+            )
         ]
         entries.sort(key=lambda one: (max(one.rank, -1), TOPICS.index(one.topic)))
         notes = sum(one.rank < 0 for one in entries)
@@ -214,3 +218,8 @@ def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
     fact = claim.fact
     is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter == at_issue
     return is_sure and not fact.past and not (fact.ends and len(fact.words) <= 1)
+
+
+def _is_standing(entry: Entry) -> bool:
+    """Says who someone is. What is delicate, or has ended, is not for bringing up unasked."""
+    return _is_firm(entry) and not (entry.claim and (entry.claim.fact.ends or entry.claim.fact.delicate))

@@ -38,6 +38,7 @@ _REASONING_TAG = re.compile(rf"{_CODE}|<(/?)(?:think|thinking)>", re.DOTALL)
 _REASONING_END = re.compile("</(?:think|thinking)>")
 _ANGLES = str.maketrans(dict.fromkeys("<＜﹤", "‹") | dict.fromkeys(">＞﹥", "›"))
 _PIECES = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[0-9]{1,2}|#+|[^ ]")
+_HAN = re.compile("[\u4e00-\u9fff]")
 _RARE = re.compile("[^\x00-\x7f\u2010-\u2027\u3000-\u303f\u4e00-\u9fff\uff00-\uffef]")
 
 
@@ -80,6 +81,8 @@ def strip_reasoning(text: str) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate: a token for a short word or a Chinese character, and more for rare scripts and emoji."""
-    rare = 0 if text.isascii() else len("".join(_RARE.findall(text)).encode()) // 4
-    return len(_PIECES.findall(text)) + rare
+    """An estimate: a token for a short word, four for five Chinese characters, and more for rare scripts."""
+    pieces = len(_PIECES.findall(text))
+    if text.isascii():
+        return pieces
+    return pieces - len(_HAN.findall(text)) // 5 + len("".join(_RARE.findall(text)).encode()) // 4
