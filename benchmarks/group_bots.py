@@ -6,8 +6,10 @@ Run it once with --build, which is slow, and then without.
 """
 
 import asyncio
+import logging
 import random
 import shutil
+import sys
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -64,12 +66,13 @@ class Bot:
         self.stalls: list[float] = []
         self.empty = self.sent = 0
 
-    def receive(self, number: int, text: str) -> Said:
+    def receive(self, number: int, text: str, *, addressed: bool = False) -> Said:
         self.sent += 1
         said = Said(
             place=Place(f"qq-group:{number}"),
             id=str(self.sent),
             text=text,
+            addressed=addressed,
             person=self.chance.choice(self.talkers[number]),
             at=datetime.now(UTC),
             reply_to=self.latest.get(number) if self.chance.random() < REPLIES else None,
@@ -107,7 +110,9 @@ class Bot:
                 if self.chance.random() < MOVES:
                     self.groups[number].newcomers.append(newcomer := f"qq:new{self.sent}")
                     self.memory.joined(f"qq-group:{number}", newcomer)
-                said = self.receive(number, self.chance.choice(self.questions if asks else self.texts))
+                said = self.receive(
+                    number, self.chance.choice(self.questions if asks else self.texts), addressed=asks
+                )
                 if asks:
                     answers.create_task(self.answer(said, due))
         await self.memory.flush()
@@ -150,7 +155,15 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
             row("Peak memory, MB", megabytes("VmHWM"))
 
 
+class Abort(logging.Handler):
+    """The layer logs a failure and goes on, which would pass for speed."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.exit(self.format(record))
+
+
 def main() -> None:
+    logging.getLogger("tactful").addHandler(Abort(logging.WARNING))
     parser = arguments(__doc__)
     parser.add_argument("--build", action="store_true", help="only build the store")
     parser.add_argument("--seconds", type=float, default=60)

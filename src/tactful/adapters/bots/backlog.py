@@ -26,11 +26,18 @@ class Threads:
 
     def __init__(self, name: str, count: int) -> None:
         self._pool = ThreadPoolExecutor(count, f"tactful-{name}")
+        self._running: set[asyncio.Future[Any]] = set()
 
     async def __call__(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.get_running_loop().run_in_executor(
-            self._pool, partial(function, *args, **kwargs)
-        )
+        call = asyncio.get_running_loop().run_in_executor(self._pool, partial(function, *args, **kwargs))
+        self._running.add(call)
+        call.add_done_callback(self._running.discard)
+        return await call
+
+    async def give_way(self, seconds: float) -> None:
+        """Wait a little for the calls that are running."""
+        if self._running:
+            await asyncio.wait(self._running, timeout=seconds)
 
 
 def report(what: str, error: Exception) -> None:

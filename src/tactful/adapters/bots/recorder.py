@@ -1,5 +1,6 @@
 """Storing what happens in one chat."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from tactful.store import Store
 Fate = Literal["private", "unstored"]
 
 _ANSWERED_WITHIN, _GUARDED_SECONDS = 120, 3600
+_HANDLER_STARTS, _READ_TAKES = 0.005, 0.05
 
 
 @dataclass(slots=True)
@@ -119,6 +121,9 @@ class Recorder:
 
     async def _observe(self, person: str, said: Said, sensitivity: Sensitivity | None = None) -> None:
         shared, view = self.shared, self.shared.store.view(person, self.place.room)
+        # Someone waits for each read, and threads that share the interpreter slow one another.
+        await asyncio.sleep(_HANDLER_STARTS if said.addressed else 0)
+        await shared.read.give_way(_READ_TAKES)
         # An empty message still shows whether its speaker is on the list.
         await shared.write(
             view.observe, [said.message()], session=said.session, agent=shared.agent, sensitivity=sensitivity
