@@ -91,7 +91,7 @@ def test_a_damaged_zip_says_what_is_missing(ids, sign_in):
     upload(page, "export.zip", content.replace(b'"Chat 11 line 50"', b"\0" * 17))
     expect(page.locator("#state")).to_contain_text("Parts are missing")
     expect(page.locator("#missing")).to_contain_text(
-        re.compile(r"conversations\.json.*follows the message of", re.S)
+        re.compile(r"conversations\.json.*after the message of", re.S)
     )
 
 

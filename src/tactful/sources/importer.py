@@ -11,6 +11,7 @@ from tactful import units
 from tactful.access import rights
 from tactful.access.model import EVERY_PROJECT, Caller
 from tactful.engine import vectors
+from tactful.engine.change import changing
 from tactful.engine.core import Engine
 from tactful.errors import InvalidInput, Unavailable
 from tactful.folders import Workspaces, exclusions, is_excluded
@@ -114,8 +115,9 @@ class Importer:
     def _save_record(self, *, finished: bool) -> None:
         self.report.formats, self.report.conversations = sorted(self._formats), len(self._conversations)
         if self._record and self.report.id:
-            with self._engine.space.write(quiet=True) as tx:
-                self._record.save(tx, finished=finished)
+            with changing(self._engine, None) as change:
+                change.lock_home(self._cast.person, None)  # As all who change the record do.
+                self._record.save(change.tx, finished=finished)
 
     def _read(
         self, files: Sequence[SourceFile], stage: Literal["surveying", "storing"]

@@ -83,6 +83,7 @@ def claim(engine: Engine, id: str, speaker: str, person: str | None) -> int:
         message = f"Several speakers are called {speaker!r}. Give your id: {', '.join(owners)}."
         raise InvalidInput(message, code="ambiguous_speaker")
     with changing(engine, caller) as change:
+        change.lock_home(run.person, None)
         import_runs.update(change.tx, run.id, linked=[*run.body["linked"], *owners])
         known_as = run.body["voices"].get(import_runs.voice(change.tx, speaker), [])
         imports.add_hashed_speakers(change.tx, known_as, run.person)

@@ -28,9 +28,10 @@ def _choices() -> dict[str, Any]:
 def sources(visit: Visit) -> Response:
     store, person = visit.bearer.store_for(None, writing=False)
     found = host.discover_sources() if (host := visit.host) else []
+    work = visit.imports.of(visit.bearer.token.person)
     return visit.render(
         "sources.html",
-        work=visit.imports.of(visit.bearer.token.person),
+        work=work if work and person in (None, work.person) else None,
         past=visit.slice(store.imports(person)),
         sources=store.sources(person),
         discovered=[one for one in found if not one.connected],
