@@ -27,6 +27,7 @@ _TO_FOLLOW = ("wishes", "conventions")
 _SHORT_TOKENS = 14
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
 _GOOD, _REPLIES = 3, 2
+_AT_A_TIME = 20
 _LETTERS = re.compile(r"\w+")
 
 
@@ -43,9 +44,10 @@ class Exchanges:
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
         self._working = working
-        self._rows: dict[int, Row | None] = {}
+        self._rows: dict[int, Row | None] = {-1: None}
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
+        self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
         self.later: dict[int, int] = {}
         """By a turn's id, the position of one that may correct it."""
         self._said: set[tuple[str | None, str]] = set()
@@ -57,10 +59,13 @@ class Exchanges:
             self._rows.update(zip(new, map(found.get, ids), strict=True))
 
     def row(self, position: int) -> Row | None:
-        self.fetch([position])
+        if position not in self._rows:
+            self.fetch([position])
         return self._rows.get(position)
 
     def is_in_prompt(self, row: Row) -> bool:
+        if len(row.text) > self._longest:
+            return False
         said = plain(row.text)
         return said in self._in_prompt or (len(said) > 20 and said in self._prompt)
 
@@ -81,11 +86,15 @@ class Exchanges:
         What was confided comes only if it is `asked_for`. So does a secret, unless it is the best.
         """
         plainly = set(asked_for)
-        self.fetch(ranked)
         offspring = layout_of(self._snapshot).offspring(list(ranked)) if self._working else {}
         learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
         for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
+            if nth % _AT_A_TIME == 0:
+                beside_best = (at for one in windows[nth : _GOOD + 1] for at in one[REACH - 1 : REACH + 2])
+                self.fetch(
+                    [*ranked[nth : nth + _AT_A_TIME], *(at for at in beside_best if self._allowed[at])]
+                )
             row = self.row(position)
             if row is None or (self.is_confided(row) and position not in plainly):
                 continue

@@ -91,6 +91,8 @@ class Block:
 
     def add(self, together: Sequence[Choice], most: int | None = None) -> int:
         """Add all of these or none, within `most` tokens. Returns what they cost."""
+        if not together:
+            return 0
         distinct: dict[tuple[str | None, str], Choice] = {}
         for one in together:  # A fact may come beside the turn that it quotes whole.
             distinct.setdefault((one.row.label.owner, one.row.text), one)

@@ -136,7 +136,7 @@ class Prompt:
             if block.left < _FULL or (misses > 3 and block.left < 4 * _FULL):
                 block.left_out.update({one.row.id: one for one in next(found, [])})
                 break
-        if standing and block.left >= _FULL:
+        if standing and block.left >= 3 * _FULL:
             self._add_within(standing.essentials(), 1)
             for imminent in (True, False) if with_plans else ():
                 self._add_within(standing.plans(imminent=imminent), 1, standing)
@@ -144,13 +144,17 @@ class Prompt:
         block.lengthen(3)
 
     def _add_within(self, choices: Iterable[Choice], share: float, plans: Standing | None = None) -> None:
-        room = max(int(share * self._max_tokens), _LEAST_SHARE)
+        room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
+        misses = 0
         for choice in choices:
-            if not self._exchanges.is_confided(choice.row):
-                together = self._exchanges.with_sequels([choice])
-                room -= self.block.add(
-                    [*together, *(plans.replaced(choice) if plans and together else ())], room
-                )
+            if choice.row.id in self.block.lines or self._exchanges.is_confided(choice.row):
+                continue
+            together = self._exchanges.with_sequels([choice])
+            together += plans.replaced(choice) if plans and together else ()
+            room -= self.block.add(together, room)
+            misses += choice.row.id in self.block.left_out
+            if room < _FULL or misses > 2:
+                break
 
     def _found(
         self, snapshot: Snapshot, claims: Claims, allowed: Array, candidates: Candidates

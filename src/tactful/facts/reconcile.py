@@ -234,6 +234,7 @@ class Claims:
         return Claims(self._accounts, (claim for claim in self.by_id.values() if claim.at <= at))
 
     def _change(self, added: list[Claim], removed: list[Claim]) -> None:
+        self._sequels: dict[tuple[int, bool], list[Claim]] = {}
         arrivals: dict[Subject, list[Claim]] = {one: [] for claim in removed for one in self._subjects(claim)}
         gone = {claim.id for claim in removed}
         for claim in removed:
@@ -320,6 +321,11 @@ class Claims:
 
         `doubtful` ones speak of no change, but are on the same matter.
         """
+        if (known := self._sequels.get((claim.id, doubtful))) is None:
+            known = self._sequels[claim.id, doubtful] = self._follow(claim, doubtful)
+        return known
+
+    def _follow(self, claim: Claim, doubtful: bool) -> list[Claim]:
         found, waiting = {claim.id: claim}, [claim]
         while waiting:
             for later in self._next(one := waiting.pop(), doubtful and one is claim):
