@@ -80,3 +80,25 @@ def test_a_malformed_message_leaves_no_text_in_the_log(server, alice):
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         assert alice.post("/mcp", json=message, headers=headers).status_code < 500
     assert word not in server.log
+
+
+def test_on_stdio_the_tools_work_in_the_project_of_their_folder(server, ids, tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "src").mkdir()
+    server.store.view(ids.alice, project="blog").remember("The port is 81")
+    arguments = [serving.__file__, "mcp", "--db", server.db, "--as", ids.alice]
+    command = StdioServerParameters(
+        command=sys.executable, args=arguments, env=dict(os.environ), cwd=tmp_path / "src"
+    )
+
+    async def talk():
+        with (tmp_path / "errors").open("w") as errors:
+            async with Client(stdio_client(command, errors)) as client:
+                await client.call_tool("remember", {"text": "The port is 8080"})
+                return (await client.call_tool("recall", {"query": "port"})).content[0].text
+
+    found = anyio.run(talk)
+    assert "is 8080" in found and "is 81" not in found
+    assert [one.project for one in server.store.view(ids.alice, project=str(tmp_path)).list()] == [
+        str(tmp_path)
+    ]

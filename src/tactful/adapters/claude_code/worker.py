@@ -59,16 +59,19 @@ class _Worker:
             self._running.discard(limit)
 
     def do(self, job: relay.Message, reply: relay.Reply) -> None:
-        if self._database_file() != self._file:  # Left unanswered, the hook starts a worker on the new file.
-            return
         with self._working():
             reply(perform(self._store, job))
             if "transcript" in job and self._learns:
                 with suppress(Error):  # The next sync tries again, and `tactful jobs` shows why it failed.
                     self._store.dream()
 
+    def _do_later_job(self, job: relay.Message, reply: relay.Reply) -> None:
+        """The store may have had a new file, key or model since. Left unanswered, the hook starts afresh."""
+        if self._database_file() == self._file:
+            self.do(job, lambda answer: None if "error" in answer else reply(answer))
+
     def stay(self, first: relay.Message, socket: Path, seconds: float) -> None:
-        with relay.listening(socket, self.do) as is_listening:
+        with relay.listening(socket, self._do_later_job) as is_listening:
             self.do(first, _print)
             if "prompt" not in first and is_listening():
                 with self._working(), suppress(Error):  # So that the first prompt finds all loaded.
