@@ -222,7 +222,7 @@ def _prepare(engine: Engine, rows: list[Row], _: Callable[[], None]) -> Outcome:
     batch = _Batch(engine, rows)
     new = [fact for row in rows for fact in batch.facts(row)]
     embed_facts(engine, new)
-    outcome = Outcome()
+    stored: list[Row] = []
 
     def commit(change: Change) -> Counts:
         archived = retractions.archive(change, batch.retracted) if batch.retracted else 0
@@ -230,7 +230,7 @@ def _prepare(engine: Engine, rows: list[Row], _: Callable[[], None]) -> Outcome:
         by_source: defaultdict[int, list[Row]] = defaultdict(list)
         for fact in still_founded(change, new, [*rows, *batch.antecedents]):
             by_source[fact.details["sources"][0]].append(fact)
-        added, outcome.rows = relearning.store(
+        added, stored[:] = relearning.store(
             change, [row for row in rows if row.id not in batch.borrowed], by_source
         )
         held = memories.learned_from(change.tx, by_source)
@@ -239,9 +239,7 @@ def _prepare(engine: Engine, rows: list[Row], _: Callable[[], None]) -> Outcome:
         )
         return Counts(facts=added, archived=archived)
 
-    if new or batch.retracted or batch.borrowed:
-        outcome.commit = commit
-    return outcome
+    return Outcome(commit=commit if new or batch.retracted or batch.borrowed else None, rows=stored)
 
 
 def _disown(change: Change, ids: set[int]) -> None:
