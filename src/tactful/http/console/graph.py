@@ -69,7 +69,7 @@ def _overview(visit: Visit, drawing: _Drawing) -> None:
     ties = {one.other: one.type for one in sorted(view.relations(), key=lambda one: one.type != "talks_with")}
     told = [name for name in profile.people if name.casefold() not in map(str.casefold, ties)]
     for person in [name for name in dict.fromkeys([*told, *ties, *called]) if name != view.person][:_PEOPLE]:
-        tie = ties.get(person, "mentioned" if person in told else None)
+        tie = ties.get(person, "mentioned" if person in told else "heard")
         drawing.join(me, drawing.hub("person", person, called.get(person, person)), tie)
     topics = [("topic", str(topic), word(topic, "topic")) for topic in profile.by_topic()]
     topics += [("tag", one.id, f"#{one.id}") for one in facets.tags]

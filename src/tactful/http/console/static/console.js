@@ -17,6 +17,7 @@ addEventListener("submit", (event) => {
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
+  form.querySelector("[data-working]")?.removeAttribute("hidden");
   setTimeout(() => (form.ariaBusy = null), DOUBLE_CLICK_MS);
 });
 
