@@ -250,6 +250,7 @@ def test_the_audit_log_takes_its_short_ids_shows_joins_and_looking_is_not_use(se
 def test_the_preview_explains_its_lines_and_leads_to_why_a_dm_stays_out(server, ids, sign_in):
     say(server.store.view(ids.alice), "The launch budget is nine thousand")
     say(server.store.view(ids.bob, ids.team), "The launch budget is due on Friday")
+    server.store.dream()
     page = sign_in(ids.alice, to="/preview")
 
     def preview():

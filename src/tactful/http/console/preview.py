@@ -43,7 +43,9 @@ def _explain(visit: Visit, message: str) -> dict[str, Any]:
         # What was found for this message comes before what is always there.
         ids = [line.id for line in sorted(lines, key=lambda line: line.section in ("wishes", "profile"))]
         heard = {line.id for line in explanation.lines} | {one.id for one in view.get_many(ids)}
-        kept_out = alone.get_many([id for id in dict.fromkeys(ids) if id not in heard][:_KEPT_OUT])
+        unheard = alone.get_many([id for id in dict.fromkeys(ids) if id not in heard][:_KEPT_OUT])
+        # A learned fact takes its audience from its source, so that is the one to explain and to change.
+        kept_out = alone.get_many(list(dict.fromkeys((one.sources or [one.id])[0] for one in unheard)))
     return {"explanation": explanation, "kept_out": kept_out, "person": view.person, "room": room}
 
 
