@@ -28,7 +28,7 @@ def shape(store):
 
 
 def without_new_fields(now, then):
-    if isinstance(now, dict) and isinstance(then, dict) and "id" in then:
+    if isinstance(now, dict) and isinstance(then, dict) and then.keys() & {"id", "version"}:
         return {name: now[name] for name in then}
     if isinstance(now, dict) and isinstance(then, dict):
         return {name: without_new_fields(value, then.get(name)) for name, value in now.items()}
