@@ -276,13 +276,21 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
 def invalid(error: pydantic.ValidationError, positional: Sequence[str] = ()) -> InvalidInput:
     """Name the fields at fault and why, never their values: errors reach logs."""
     problems = []
-    for found in error.errors(include_input=False, include_url=False)[:3]:
-        place = list(found["loc"])
+    faults = error.errors(include_input=False, include_url=False)
+    # Where either of two types would do, the faults of the one that was given say most.
+    telling = [one for one in faults if not (one["type"].endswith("_type") and _ends_in_branch(one["loc"]))]
+    for found in (telling or faults)[:3]:
+        place = [step for step in found["loc"] if not _ends_in_branch([step])]
         if place and isinstance(place[0], int) and place[0] < len(positional):
             place[0] = positional[place[0]]
         why = _REASONS.get(found["type"]) or found["msg"].removeprefix("Value error, ")
         problems.append(f"{'.'.join(map(str, place))[:200]}: {why}" if place else why)
     return InvalidInput(clean("; ".join(problems)) + ".")
+
+
+def _ends_in_branch(place: Sequence[int | str]) -> bool:
+    """Pydantic names each branch of a union after its validators, which mean nothing to the caller."""
+    return bool(place) and str(place[-1]).startswith(("function-before[", "function-after["))
 
 
 _REASONS = {

@@ -203,3 +203,16 @@ def test_a_picture_needs_nothing_and_a_prompt_without_a_person_is_refused(alice)
     ):
         with pytest.raises(InvalidInput, match="messages"):
             alice.context(**wrong)
+
+
+@pytest.mark.parametrize(
+    ("given", "error"),
+    [
+        ("", "messages: is empty."),
+        ([{"role": "user", "name": 12, "content": "hi"}], "messages.0.name: Input should be a valid string."),
+    ],
+)
+def test_an_error_speaks_of_the_form_that_was_given(alice, given, error):
+    with pytest.raises(InvalidInput) as raised:
+        alice.context(given)
+    assert str(raised.value) == error
