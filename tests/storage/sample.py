@@ -62,6 +62,8 @@ def furnish(store, folder):
     (folder / "chat.json").write_text(json.dumps([{"role": "user", "name": "Al", "content": "Imported."}]))
     store.connect_source(folder / "chat.json", "alice", me=["Al"])
     store.sync_sources()
+    (folder / "once.json").write_text(json.dumps([{"role": "user", "content": "Imported once."}]))
+    store.import_history(folder / "once.json", "alice")
     store.dream()
     alice.link_code()
 

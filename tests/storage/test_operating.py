@@ -44,7 +44,7 @@ def test_the_audit_log_says_who_did_what_and_holds_no_text(open_store, location)
     assert "zq" not in repr(sample.rows(store, ["audit"]))
     assert store.audit(memory=id) == [events[n] for n in (8, 7, 6, 5, 3, 2, 1)]
     assert store.audit(person="bob", action="read") == [events[3]]
-    assert store.audit(room="team") == [events[6], events[5]]
+    assert store.audit(room="team") == [events[6], events[5], events[0]]
     assert store.audit(since=events[1].at, until=events[3].at) == [events[2], events[1]]
     assert open_store(location, space="other").audit() == []
     first = store.audit(limit=6)
