@@ -174,7 +174,9 @@ def test_context_groups_the_profile_the_hits_and_what_is_coming(store, alice):
         "relevant": ["The launch needs a checklist"],
         "upcoming": ["I'm flying to Oslo on March 20"],
     }
-    headings = [line for line in alice.context("launch checklist", now=day(1)).splitlines() if "##" in line]
+    headings = [
+        line for line in alice.context("launch checklist", now=day(1)).splitlines() if line[:3] == "## "
+    ]
     assert headings == ["## Profile", "## Relevant", "## Upcoming"]
     assert alice.grouped("launch", now=day(30))["upcoming"] == []
 

@@ -43,7 +43,7 @@ class Exchanges:
         self, reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need, *, working: bool
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
-        self._working = working
+        self.working = working
         self._rows: dict[int, Row | None] = {-1: None}
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
@@ -86,7 +86,7 @@ class Exchanges:
         What was confided comes only if it is `asked_for`. So does a secret, unless it is the best.
         """
         plainly = set(asked_for)
-        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self._working else {}
+        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self.working else {}
         learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
         for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
@@ -147,7 +147,7 @@ class Exchanges:
 
     def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
         section: Section = "relevant"
-        if self._working:
+        if self.working:
             section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
         return Choice(row, section, reason, tokens)
 
@@ -219,6 +219,9 @@ class Exchanges:
             beside += [
                 (one, "another line answers it") for at in (asked or lead)[:1] if (one := self.row(at))
             ]
+        elif row.by_assistant and is_good and before and not column("assistant")[before[0]]:
+            asked_it = self.row(before[0])
+            beside += [(asked_it, "another line answers it")] if asked_it and len(asked_it.text) < 160 else []
         if is_good:
             followers = (
                 self.row(at) for at in after if not column("assistant")[at] and column("length")[at] < 12

@@ -181,6 +181,7 @@ class Block:
                 [f"says {speaker(row)}"]
                 if "about" in row.details
                 or (row.label.owner not in self._reader.audience.asker and choice.section != "profile")
+                or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
                 else []
             )
             label = f"{due:%Y-%m-%d} {_WEEKDAYS[due.weekday()]}: " if due else ""

@@ -170,7 +170,7 @@ class Prompt:
             _ranked(candidates, chances, plain, self._max_tokens // _TOKENS_A_LINE + 3),
             candidates.rows,
         )
-        if self._reader.audience.caller.writes_to and need.labels.acts["idle"] < 0.5:
+        if (exchanges.working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
             ranked = at_work.related(candidates, ranked, is_needed=is_needed)
         elif not is_needed:
             ranked = ranked[plain[ranked]]

@@ -15,7 +15,7 @@ from tactful.index.arrays import Array
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
-_NEW_STORE = 2.0
+_NEW_STORE, _SOMEWHAT_CLOSE = 2.0, 0.3
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
@@ -31,7 +31,9 @@ def judge(candidates: Candidates) -> tuple[Array, bool]:
     lines, gate = _weights()
     likely = chances(lines, candidates.mix, candidates.matrix)
     # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
-    benefit = _NEW_STORE * candidates.few * float(candidates.gate[:3].sum())
+    known = dict(zip(GATE_NAMES, candidates.gate.tolist(), strict=True))
+    personal = known["recall"] + known["advice"] + known["experience"]
+    benefit = _NEW_STORE * candidates.few * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
     return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
 
 
