@@ -319,5 +319,5 @@ def test_an_mcp_server_a_hook_and_the_cli_write_at_once_during_upkeep(host, db, 
 
     with ThreadPoolExecutor() as pool:
         notes = anyio.run(write_until_the_others_are_done, pool)
-    assert {*notes, "By hook", "By command"} <= set(texts(host.view("mei").list(limit=10_000)))
+    assert {*notes, "By hook", "By command"} <= set(texts(host.view("mei", project="*").list(limit=10_000)))
     assert host.check() == []

@@ -216,3 +216,9 @@ def test_an_error_speaks_of_the_form_that_was_given(alice, given, error):
     with pytest.raises(InvalidInput) as raised:
         alice.context(given)
     assert str(raised.value) == error
+
+
+def test_a_new_store_answers_what_it_can_and_offers_no_best_of_a_bad_lot(real):
+    talk(team := real.view("alice", "team"), 3, "I'll write the release notes", "bob: I'm vegan, so no ham")
+    assert "vegan" in team.context("what can't Bob eat?", now=NOW, profile=False)
+    assert team.context("where did I park?", now=NOW, profile=False) == ""

@@ -187,7 +187,7 @@ def test_context_knows_relevance_with_any_embedder(open_store, shift):
     alice = open_store(embedder=shifted).view("alice")
     alice.remember("The launch moved to March")
     assert "March" in alice.context("launch date?")
-    assert alice.context("how do volcanoes form?") == ""
+    assert alice.context("recipe for pancakes") == ""
 
 
 @given(st.lists(st.sampled_from([-np.inf, -1, 0, 0.5, 2, 3]), max_size=300), st.integers(1, 12))

@@ -6,7 +6,7 @@ from math import log, log1p
 import numpy as np
 
 from tactful import units
-from tactful.context.contrast import centred_cosines, contrasted
+from tactful.context.contrast import Contrast
 from tactful.context.need import Need
 from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.engine.reader import Reader
@@ -90,14 +90,14 @@ def measure(
     reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need
 ) -> Candidates | None:
     shares, calibration = need.shares, reader.engine.embedder.calibration()
-    allowed = allowed & ~_just_said(snapshot, need)
-    found = first_stage.match(snapshot, Query(need.text, contrasted(snapshot, need.vector), need.now))
+    allowed, contrast = allowed & ~_just_said(snapshot, need), Contrast(snapshot, calibration)
+    found = first_stage.match(snapshot, Query(need.text, contrast.of(need.vector), need.now))
     first, earlier = first_stage.scores(found, allowed), None
     personal = shares["advice"] + shares["experience"]
     remark = 0 if manner(need.text[:2000]) & ASKS else shares["experience"]
     follows = _SHORT_TERMS / (_SHORT_TERMS + len(found.terms)) if need.earlier else 0.0
     if need.earlier:
-        vector = contrasted(snapshot, need.earlier_vector)
+        vector = contrast.of(need.earlier_vector)
         earlier = first_stage.match(snapshot, Query(need.earlier, vector, need.now))
         first += (earlier.cosines * (0.8 / earlier.meaning.spread) + earlier.words.scores) * np.float32(
             0.2 + follows
@@ -114,7 +114,7 @@ def measure(
         _scaled(calibration, vectors, one) for one in (need.vector, need.earlier_vector)
     )
     values["closeness.plain"] = 5 * (closeness - closeness.mean())
-    values["closeness.centred"] = 8 * centred_cosines(snapshot, vectors, found.query.vector)
+    values["closeness.centred"] = 8 * contrast.cosines(vectors, found.query.vector)
     if earlier:
         close = (earlier.cosines[rows] - earlier.meaning.mean) / earlier.meaning.spread
         values |= {

@@ -35,7 +35,7 @@ _UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TOKENS_A_LINE = 18
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
-_LEAST_OF_BEST = 0.15
+_LEAST_OF_BEST, _RELATED = 0.15, 0.23
 _FULL = 14
 _IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
@@ -167,7 +167,9 @@ class Prompt:
         chances, is_needed = relevance.judge(candidates)
         plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
         ranked, rows = (
-            _ranked(candidates, chances, plain, self._max_tokens // _TOKENS_A_LINE + 3),
+            _ranked(
+                candidates, chances, plain, need.shares["answer"], self._max_tokens // _TOKENS_A_LINE + 3
+            ),
             candidates.rows,
         )
         if (exchanges.working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
@@ -216,13 +218,19 @@ class Prompt:
         return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
 
 
-def _ranked(candidates: Candidates, chances: Array, plain: Array, most: int) -> Array:
+def _ranked(candidates: Candidates, chances: Array, plain: Array, asks: float, most: int) -> Array:
     """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
     column = candidates.found.snapshot.column
     order = largest([chances, column("written")[candidates.rows]], most)
     few = candidates.few
     least = max(max(_LEAST_CHANCE, _LEAST_OF_FEW * few) / len(chances), _LEAST_OF_BEST * few * chances.max())
-    order = order[(chances[order] >= least) | plain[order]]
+    # Of a few memories one is always the likeliest, so an answer must also have something in common.
+    related = (
+        (candidates.closeness >= _RELATED * few * asks)
+        | (candidates.feature("keyword.window") > 0)
+        | (few == 0)
+    )
+    order = order[((chances >= least) & related | plain)[order]]
     vectors, rows = candidates.vectors[order], candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
     # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.

@@ -15,7 +15,7 @@ from tactful.index.arrays import Array
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
-_NEW_STORE, _SOMEWHAT_CLOSE = 2.0, 0.3
+_NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 2.0, 0.3, 0.5
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
@@ -30,8 +30,10 @@ def judge(candidates: Candidates) -> tuple[Array, bool]:
     """Each candidate's chance, and whether any is needed."""
     lines, gate = _weights()
     likely = chances(lines, candidates.mix, candidates.matrix)
-    # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
     known = dict(zip(GATE_NAMES, candidates.gate.tolist(), strict=True))
+    if known["named"] and known["closest"] >= _CLOSE:  # Of someone who is here, it is no general knowledge.
+        return likely, True
+    # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
     personal = known["recall"] + known["advice"] + known["experience"]
     benefit = _NEW_STORE * candidates.few * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
     return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
