@@ -305,7 +305,7 @@ def test_an_mcp_server_a_hook_and_the_cli_write_at_once_during_upkeep(host, db, 
         notes = []
         async with Client(stdio_client(command)) as client:
             others = [
-                pool.submit(elsewhere, "hook", "--wait", "120", stdin=stop),
+                pool.submit(elsewhere, "hook", "--wait", "120", "--linger", "0", stdin=stop),
                 pool.submit(elsewhere, "remember", "By command"),
             ]
             while not all(other.done() for other in others):
