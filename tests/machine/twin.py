@@ -72,18 +72,21 @@ def everything(view, reach):
         "relations",
         "patterns",
         "projects",
+        "facets",
+        "conversations",
     )
     answers = {read: getattr(view, read)(reach=reach) for read in reads}
     answers["list"] = listed
     answers["cards"] = [view.profile(about=name, reach=reach) for name in ("ana", "Ben", "Ida", "sister")]
-    answers["conversations"] = [
-        view.conversation(one.id, before=2, after=1, reach=reach) for one in listed[:4]
-    ]
+    answers["briefing"] = view.briefing()
+    answers["permissions"] = list(view.permissions([memory.id for memory in listed]).values())
+    answers["around"] = [view.conversation(one.id, before=2, after=1, reach=reach) for one in listed[:4]]
     answers["links"] = [view.links(memory.id, reach=reach) for memory in listed[:4]]
     for query in QUERIES:
         answers[query] = view.context(query, now=NOW, reach=reach)
         messages = [{"role": "user", "content": text} for text in (query, "and what else?")]
         answers[f"{query}, explained"] = view.explain_context(messages, now=NOW, reach=reach, max_tokens=150)
+        answers[f"{query} search"] = [found := view.search(query, reach=reach), found.total]
         answers[f"{query} grouped"] = view.grouped(query, now=NOW, reach=reach)
         for method in ("hybrid", "keyword", "graph"):
             answers[f"{query} {method}"] = view.recall(
