@@ -483,7 +483,7 @@ class View:
         with self._prompt(
             query, _TOKENS_A_HIT * (limit + _PROFILE_LINES), now, reach, "whole", filters
         ) as filled:
-            return filled.groups(limit, working=filters.get("scene") == "working")
+            return filled.groups(limit)
 
     @call
     def ask(
@@ -636,11 +636,10 @@ def _brief(profile: bool) -> prompt.Profile:
 
 
 def _one_of(messages: str | list[Message] | None, query: str | None) -> str | list[Message]:
-    if (given := messages if query is None else query) is None or (
-        messages is not None and query is not None
-    ):
+    given = [one for one in (messages, query) if one is not None]
+    if len(given) != 1:
         raise InvalidInput("messages: give the conversation, or one message as a string.")
-    return given
+    return given[0]
 
 
 def _resumed(first: str | Answer, rest: Iterator[str | Answer]) -> Iterator[str | Answer]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tactful.access.model import PRIVATE, SECRET
 from tactful.context.need import Need
-from tactful.context.packing import Choice, Section
+from tactful.context.packing import UNASKED, Choice, Section
 from tactful.engine.reader import Reader
 from tactful.facts.classifier import by_words
 from tactful.facts.reconcile import Claims
@@ -43,7 +43,7 @@ class Exchanges:
         self, reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need, *, working: bool
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
-        self.working = working
+        self._working = working
         self._rows: dict[int, Row | None] = {-1: None}
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
@@ -86,7 +86,7 @@ class Exchanges:
         What was confided comes only if it is `asked_for`. So does a secret, unless it is the best.
         """
         plainly = set(asked_for)
-        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self.working else {}
+        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self._working else {}
         learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
         for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
@@ -147,7 +147,7 @@ class Exchanges:
 
     def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
         section: Section = "relevant"
-        if self.working:
+        if self._working:
             section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
         return Choice(row, section, reason, tokens)
 
@@ -168,11 +168,7 @@ class Exchanges:
                 if not row.archived and not self.is_in_prompt(row):
                     if self.is_confided(row) and not self.is_confided(one.row):
                         return []  # The old must not stand alone, and the new is not to be brought up.
-                    source = (
-                        self._whole_turn(row)
-                        if one.section not in ("wishes", "conventions", "profile", "upcoming")
-                        else row
-                    )
+                    source = self._whole_turn(row) if one.section not in UNASKED else row
                     is_typed = row.details.get("origin") == "rules" and "editor" not in row.details
                     section = "relevant" if one.section in _TO_FOLLOW and not is_typed else one.section
                     reason = "it changes, or may change, another line"

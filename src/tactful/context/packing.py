@@ -40,6 +40,8 @@ _HEADINGS: dict[Section, str] = {
 }
 _STATEMENTS = ("wishes", "conventions", "profile", "decisions")
 """The sections of single statements, each with its date."""
+UNASKED = ("wishes", "conventions", "profile", "upcoming")
+"""The sections that do not depend on what a search finds."""
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")

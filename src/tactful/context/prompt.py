@@ -14,7 +14,7 @@ from tactful.context.corrections import corrections
 from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Kind, Need, with_recent_turns
-from tactful.context.packing import Block, Choice, Section
+from tactful.context.packing import UNASKED, Block, Choice, Section
 from tactful.context.standing import Standing
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
@@ -27,22 +27,16 @@ from tactful.records import Memory
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 from tactful.text.cues import asks_to_be_remembered
-from tactful.text.wording import HAS_NUMBER, is_small_talk
+from tactful.text.wording import is_small_talk
 
 Profile = Literal["none", "brief", "whole"]
 
-_UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TOKENS_A_LINE = 18
-# Of the chance that each candidate would have if all were alike.
-_LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
-_LEAST_OF_BEST, _RELATED = 0.15, 0.23
 _FULL = 14
 _IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
 _ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
 _LEAST_SHARE = 70
-_SAME = 0.96
-_PLAINLY, _ALL_WORDS = 0.68, 0.75
 _CONVENTIONS = 8
 _PLANS = 0.4
 _REASONS: dict[Kind, str] = {
@@ -88,12 +82,13 @@ class Prompt:
         self._claims = claims = selection.claims_for(snapshot, filters)
         allowed = selection.allowed(snapshot, filters, claims)
         self._need = need = with_recent_turns(need, reader, snapshot, allowed) if alone else need
+        self._working = filters.get("scene") == "working"
+        self._asks_to_be_remembered = asks_to_be_remembered(need.text)
         self.kind: Kind = "nothing"
         self.block = Block(reader, claims, f"{need.text} {need.earlier[-200:]}", max_tokens)
         if not len(snapshot):
             return
-        working = filters.get("scene") == "working"
-        self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=working)
+        self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=self._working)
         candidates = None
         if not is_small_talk(need.text):
             candidates = features.measure(reader, snapshot, claims, allowed, need)
@@ -104,22 +99,15 @@ class Prompt:
         if standing and candidates and reader.audience.caller.writes_to:
             rules = at_work.conventions(reader, snapshot, claims, allowed, _CONVENTIONS, cosines)
             self._add_within(rules, _ESSENTIALS)
-        self._fill(
-            found,
-            standing,
-            with_plans=not working,
-            whole=profile == "whole" or asks_to_be_remembered(need.text),
-        )
+        self._fill(found, standing, whole=profile == "whole" or self._asks_to_be_remembered)
         reader.shown += self.block.lines
 
     @property
     def recalled(self) -> list[Row]:
-        return [line.choice.row for line in self.block.lines.values() if line.choice.section not in _UNASKED]
+        return [line.choice.row for line in self.block.lines.values() if line.choice.section not in UNASKED]
 
-    def _fill(
-        self, found: Iterator[list[Choice]], standing: Standing | None, *, with_plans: bool, whole: bool
-    ) -> None:
-        block, labels = self.block, self._need.labels
+    def _fill(self, found: Iterator[list[Choice]], standing: Standing | None, *, whole: bool) -> None:
+        block, labels, with_plans = self.block, self._need.labels, not self._working
         of_plans = whole or (labels.matters["plans"] >= _PLANS and self.kind in ("answer", "recap"))
         if standing and self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
             block.add(next(found, []))
@@ -165,14 +153,10 @@ class Prompt:
             self.kind = "recap"
             return exchanges.of(told, _REASONS["recap"])
         chances, is_needed = relevance.judge(candidates)
-        plain = _is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
-        ranked, rows = (
-            _ranked(
-                candidates, chances, plain, need.shares["answer"], self._max_tokens // _TOKENS_A_LINE + 3
-            ),
-            candidates.rows,
-        )
-        if (exchanges.working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
+        plain = relevance.is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
+        rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 3
+        ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)
+        if (self._working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
             ranked = at_work.related(candidates, ranked, is_needed=is_needed)
         elif not is_needed:
             ranked = ranked[plain[ranked]]
@@ -181,7 +165,7 @@ class Prompt:
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
             exchanges.later = corrections(candidates, ranked, exchanges)
             found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], rows[plain].tolist())
-        if asks_to_be_remembered(need.text):
+        if self._asks_to_be_remembered:
             self.kind = "answer"
             column = snapshot.column
             own = np.flatnonzero(
@@ -206,39 +190,13 @@ class Prompt:
         self._reader.shown += self.block.left_out
         return Explanation(str(self.block), self.kind, lines, left_out)
 
-    def groups(self, limit: int, *, working: bool) -> dict[str, list[Memory]]:
+    def groups(self, limit: int) -> dict[str, list[Memory]]:
         """What the block holds, whole, and the best first."""
-        names = ("profile", "facts", "experiences") if working else ("profile", "relevant", "upcoming")
+        names = ("profile", "facts", "experiences") if self._working else ("profile", "relevant", "upcoming")
         found: dict[str, list[Memory]] = {name: [] for name in names}
         choices = [line.choice for line in self.block.lines.values()]
         for choice, memory in zip(
             choices, self._reader.memories([one.row for one in choices], self._claims), strict=True
         ):
             found.get(choice.section, found["profile"]).append(memory)
-        return {name: some if name in _UNASKED else some[:limit] for name, some in found.items()}
-
-
-def _ranked(candidates: Candidates, chances: Array, plain: Array, asks: float, most: int) -> Array:
-    """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
-    column = candidates.found.snapshot.column
-    order = largest([chances, column("written")[candidates.rows]], most)
-    few = candidates.few
-    least = max(max(_LEAST_CHANCE, _LEAST_OF_FEW * few) / len(chances), _LEAST_OF_BEST * few * chances.max())
-    # Of a few memories one is always the likeliest, so an answer must also have something in common.
-    related = (
-        (candidates.closeness >= _RELATED * few * asks)
-        | (candidates.feature("keyword.window") > 0)
-        | (few == 0)
-    )
-    order = order[((chances >= least) & related | plain)[order]]
-    vectors, rows = candidates.vectors[order], candidates.rows[order]
-    speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
-    # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.
-    same = (np.vecdot(vectors[:, None], vectors) > _SAME) & (speakers == speakers[:, None]) & ~has_number
-    distinct: Array = order[~np.triu(same, 1).any(axis=0)]
-    return distinct
-
-
-def _is_plain_match(candidates: Candidates) -> Array:
-    """A mask of those that nearly say the message again, or hold nearly all its words."""
-    return (candidates.closeness >= _PLAINLY) | (candidates.feature("keyword.covered") >= _ALL_WORDS)
+        return {name: some if name in UNASKED else some[:limit] for name, some in found.items()}

@@ -10,12 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from tactful.context.features import GATE_NAMES, NAMES, Candidates
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, largest
+from tactful.text.wording import HAS_NUMBER
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
 _NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 2.0, 0.3, 0.5
+# Of the chance that each candidate would have if all were alike.
+_LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
+_LEAST_OF_BEST, _RELATED = 0.15, 0.23
+_SAME = 0.96
+_PLAINLY, _ALL_WORDS = 0.68, 0.75
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
@@ -49,3 +55,29 @@ def chances(lines: Array, mix: Array, matrix: Array) -> Array:
 def signs(gate: Array, matrix: Array, likely: Array) -> Array:
     """A value for each of `SIGNS`: what is known of the message, and of its likely candidates."""
     return np.concatenate([gate, matrix[_ROWS] @ likely, [1]])
+
+
+def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float, most: int) -> Array:
+    """The indices of the likely candidates, the best first. Of those that say the same, only the best."""
+    column = candidates.found.snapshot.column
+    order = largest([chances, column("written")[candidates.rows]], most)
+    few = candidates.few
+    least = max(max(_LEAST_CHANCE, _LEAST_OF_FEW * few) / len(chances), _LEAST_OF_BEST * few * chances.max())
+    # Of a few memories one is always the likeliest, so an answer must also have something in common.
+    related = (
+        (candidates.closeness >= _RELATED * few * asks)
+        | (candidates.feature("keyword.window") > 0)
+        | (few == 0)
+    )
+    order = order[((chances >= least) & related | plain)[order]]
+    vectors, rows = candidates.vectors[order], candidates.rows[order]
+    speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
+    # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.
+    same = (np.vecdot(vectors[:, None], vectors) > _SAME) & (speakers == speakers[:, None]) & ~has_number
+    distinct: Array = order[~np.triu(same, 1).any(axis=0)]
+    return distinct
+
+
+def is_plain_match(candidates: Candidates) -> Array:
+    """A mask of those that nearly say the message again, or hold nearly all its words."""
+    return (candidates.closeness >= _PLAINLY) | (candidates.feature("keyword.covered") >= _ALL_WORDS)
