@@ -54,6 +54,7 @@ def test_a_forgotten_sentence_reaches_no_recall_prompt_tool_or_model(
         ana = one.view("ana")
         assert known(ana) == [rest] and word not in all_that_is_told(ana, word)
         assert said in texts(ana.list(kinds=["turn"])) and one.check() == []
+        assert said in texts(ana.search(word, words_only=True))
     ana.ask("What can I eat?")
     assert len(server.requests) > 2 and not any(
         word in request.texts[1].lower() for request in server.requests

@@ -1,10 +1,8 @@
 """Every memory that is about a subject, and no other, where a recall would always have a best guess."""
 
-from dataclasses import dataclass
 from math import log
 
 import numpy as np
-from pydantic_core import from_json
 
 from tactful.engine.core import Engine
 from tactful.engine.reader import Reader
@@ -77,14 +75,11 @@ def _having_every_word(snapshot: Snapshot, text: str) -> Array:
     if not (wanted := list(dict.fromkeys(terms(text)))[:_MOST_TERMS]):
         return np.zeros(len(snapshot), bool)
     found: Array = np.bincount(snapshot.postings(wanted).rows, minlength=len(snapshot)) >= len(wanted)
-    return found | snapshot.where_details(_OnceSaid(frozenset(wanted)))
+    # A sentence whose fact was forgotten has left the index, but is still in its stored turn.
+    for position in np.flatnonzero(snapshot.where_details(_was_cut)).tolist():
+        found[position] |= set(wanted) <= set(terms(snapshot.details(position).get("whole", "")))
+    return found
 
 
-@dataclass(frozen=True)
-class _OnceSaid:
-    """A sentence whose fact was forgotten has left the index, but is still in its stored turn."""
-
-    wanted: frozenset[int]
-
-    def __call__(self, details: bytes) -> bool:
-        return b'"whole"' in details and self.wanted <= set(terms(from_json(details).get("whole", "")))
+def _was_cut(details: bytes) -> bool:
+    return b'"whole"' in details
