@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Literal
 
-from tactful.access.listeners import Members
 from tactful.access.model import (
     EVERY_PROJECT,
     NORMAL,
@@ -21,6 +20,7 @@ from tactful.access.model import (
     Label,
     Membership,
 )
+from tactful.access.roster import Listeners
 from tactful.access.spans import ALWAYS, NEVER, Spans, intersection, union
 from tactful.errors import Forbidden
 from tactful.units import FOREVER
@@ -64,7 +64,7 @@ def gather(
     if room is None:
         listeners: Collection[Accounts] = (asker,)
     elif room.members_known:
-        listeners = Members.of((person for person, one in room.memberships.items() if one.is_member), links)
+        listeners = Listeners(room.memberships, links)
     else:
         listeners = (asker, STRANGER)
     return Audience(caller, asker, listeners, reach, sharing, globals, links)
@@ -183,4 +183,4 @@ def _hears_anyway(audience: Audience, listener: Accounts, home: Home, label: Lab
 
 
 def _memberships(home: Home, person: Accounts) -> Iterator[Membership]:
-    return (home.memberships[account] for account in person if account in home.memberships)
+    return filter(None, map(home.memberships.get, person))

@@ -35,8 +35,13 @@ def listing(engine: Engine, only: str | None = None) -> list[Room]:
         for home in (home for home in found if home.room is not None):
             homes.load_memberships(tx, {home.id: home})
             rooms.append(_describe(home))
-            home.memberships.clear()  # Those of all rooms at once would take far more than their names.
     return sorted(rooms, key=lambda room: room.id)
+
+
+def completeness(engine: Engine) -> dict[str, bool]:
+    """Whether each room's list is complete, without reading the lists."""
+    with engine.space.read() as (tx, _):
+        return {home.room: home.members_known for home in homes.every(tx) if home.room is not None}
 
 
 @contextmanager
@@ -44,7 +49,9 @@ def _editing(change: Change, room: str, people: list[str] | None, act: str) -> I
     """The room with the memberships of `people` (None: all), and the tick at which changes take effect."""
     home = change.lock_home("", room)
     homes.load_memberships(change.tx, {home.id: home}, people=people)
-    settings, memberships = (home.access, home.members_known, home.partial, home.name), dict(home.memberships)
+    settings = (home.access, home.members_known, home.partial, home.name)
+    memberships = dict(home.memberships.items())
+    home.memberships = memberships.copy()
     yield home, home.clock + 1
     changed = [person for person, now in home.memberships.items() if now != memberships.get(person)]
     if changed or settings != (home.access, home.members_known, home.partial, home.name):
@@ -58,12 +65,10 @@ def _editing(change: Change, room: str, people: list[str] | None, act: str) -> I
 
 def _list(home: Home, person: str, tick: int) -> None:
     membership = home.memberships.get(person, Membership())
-    listed = (
-        membership.listed
-        if membership.is_member or not home.has_list
-        else (*membership.listed, (tick, FOREVER))
-    )
-    home.memberships[person] = Membership(listed, membership.spoke, left=False)
+    if home.has_list and not membership.is_member:
+        home.memberships[person] = Membership((*membership.listed, (tick, FOREVER)), membership.spoke)
+    elif membership.left:
+        home.memberships[person] = membership._replace(left=False)
 
 
 def _unlist(home: Home, person: str, tick: int, *, left: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tactful.access.model import Caller, Home
+from tactful.access.roster import Roster
 from tactful.access.rule import Audience, Extent
 from tactful.index.arrays import joined
 from tactful.index.homes import HomeCache, read_homes
@@ -44,12 +45,12 @@ class ViewCache:
     def memory(self) -> Iterator[tuple[object, int]]:
         """What it keeps allocated, with the bytes of each. Other views hold many of the same objects."""
         yield self, 3_000 + 200 * len(self.audience.links)
-        yield self.audience.listeners, 10 * len(self.audience.listeners)
         for id, home in self.homes.items():
-            yield self.caches[id], 3_000 + 130 * len(home.memberships) + 400 * len(home.labels)
-            if len(home.memberships) > _CROWD:
-                yield from ((one, 40 * len(one)) for one in (home.memberships, home.labels))
-                yield self.verdicts.by_home[id], 40 * len(home.labels)
+            yield self.caches[id], 3_000 + 400 * len(home.labels)
+            ties: object = home.memberships
+            yield from ties.memory() if isinstance(ties, Roster) else [(ties, 250 * len(home.memberships))]
+            if len(home.labels) > _CROWD:
+                yield from ((one, 50 * len(one)) for one in (home.labels, self.verdicts.by_home[id]))
         segments = {*self.shared.values(), *(() if self.pack is None else [self.pack])}
         if self.snapshot is not None:
             segments.update(part.segment for part in self.snapshot.parts)
@@ -84,9 +85,6 @@ def judged(
         audience, kept = old.audience, old.verdicts.by_home
     else:
         audience, kept = audience_now(tx, settings, caller, room, reach), {}
-        if cache := caches.get(room_id):
-            cache.listeners = cache.listeners if cache.listeners == audience.listeners else audience.listeners
-            audience = replace(audience, listeners=cache.listeners)
     verdicts = Verdicts(
         {
             id: _windows(audience, home, caches[id], before.get(id), kept.get(id))

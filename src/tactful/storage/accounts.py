@@ -22,6 +22,15 @@ def same_person(tx: Tx, people: list[str]) -> dict[str, Accounts]:
     return found
 
 
+def linked_in(tx: Tx, home: int) -> list[str]:
+    """Those with a tie to this home who have a link."""
+    sql = (
+        "SELECT person FROM ties WHERE space = ? AND home = ?"
+        " AND EXISTS (SELECT 1 FROM accounts a WHERE a.space = ties.space AND a.account = ties.person)"
+    )
+    return [person for (person,) in tx.db.run(sql, [tx.space, home])]
+
+
 def link(tx: Tx, account: str, other: str) -> None:
     tx.db.run_many(
         "INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT DO NOTHING",

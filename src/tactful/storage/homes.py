@@ -3,10 +3,14 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import groupby
+from typing import cast
 
 from pydantic_core import from_json, to_json
 
 from tactful.access.model import Home, Label, Membership
+from tactful.access.roster import LARGE, Roster
+from tactful.access.spans import Spans
 from tactful.storage.database import Record
 from tactful.storage.spaces import Tx
 
@@ -111,22 +115,32 @@ def save_name(tx: Tx, home: Home) -> None:
 def load_memberships(
     tx: Tx, homes: Mapping[int, Home], *, since: int = -1, people: Iterable[str] | None = None
 ) -> None:
-    """Read into each home its ties that changed after `since`, for everyone or only for `people`."""
+    """Read into each home its ties that changed after `since`, for everyone or only for `people`.
+
+    All those of a large home come as a `Roster`, which a writer must copy.
+    """
     sql = (
-        "SELECT home, person, listed, spoke, has_left FROM ties"
+        "SELECT home, listed, spoke, has_left, CAST(json_agg(person) AS TEXT) FROM ties"
         " WHERE space = ? AND home IN [?] AND changed > ?"
     )
     values = [tx.space, list(homes), since]
     if people is not None:
         sql, values = f"{sql} AND person IN [?]", [*values, list(people)]
-    for home, person, listed, spoke, left in tx.db.run(sql, values):
-        homes[home].memberships[person] = _membership(listed, spoke, left)
+    found = tx.db.run(f"{sql} GROUP BY home, listed, spoke, has_left ORDER BY home", values)
+    for id, records in groupby(found, lambda record: record[0]):
+        groups = [
+            (Membership(_spans(listed), spoke, bool(left)), from_json(some, cache_strings=False))
+            for _, listed, spoke, left, some in records
+        ]
+        if since < 0 and people is None and sum(len(some) for _, some in groups) >= LARGE:
+            homes[id].memberships = cast(dict[str, Membership], Roster(groups))
+        else:
+            homes[id].memberships |= {person: one for one, some in groups for person in some}
 
 
-@lru_cache(maxsize=4_096)
-def _membership(listed: str, spoke: int, left: int) -> Membership:
-    """Most of a large room were listed at once and have never spoken, so they share one."""
-    return Membership(tuple(map(tuple, from_json(listed))), spoke, bool(left))
+@lru_cache(maxsize=256)
+def _spans(listed: str) -> Spans:
+    return tuple(map(tuple, from_json(listed)))
 
 
 def save_memberships(tx: Tx, home: Home, people: Iterable[str]) -> None:
@@ -143,7 +157,7 @@ def parse_label(tx: Tx, home: int, id: int, body: str, project: bytes | None) ->
     return _parsed(body, tx.vault.unseal(project, f"project {id}", home).decode() if project else None)
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=4_096)
 def _parsed(body: str, project: str | None) -> Label:
     label = Label(*from_json(body))
     return label._replace(grants=tuple((person, level) for person, level in label.grants), project=project)

@@ -241,7 +241,9 @@ class _Transaction:
 
 
 def _dialect(sql: str) -> str:
-    return sql.replace("IN [?]", "IN (SELECT value FROM json_each(?))")
+    return sql.replace("IN [?]", "IN (SELECT value FROM json_each(?))").replace(
+        "json_agg(", "json_group_array("
+    )
 
 
 def _create_privately(location: str) -> str:
