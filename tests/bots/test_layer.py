@@ -105,12 +105,16 @@ def test_an_answer_from_private_memories_is_not_inherited_by_newcomers(store):
 def test_through_a_server_a_transcript_is_kept_and_a_secret_stays_out_of_the_prompt():
     store, ana, room = shared_server().connect(host=True).store, unique("ana"), unique("chat:")
 
+    store.set_room(f"{room}:before a crash", [ana])
+
     async def run():
         memory = BotMemory(store, rooms=room, timeout=60)
         memory.chat(hear(memory, ana, "", room, [ana])).transcribed("The launch is on March 3")
         hear(memory, ana, "My password is hunter2!", room, [ana])
         prompt = str(await memory.chat(hear(memory, ana, "When is the launch?", room, [ana])).prompt())
         assert "March 3" in prompt and "hunter2" not in prompt
+        await memory.flush()
+        assert not store.room(f"{room}:before a crash").complete
         await memory.close()
 
     asyncio.run(run())

@@ -38,12 +38,6 @@ def listing(engine: Engine, only: str | None = None) -> list[Room]:
     return sorted(rooms, key=lambda room: room.id)
 
 
-def completeness(engine: Engine) -> dict[str, bool]:
-    """Whether each room's list is complete, without reading the lists."""
-    with engine.space.read() as (tx, _):
-        return {home.room: home.members_known for home in homes.every(tx) if home.room is not None}
-
-
 @contextmanager
 def _editing(change: Change, room: str, people: list[str] | None, act: str) -> Iterator[tuple[Home, int]]:
     """The room with the memberships of `people` (None: all), and the tick at which changes take effect."""

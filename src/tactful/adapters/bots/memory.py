@@ -15,7 +15,6 @@ from tactful.adapters.bots.members import Members
 from tactful.adapters.bots.opt_outs import OptOuts
 from tactful.adapters.bots.recorder import Recorder, Shared
 from tactful.aio import AsyncStore
-from tactful.engine.rooms import completeness
 from tactful.errors import Unavailable
 from tactful.store import Store
 
@@ -122,8 +121,11 @@ class BotMemory:
             self._startup.add("read the rooms", self._doubt_stored_lists)
 
     async def _doubt_stored_lists(self) -> None:
-        for room, complete in (await self._shared.read(completeness, self.store._engine)).items():
-            if room.startswith(self._prefix) and not (members := self._members(room)).is_sound and complete:
+        def stored() -> list[tuple[str, bool]]:
+            return [(one.id, one.complete) for one in self.store.rooms() if one.id.startswith(self._prefix)]
+
+        for room, complete in await self._shared.read(stored):
+            if not (members := self._members(room)).is_sound and complete:
                 members.doubt()
 
     async def flush(self) -> None:
