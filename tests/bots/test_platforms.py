@@ -201,6 +201,16 @@ def test_a_short_or_refused_list_is_partial(bot, people, monkeypatch):
 
 
 @on("QQ")
+def test_a_message_sent_as_plain_segments_is_stored(bot, people):
+    import nonebot
+
+    bot.stored(people[0], "Hello", group := bot.group(*people))
+    message = [{"type": "text", "data": {"text": LAUNCH}}]
+    bot.wait(nonebot.get_bot().send_group_msg(group_id=group, message=message))
+    eventually(lambda: bot.turns(people[0]) == ["Hello", LAUNCH])
+
+
+@on("QQ")
 def test_a_client_that_has_lost_qq_has_missed_events(bot, people):
     bot.stored(people[0], "Hello", group := bot.group(*people))
     bot.emit("meta_event", meta_event_type="heartbeat", interval=1, status={"online": False, "good": False})

@@ -144,8 +144,13 @@ def _sent(api: str, data: dict[str, Any], result: dict[str, Any]) -> Said:
     private = api == "send_private_msg" or data.get("message_type") == "private" or not data.get("group_id")
     place = Place(person=_person(data.get("user_id"))) if private else Place(_room(data["group_id"]))
     given = data.get("message", "")
-    escaped = isinstance(given, str) and data.get("auto_escape")
-    message = v11.Message(v11.MessageSegment.text(given) if escaped else given)
+    if isinstance(given, str) and data.get("auto_escape"):
+        given = v11.MessageSegment.text(given)
+    # The API also takes segments as the protocol writes them, which `Message` does not.
+    message = v11.Message(
+        v11.MessageSegment(one["type"], one.get("data") or {}) if isinstance(one, dict) else one
+        for one in (given if isinstance(given, list | tuple) else [given])
+    )
     reply_to, event = _reply_to(message), current_event.get(None)
     if not reply_to and isinstance(event, v11.MessageEvent):
         group = getattr(event, "group_id", None)
