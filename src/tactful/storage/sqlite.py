@@ -108,7 +108,7 @@ class SQLite:
         try:
             connection.execute(
                 f"PRAGMA locking_mode = {locking}; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 16777216"
+                "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216"
             ).fetchall()
         except BaseException:
             connection.close()
