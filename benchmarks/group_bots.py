@@ -126,7 +126,7 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
     with tactful.open(":memory:") as empty:
         empty.view("ana").remember("I live in Porto")
         empty.view("ana").context("Where do I live?")
-        model = megabytes("VmRSS")
+        fresh, unmapped = megabytes("VmRSS"), megabytes("RssAnon")
         with tactful.open(path, **({"cache_mb": cache_mb} if cache_mb else {})) as store:
             bot = Bot(BotMemory(store, rooms="qq-group:"), texts, questions)
             began = time.perf_counter()
@@ -147,12 +147,15 @@ async def measure(path: Path, folder: Path, seconds: float, cache_mb: float | No
                 row(f"{name}: median, 95th, 99th, ms", ", ".join(figure(ms(times, p)) for p in (50, 95, 99)))
             row("Cores busy", (time.process_time() - cpu) / took)
             row("Turns not yet learned from", sum(job.backlog for job in store.jobs() if job.task == "facts"))
-            row("Python and the model alone, MB", model)
+            # The model's table of words is a mapped file, which comes into memory as words are met.
+            model = unmapped + megabytes("RssFile")
+            row("Python and the model: at the start, and at the end, MB", f"{fresh:.0f}, {model:.0f}")
             row(
                 "`cache_mb`, and the cache, MB",
                 f"{store.settings.cache_mb:g}, {metrics.cache_bytes / 1e6:.0f}",
             )
-            row("Peak memory, MB", megabytes("VmHWM"))
+            peak = megabytes("VmHWM")
+            row("Peak memory, and that less Python and the model, MB", f"{peak:.0f}, {peak - model:.0f}")
 
 
 class Abort(logging.Handler):

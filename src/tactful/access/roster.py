@@ -23,7 +23,9 @@ class Roster(Mapping[str, Membership]):
         hashes = np.fromiter(map(hash, people), np.int64, len(people))
         order = hashes.argsort()
         people = [people[nth] for nth in order.tolist()]
-        self._names, self._memberships = "".join(people), tuple(one for one, _ in groups)
+        self._names = "".join(people)
+        # The garbage collector passes over plain tuples, but not over named ones.
+        self._memberships = tuple(tuple(one) for one, _ in groups)
         self._hashes = array("q", hashes[order].tobytes())
         self._edges = array("I", np.cumsum([0, *map(len, people)], dtype="I").tobytes())
         numbers = np.arange(len(groups), dtype="I").repeat([len(some) for _, some in groups])
@@ -49,7 +51,7 @@ class Roster(Mapping[str, Membership]):
         nth = bisect_left(self._hashes, wanted := hash(person))
         while nth < len(self._hashes) and self._hashes[nth] == wanted:
             if self._names[self._edges[nth] : self._edges[nth + 1]] == person:
-                return self._memberships[self._numbers[nth]]
+                return Membership._make(self._memberships[self._numbers[nth]])
             nth += 1
         raise KeyError(person)
 
@@ -75,7 +77,7 @@ class _Items(ItemsView[str, Membership]):
     def __iter__(self) -> Iterator[tuple[str, Membership]]:
         """With no search for each."""
         roster = self._mapping
-        later, memberships = roster._later, roster._memberships
+        later, memberships = roster._later, list(map(Membership._make, roster._memberships))
         for person, number in zip(roster, roster._numbers, strict=False):
             yield person, later.get(person, memberships[number])
         yield from ((person, later[person]) for person in roster._added)
