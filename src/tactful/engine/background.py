@@ -11,7 +11,7 @@ from tactful.errors import Error
 
 log = logging.getLogger("tactful")
 
-_TICK = 0.25
+_TICK, _GLANCE = 0.25, 0.005
 _MOST_REST = 20
 """Under constant calls, work still gets about a twentieth of the time."""
 _LONGEST_REST = 2.0
@@ -58,11 +58,11 @@ class Background:
             self._thread.join()
 
     def give_way(self, worked: float) -> None:
-        """Rest after a stretch of work, and for longer while callers need the interpreter and the locks."""
+        """Rest after a stretch of work, and then until there is a gap between calls."""
         deadline = time.monotonic() + min(worked * _MOST_REST, _LONGEST_REST)
         with forks.resting():
             self.stopping.wait(min(worked, _TICK))
-            while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_TICK / 10):
+            while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_GLANCE):
                 pass
 
     def attempt(self, name: str, work: Callable[[], object]) -> None:

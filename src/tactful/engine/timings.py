@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 _RECENT = 1_000
-_LULL = 0.05
+_LULL = 0.002
+"""Longer than the gap between two calls of one loop, and shorter than most in a busy chat."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ log = logging.getLogger("tactful")
 _POLL = 1.0
 _MODEL_POLL = 30.0
 """Longer, so that a prompt holds a stretch of conversation and not one line."""
-_SLICE = 0.25
+_SLICE = 1.0
 _POLL_SHARE = 0.02
 """The most of its time that a task spends looking for work."""
 _RETRY_PAUSES = (0.1, 0.5)
