@@ -1,12 +1,12 @@
 """What the views on one home share. They keep it alive; it holds little of its own."""
 
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Generic, TypeVar
 from weakref import ref
 
-from tactful.access.model import Accounts, Home
+from tactful.access.model import Home
 from tactful.index.segment import Segment
 from tactful.index.snapshot import Snapshot
 from tactful.index.visibility import Windows
@@ -36,9 +36,8 @@ class HomeCache:
     def __init__(self) -> None:
         self.versions: Recent[Home] = Recent()
         self.snapshots: Recent[Snapshot] = Recent()
-        # The last that any view worked out. A view that comes to the same keeps these in place of its own.
         self.windows: Windows = {}
-        self.listeners: Collection[Accounts] = ()
+        """The last that any view worked out. A view that comes to the same keeps these and not its own."""
         self._segments: dict[Depth, Recent[Segment]] = {depth: Recent() for depth in Depth}
         self._loading = {depth: threading.Lock() for depth in Depth}
 

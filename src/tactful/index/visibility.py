@@ -22,8 +22,8 @@ Windows = dict[Label, Spans]
 
 def audience_now(tx: Tx, settings: Settings, caller: Caller, room: Home | None, reach: Extent) -> Audience:
     """The audience of a view, given its room with all its memberships."""
-    people = [caller.person, *(room.memberships if room and room.members_known else ())]
-    links = accounts.same_person(tx, people)
+    others = accounts.linked_in(tx, room.id) if room and room.members_known else ()
+    links = accounts.same_person(tx, [caller.person, *others])
     return rule.gather(
         caller, room, links, reach, sharing=settings.allow_sharing, globals=settings.allow_global
     )
