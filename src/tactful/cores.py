@@ -5,12 +5,16 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from itertools import zip_longest
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+before_each: ContextVar[Callable[[], None]] = ContextVar("before_each", default=lambda: None)
+"""Background work sets it, to wait between the items of `spread` while a caller needs the cores."""
 
 
 def count() -> int:
@@ -33,8 +37,10 @@ def each(work: Callable[[T], object], parts: Sequence[T]) -> None:
 
 def spread(work: Callable[[T], R], items: Sequence[T], cost: Callable[[T], int]) -> list[R]:
     """The result for each item. Every core takes the costliest one that is left, so they end together."""
-    if len(items) < 2:
-        return [work(item) for item in items]
+    pause = before_each.get()
+    if len(items) == 1:
+        pause()
+        return [work(items[0])]
     waiting = deque(sorted(range(len(items)), key=lambda nth: cost(items[nth])))
     results: dict[int, R] = {}
 
@@ -45,11 +51,12 @@ def spread(work: Callable[[T], R], items: Sequence[T], cost: Callable[[T], int])
                     nth = waiting.pop()
                 except IndexError:
                     return
+                pause()
                 results[nth] = work(items[nth])
         finally:
             waiting.clear()  # After an error or an interrupt, the other threads stop too.
 
-    each(drain, range(min(len(items), count())))
+    each(drain, range(min(len(items), count()) or 1))
     return [results[nth] for nth in range(len(items))]
 
 
