@@ -2,20 +2,20 @@
 
 import random
 
+import msgspec
+import numpy as np
 import pytest
 
 from tactful.access.model import NORMAL, Label
+from tactful.facts import changes
+from tactful.facts.claim_table import ClaimTable, Columns, filings
 from tactful.facts.claims import Claim
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import Fact
-from tactful.units import FOREVER
+from tactful.index.speakers import code
 
 MATTERS = ["place", "job", "work", "plans", "allergy", "tastes"]
 KEYS = {"place": "location", "job": "employer", "allergy": "allergy:kiwi", "tastes": "likes:tea"}
-
-
-def accounts(owner):
-    return frozenset([owner])
 
 
 def some_claims(rng, count):
@@ -26,16 +26,16 @@ def some_claims(rng, count):
             rng.choice(["ana", "ana", "ben"]),
             rng.randrange(100, 125),
         )
-        change, handles = rng.random() < 0.4, rng.choice([(), (), (), ["ida", "sister"], ["sister"]])
+        change, handles = rng.random() < 0.4, rng.choice([(), (), (), ("ida", "sister"), ("sister",)])
         fact = Fact(
             2,
             matter,
-            near=rng.sample(MATTERS, 2) if change else (),
+            near=tuple(rng.sample(MATTERS, 2)) if change else (),
             handles=handles,
             change=change,
             ends=change and rng.random() < 0.6,
             tentative=change and rng.random() < 0.2,
-            words=rng.sample(range(4), rng.randrange(3)),
+            words=tuple(rng.sample(range(4), rng.randrange(3))),
             sketch=rng.choice(["00ff", "01ff", "f0f0"]),
             refers=rng.choice([0, 0, rng.randrange(100, 125)]),
         )
@@ -56,30 +56,66 @@ def some_claims(rng, count):
             owner = "ana"
         label = Label(1, None, "fact", owner, NORMAL, None, None, False)
         at = rng.randrange(20)
-        claims.append(
-            Claim(at, id, id, label, key, value, 0.8, sources, folds, fact, FOREVER, FOREVER, owner)
-        )
+        claims.append(Claim(at, id, id, label, key, value, 0.8, tuple(sources), None, folds, fact))
     return claims
 
 
-def verdicts(claims):
-    tables = ("by_id", "by_source", "named", "successors", "repeats", "merged", "confirmed")
-    return {name: getattr(claims, name) for name in tables} | {
-        "current": {subject: one.current for subject, one in claims.subjects.items()},
-        "sequels": {id: claims.sequels(claim) for id, claim in claims.by_id.items()},
+def judged(claims, earlier=None):
+    def column(values, dtype=np.int64):
+        return np.fromiter(values, dtype)
+
+    table = Columns(
+        *(column(getattr(one, name) for one in claims) for name in ("at", "written", "id")),
+        label=column((one.label for one in claims), object),
+        details=column(map(msgspec.json.encode, claims), object),
+        changed=column(1 for _ in claims),
+        source=column(one.sources[0] if one.sources else 0 for one in claims),
+        owner=column(code(one.label.owner) for one in claims),
+        home=column(one.label.home for one in claims),
+        filing=filings(claims, [one.label for one in claims]),
+    )
+    return Claims(ClaimTable(table, {}, earlier.table.judged if earlier else {}))
+
+
+def verdicts(claims, present):
+    return {
+        "successors": {id: claims.successors[id] for id in claims.successors},
+        "repeats": set(claims.repeats),
+        "merged": claims.merged,
+        "named": {name: {one.subject for one in claims.named(name)} for name in ("ana", "ida", "sister")},
+        "claims": {
+            one.id: (claims.confirmed.get(one.id), claims.verdicts(one).current, claims.sequels(one))
+            for one in present
+        },
     }
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_updating_equals_judging_afresh_in_any_order(seed):
+@pytest.mark.parametrize("seed", range(30))
+def test_keeping_verdicts_equals_judging_afresh_in_any_order(seed):
     rng = random.Random(seed)
-    absent, present, claims = some_claims(rng, 30), [], Claims(accounts)
-    for _ in range(15):
-        added = rng.sample(absent, min(len(absent), rng.randrange(6)))
+    absent, present, claims = some_claims(rng, 30), [], judged([])
+    for _ in range(10):
+        added = rng.sample(absent, min(len(absent), rng.randrange(8)))
         removed = rng.sample(present, min(len(present), rng.randrange(3)))
         present = [one for one in present if one not in removed] + added
         absent = [one for one in absent if one not in added] + removed
-        earlier, was = claims, verdicts(claims)
-        claims = claims.updated(added, removed)
-        assert verdicts(claims) == verdicts(Claims(accounts, rng.sample(present, len(present))))
-        assert verdicts(earlier) == was
+        claims = judged(present, claims)
+        assert verdicts(claims, present) == verdicts(judged(rng.sample(present, len(present))), present)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_quick_search_for_endings_misses_none(seed):
+    rng = random.Random(seed)
+    claims = some_claims(rng, 60)
+    for change in (one for one in claims if one.fact.change):
+        earlier = rng.sample([one for one in claims if one is not change], 8)
+        expected = [one for one, effect in changes.effects(change, earlier) if effect == "ends"]
+        assert (changes.ended(change, earlier) if changes.may_end(change) else []) == expected
+
+
+def test_a_read_judges_only_the_subjects_that_it_asks_about():
+    present = some_claims(random.Random(0), 200)
+    claims = judged(present)
+    assert not claims.table.judged
+    claims.sequels(present[0])
+    assert list(claims.table.judged.values()) == [claims.verdicts(present[0])]

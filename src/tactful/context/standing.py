@@ -91,16 +91,14 @@ class Standing:
 
     def _named_in(self, text: str) -> dict[str, str]:
         known, found = self._claims.named, {}
-        if not known:
-            return {}
         for word in words(text):
             pieces = [word[n : n + size] for size in (2, 3, 4) for n in range(len(word) - size + 1)]
             for name in pieces if has_han(word) else (word, re.sub("'?s$", "", word)):
-                if known.get(name) and name not in STOP_WORDS and not people.relation_of(name):
+                if name not in STOP_WORDS and known(name) and not people.relation_of(name):
                     found[name] = next(iter(re.findall(re.escape(name), text, re.IGNORECASE)), name)
         own = {name for verdicts in self._claims.of(self._asker).values() for name in verdicts.names}
         found = {name: called for name, called in found.items() if name not in own}
-        relatives = (one for one, _ in people.relatives(text) if one.relation and known.get(one.relation))
+        relatives = (one for one, _ in people.relatives(text) if one.relation and known(one.relation))
         return found | {one.called: one.called for one in relatives if not one.name}
 
     def company(self) -> Iterator[Choice]:
@@ -117,11 +115,9 @@ class Standing:
         )  # With a stranger, anyone may be.
         limits = [
             Entry.of(claim, 0)
-            for subject, verdicts in self._claims.subjects.items()
-            if subject.topic in ("diet", "health", "money")
-            and not subject.of_others
-            and subject.person != self._asker
-            if listeners is None or subject.person in listeners
+            for verdicts in self._claims.on("diet", "health", "allergy", "money")
+            if not verdicts.subject.of_others and verdicts.subject.person != self._asker
+            if listeners is None or verdicts.subject.person in listeners
             for claim in verdicts.foremost[:_A_CARD]
         ]
         limits = self._by_closeness(
@@ -143,9 +139,8 @@ class Standing:
         claim = self._claims.by_id.get(plan.row.id)
         if not claim or not claim.fact.change:
             return []
-        earlier = [
-            id for id, newer in self._claims.verdicts(claim).successors.items() if newer.id == claim.id
-        ]
+        verdicts = self._claims.verdicts(claim)
+        earlier = [id for id in verdicts.outdated if verdicts.successor(id) == claim]
         return [
             plan._replace(row=row, reason="what a later plan moved")
             for row in self._reader.rows(earlier[-1:])

@@ -52,7 +52,7 @@ def conventions(
     rows = np.flatnonzero(allowed & (column("kind") == _PROCEDURAL))
     rows = rows[spoken_by(column("owner")[rows], snapshot.asker)]
     rows = rows[np.array([id not in claims.successors for id in column("id")[rows].tolist()], bool)]
-    times = np.array([len(claims.confirmed.get(id, ())) for id in column("id")[rows].tolist()], np.int64)
+    times = np.array([len(claims.confirmed.get(id) or ()) for id in column("id")[rows].tolist()], np.int64)
     keys = [times if cosines is None else cosines[rows], column("at")[rows], column("written")[rows]]
     said = set()
     for row in reader.rows_at(snapshot, rows[largest(keys, most)]):
@@ -92,7 +92,7 @@ def briefing(reader: Reader, filters: Filters, max_tokens: int) -> str:
 
 
 def _decisions(reader: Reader, snapshot: Snapshot, claims: Claims, here: Array) -> Iterator[Choice]:
-    made = [one for one in claims.by_id.values() if one.fact.matter == "decision"]
+    made = claims.table.read(claims.table.with_matters(["decision"]))
     ids = [one.shown_as for one in sorted(made, reverse=True) if one.id not in claims.successors]
     rows = snapshot.positions(ids) if ids else np.zeros(0, np.intp)
     for row in reader.rows_at(snapshot, rows[(rows >= 0) & here[rows]][:_DECISIONS]):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -16,7 +16,6 @@ from tactful.engine.core import Engine
 from tactful.engine.reader import extent, fresh_audience, not_found, reading, visible_now
 from tactful.errors import Forbidden
 from tactful.facts import corrections
-from tactful.facts.reconcile import Claims
 from tactful.records import Erasure
 from tactful.storage import homes, memories, requests
 from tactful.storage.rows import Row
@@ -61,17 +60,8 @@ def forget_many(
             raise _Rehearsed
     if not dry_run:
         edits.embed_what_was_cut(change)
-    current = list(map(units.show_id, _current_again(claims, change.removed.keys())))
+    current = [units.show_id(claim.id) for claim in claims.current_without(change.removed)]
     return Erasure(list(map(units.show_id, went)), not dry_run and not engine.scrub(), current=current)
-
-
-def _current_again(claims: Claims, gone: Collection[int]) -> list[int]:
-    """What was outdated in the view, and is not once these have gone."""
-    after = claims.updated((), [claims.by_id[id] for id in gone if id in claims.by_id])
-    freed = sorted(
-        after.by_id[id] for id in claims.successors.keys() - after.successors.keys() if id in after.by_id
-    )
-    return list(dict.fromkeys(one.shown_as for one in freed if one.id not in after.repeats))
 
 
 def _chosen(change: Change, caller: Caller, ids: list[int]) -> tuple[Audience, list[Row]]:

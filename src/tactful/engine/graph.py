@@ -63,7 +63,7 @@ class _Web:
         snapshot = self.snapshot
         if not self.automatic or not self.linkable[position]:
             return []
-        successor = snapshot.claims.successors.get(int(snapshot.column("id")[position]), 0)
+        successor = snapshot.claims.successors.get(int(snapshot.column("id")[position])) or 0
         ends = snapshot.positions([snapshot.column("source")[position], successor]).tolist()
         found = zip(ends, ("reference", "temporal"), strict=True)
         return self._unless_set(_Edge(position, end, type, 1.0, True) for end, type in found if end >= 0)

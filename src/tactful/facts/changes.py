@@ -11,7 +11,7 @@ from tactful.facts.claims import Claim
 from tactful.facts.labels import SINGLE
 from tactful.facts.record import UNKEYED
 from tactful.text.slots import GONE, is_region
-from tactful.text.subject_words import things_named
+from tactful.text.subject_words import things_named, words_for
 from tactful.text.terms import has_han
 from tactful.units import FOREVER
 
@@ -60,6 +60,27 @@ def supersedes(later: Claim, earlier: Claim) -> bool:
     if later.key == "occupation":  # People have more than one.
         return later.fact.change
     return later.key != "location" or is_region(later.value) == is_region(earlier.value)
+
+
+def may_end(change: Claim) -> bool:
+    return change.fact.ends or change.due != FOREVER
+
+
+def ended(change: Claim, earlier: Sequence[Claim]) -> list[Claim]:
+    """Those that `effects` ends. Few can be, so this looks at no others."""
+    fact, ours = change.fact, things_named(*change.fact.words)
+    if ours and not fact.refers:
+        is_apart, single = words_for(ours).isdisjoint, fact.matter if fact.matter in SINGLE else ""
+        earlier = [
+            one
+            for one in earlier
+            if one.fact.matter == single
+            or (
+                not is_apart(one.fact.words)
+                and (one.fact.matter in (fact.matter, *_GUARDED) or ours <= things_named(*one.fact.words))
+            )
+        ]
+    return [one for one, effect in effects(change, earlier) if effect == "ends"] if earlier else []
 
 
 def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:

@@ -1,46 +1,110 @@
 """What one keyed memory says, as reconciliation sees it."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple, cast
+
+import msgspec
 
 from tactful.access.model import Label
+from tactful.facts.labels import MATTERS, matter_of_key
 from tactful.facts.record import Fact
-from tactful.storage.rows import Details
+from tactful.index.arrays import Array
 from tactful.units import FOREVER
 
+_NO_FACT = Fact()
 
-class Claim(NamedTuple):
-    """Claims sort oldest first."""
 
-    at: int
-    written: int
-    id: int
-    label: Label
-    key: str
-    value: str
-    confidence: float
-    sources: list[int]
-    folds: str | None
-    """Why it is never listed. See `Details.folds`."""
-    fact: Fact
-    due: int
-    until: int
-    called: str | None
-    """Whom it is about: someone else as they were called, or else the speaker's display name."""
+class Claim(msgspec.Struct, order=True, gc=False):
+    """Decoded from a memory's `Details`, whose names it has, when it is needed. Claims sort oldest first."""
 
-    @classmethod
-    def read(cls, at: int, written: int, id: int, label: Label, details: Details) -> "Claim":
-        sources = details.get("sources", [])[: details.get("cited")]
-        said = (details["key"], details["value"], details.get("confidence", 1.0), sources)
-        period = (details.get("due", FOREVER), details.get("until", FOREVER))
-        called = details.get("about") or details.get("display_name")
-        return cls(at, written, id, label, *said, details.get("folds"), Fact.of(details), *period, called)
+    # These four are in columns of their own.
+    at: int = 0
+    written: int = 0
+    id: int = 0
+    label: Label = cast(Label, None)
+
+    key: str = ""
+    value: str = ""
+    confidence: float = 1.0
+    sources: tuple[int, ...] = ()
+    cited: int | None = None
+    folds: str | None = None
+    """Why it is never listed."""
+    fact: Fact = _NO_FACT
+    about: str | None = None
+    display_name: str | None = None
+    due: int = FOREVER
+    until: int = FOREVER
+
+    def complete(self, label: Label) -> None:
+        """A keyed note, or a fact of the first extractor, has only its key to go by."""
+        self.label = label
+        if self.cited is not None:
+            self.sources = self.sources[: self.cited]
+        if self.fact is _NO_FACT:
+            self.fact = Fact(matter=matter_of_key(self.key))
+
+    @property
+    def called(self) -> str | None:
+        """Whom it is about: someone else as they were called, or else the speaker's display name."""
+        return self.about or self.display_name
 
     @property
     def shown_as(self) -> int:
         """A fact learned from a note gives way to the note."""
         return self.sources[0] if self.folds else self.id
+
+    @property
+    def names(self) -> Sequence[str]:
+        """By which it is looked up: at most two."""
+        if self.fact.handles or not self.fact.matter or not self.label.owner:
+            return self.fact.handles
+        return [name.casefold() for name in (self.label.owner, self.called) if name]
+
+    @property
+    def topic(self) -> str:
+        return MATTERS[self.fact.matter][0] if self.fact.matter else f"key {self.key}"
+
+    @property
+    def project(self) -> str | None:
+        """Keys and rules are per project. What people say of themselves is true of them in any."""
+        is_bound = self.fact.matter in (None, "convention", "decision") or not self.sources
+        return self.label.project if is_bound else None
+
+
+class Subject(NamedTuple):
+    """Claims bear on one another only within one of these."""
+
+    person: Hashable
+    """Their accounts. Unowned claims count as their home's."""
+    topic: str
+    """Or the key of a claim that has no topic."""
+    of_others: bool = False
+    project: str | None = None
+
+
+_decode = msgspec.json.Decoder(list[Claim]).decode
+
+
+class Stored(NamedTuple):
+    """Claims as the index holds them: an array for each of these, and no object."""
+
+    at: Array
+    written: Array
+    id: Array
+    label: Array
+    details: Array
+
+    def take(self, rows: Array | Sequence[int]) -> "Stored":
+        return Stored(*[column.take(rows) for column in self])
+
+    def read(self) -> list[Claim]:
+        *columns, details = [column.tolist() for column in self]
+        claims = _decode(b"[%b]" % b",".join(details))
+        for claim, claim.at, claim.written, claim.id, label in zip(claims, *columns, strict=True):
+            claim.complete(label)
+        return claims
 
 
 def joint_confidence(claims: Iterable[Claim]) -> float:

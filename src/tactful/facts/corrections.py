@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
 
+import msgspec
+
 from tactful import units
 from tactful.access.model import SECRET
 from tactful.access.rule import Audience
@@ -166,8 +168,10 @@ def reworded(learned: Row) -> dict[str, Any]:
     found: dict[str, Any] = {"corrected": True}
     fact, key = Fact.of(learned.details), learned.details.get("key", "")
     if fact.matter:
-        words = subject_words(learned.text)
-        found["fact"] = fact._replace(extractor=EXTRACTOR, words=words, sketch="", tentative=False).stored()
+        words = tuple(subject_words(learned.text))
+        found["fact"] = msgspec.structs.replace(
+            fact, extractor=EXTRACTOR, words=words, sketch="", tentative=False
+        ).stored()
     if fact.matter and not fact.handles and (slot := find_slot(learned.text, fact.matter)):
         found |= {"key": slot.key, "value": slot.value}
     elif ":" in key:  # Such a key quotes the old words.

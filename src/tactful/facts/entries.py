@@ -90,7 +90,7 @@ class Directory:
 
     def members(self, name: str) -> set[Accounts]:
         """Those with facts of their own who have this id or display name."""
-        subjects = self._claims.named.get(name.casefold(), ())
+        subjects = (one.subject for one in self._claims.named(name.casefold()))
         found = {cast(Accounts, one.person) for one in subjects if not one.of_others}
         return {one for one in found if name in one} or found or {self._snapshot.audience.accounts(name)}
 
@@ -98,9 +98,8 @@ class Directory:
         return [
             claim
             for handle in handles
-            for subject in self._claims.named.get(handle, ())
-            if subject.of_others
-            for claim in self._claims.subjects[subject].by_name[handle]
+            for verdicts in self._claims.named(handle)
+            for claim in verdicts.by_name.get(handle, ())
         ]
 
     def _by_relation_alone(self, named: Claim) -> list[Claim]:
@@ -108,7 +107,7 @@ class Directory:
         if len(named.fact.handles) < 2 or named.fact.handles[1] in ("friend", "colleague", "classmate"):
             return []
         alike = [one for one in self._told_of(named.fact.handles[1:]) if one.label.owner == named.label.owner]
-        is_only = all(one.fact.handles[:-1] in ([], named.fact.handles[:1]) for one in alike)
+        is_only = all(one.fact.handles[:-1] in ((), named.fact.handles[:1]) for one in alike)
         return alike if is_only else []
 
     def _entries(self, claims: Sequence[Claim], most: int, topic: Topic) -> Iterator[Entry]:

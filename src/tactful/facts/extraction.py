@@ -150,7 +150,7 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
     if said.about:  # All that is said of one person names them, whatever it is on.
         words = [word for word in words if word not in subject_words(said.about.called)]
     marks = (said.change, said.ends, said.past, said.delicate, said.tentative, _is_of_family(said))
-    handles = said.about.handles if said.about else ()
+    handles = tuple(said.about.handles) if said.about else ()
     fact = Fact(
         EXTRACTOR,
         said.matter,
@@ -158,7 +158,7 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
         handles,
         *marks,
         voice.has("lists", said.text),
-        words,
+        tuple(words),
         refers=refers,
     )
     key, value, valence = said.slot or (record.unkeyed(said.text), "said", 0.0)

@@ -104,7 +104,7 @@ def verdicts(
             yield (later := fact_row([cited[-1]], said, origin=origin))
         # Where the earlier fact is about someone else, so is the verdict; but it must not keep their name.
         verdict = (one.action, earlier.id, later.id)
-        record = Fact(EXTRACTOR, fact.matter, handles=["*"] if fact.handles else (), verdict=verdict)
+        record = Fact(EXTRACTOR, fact.matter, handles=("*",) if fact.handles else (), verdict=verdict)
         sources = list({row.id: row for row in (*cited, *turns)}.values())
         details = {"key": f"verdict:{earlier.id}", "value": one.action, "folds": "verdict", "cited": 1}
         yield learned(sources, "fact", later.text, 60 + nth, fact=record.stored(), origin=origin, **details)

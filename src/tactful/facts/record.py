@@ -1,10 +1,10 @@
 """What a learned fact keeps beside its sentence, so that it can be reconciled without reading any text."""
 
 import hashlib
-from collections.abc import Sequence
 from math import cos, pi
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,12 +24,12 @@ UNKEYED = "said:"
 _SKETCH_BITS = 384
 
 
-class Fact(NamedTuple):
+class Fact(msgspec.Struct, frozen=True, gc=False):
     extractor: int = 1
     matter: str | None = None
-    near: Sequence[str] = ()
+    near: tuple[str, ...] = ()
     """For a change, other matters that it may be to."""
-    handles: Sequence[str] = ()
+    handles: tuple[str, ...] = ()
     """If it tells of someone else: their name and their relation, as far as it gives them."""
     change: bool = False
     ends: bool = False
@@ -41,24 +41,24 @@ class Fact(NamedTuple):
     """It tells of a relative, and so of the speaker's own family too."""
     lists: bool = False
     """It names several things, so the end of one is not the end of all."""
-    words: Sequence[int] = ()
+    words: tuple[int, ...] = ()
     """Its `subject_words`."""
     sketch: str = ""
     """The signs of its centred vector, in hexadecimal."""
     refers: int = 0
     """For a change that names no subject, the turn that it follows."""
-    verdict: Sequence[Any] = ()
+    verdict: tuple[Any, ...] = ()
     """A language model's: its action, the id of the earlier fact, and that of the later."""
 
     @classmethod
     def of(cls, details: Details) -> "Fact":
         """A keyed note, or a fact of the first extractor, has only its key to go by."""
         if "fact" in details:
-            return cls(**details["fact"])
+            return msgspec.convert(details["fact"], cls)
         return cls(matter=matter_of_key(details.get("key", "")))
 
     def stored(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value}
+        return {name: value for name, value in msgspec.structs.asdict(self).items() if value}
 
     def likeness(self, other: "Fact") -> float:
         """About the cosine of the two centred vectors; 0 if either is unknown."""

@@ -8,16 +8,16 @@ from itertools import repeat
 from operator import length_hint
 from typing import Any, TypeVar, get_args
 
+import msgspec
 import numpy as np
-from pydantic_core import from_json
 
 from tactful.access.model import Label
+from tactful.facts.claim_table import FILING, filings
 from tactful.facts.claims import Claim
 from tactful.index.arrays import Array
 from tactful.index.speakers import Voice, code
 from tactful.records import Kind, Scope
 from tactful.storage import scans
-from tactful.storage.rows import Details
 from tactful.storage.scans import Batch
 from tactful.text.analysis import TRAITS
 from tactful.text.wording import ASKS, FIRST_PERSON, STANDING
@@ -59,13 +59,26 @@ TYPES: dict[str, Any] = {
     **_FOR_SEARCH,
     "speaker": "i8",
     "details": "O",
-    "claim": "O",
+    "filing": FILING,
     # The numbers of its label and of its voice in its segment.
     "label_number": "i4",
     "voice": "i4",
 }
 
 H = TypeVar("H", bound=Hashable)
+
+
+class _Head(Claim, gc=False):
+    """What the index reads of a memory's `Details`."""
+
+    session: str | None = None
+    speaker: str | None = None
+    role: str | None = None
+    silent: bool = False
+    parent: int = 0
+
+
+_decode = msgspec.json.Decoder(list[_Head]).decode
 
 
 def wordings(texts: Iterable[bytes]) -> Array:
@@ -88,21 +101,22 @@ def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], l
     columns = {name: batch[name] for name in scans.NUMBERS}
     ids, by_label = numbered(batch["label"].tolist())
     blobs, by_details = numbered(batch["details"])
-    used, details = [labels[id] for id in ids], from_json(b"[%b]" % b",".join(blobs))
+    used, heads = [labels[id] for id in ids], _decode(b"[%b]" % b",".join(blobs))
     columns |= _spread(_FROM_LABEL, map(_from_label, used), by_label)
-    columns |= _spread(_FROM_DETAILS, map(_from_details, details), by_details)
-    pairs, by_pair = np.unique(by_details * len(used) + by_label, return_inverse=True)
-    voices = [_voice(details[pair // len(used)], used[pair % len(used)]) for pair in pairs.tolist()]
+    columns |= {
+        name: np.array(values, _FROM_DETAILS[name])[by_details]
+        for name, values in _from_details(heads).items()
+    }
+    named, by_name = numbered([(one.speaker, one.display_name) for one in heads])
+    pairs, by_pair = np.unique(by_name[by_details] * len(used) + by_label, return_inverse=True)
+    voices = [_voice(named[pair // len(used)], used[pair % len(used)]) for pair in pairs.tolist()]
     columns["speaker"] = np.array([code(speaker) for speaker, _ in voices], np.int64)[by_pair]
     columns |= {"label_number": by_label, "voice": by_pair, "details": np.array(blobs, object)[by_details]}
-    claims = columns["claim"] = np.empty(count, object)
-    standing = np.flatnonzero(batch["standing"])
-    heads = [
-        one[standing].tolist() for one in (batch["at"], batch["written"], batch["id"], by_label, by_details)
-    ]
-    for n, at, written, id, label, own in zip(standing.tolist(), *heads, strict=True):
-        if "key" in details[own]:
-            claims[n] = Claim.read(at, written, id, used[label], details[own])
+    keyed = np.flatnonzero(np.array([bool(one.key) for one in heads])[by_details])
+    columns["filing"] = np.zeros(count, FILING)
+    columns["filing"][keyed] = filings(
+        [heads[nth] for nth in by_details[keyed].tolist()], [used[nth] for nth in by_label[keyed].tolist()]
+    )
     return columns, used, voices
 
 
@@ -124,13 +138,18 @@ def _from_label(label: Label) -> tuple[int, ...]:
     )
 
 
-def _from_details(details: Details) -> tuple[int, ...]:
-    source, is_reply = details.get("sources", [0])[0], details.get("role") == "assistant"
-    return code(details.get("session")), source, is_reply, "silent" in details, details.get("parent", 0)
+def _from_details(heads: list[_Head]) -> dict[str, list[Any]]:
+    return {
+        "session": [code(one.session) for one in heads],
+        "source": [one.sources[0] if one.sources else 0 for one in heads],
+        "assistant": [one.role == "assistant" for one in heads],
+        "silent": [one.silent for one in heads],
+        "parent": [one.parent for one in heads],
+    }
 
 
-def _voice(details: Details, label: Label) -> Voice:
-    return details.get("speaker", label.owner), details.get("display_name")
+def _voice(stored: Voice, label: Label) -> Voice:
+    return stored[0] or label.owner, stored[1]
 
 
 def checksums(batch: Batch) -> Array:

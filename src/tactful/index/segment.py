@@ -29,6 +29,7 @@ __all__ = ["KINDS", "SCOPES", "DetailsTest", "Segment", "code"]
 
 _KEPT_TESTS = 16
 _MOST_RETIRED = 1024
+_NO_COLUMNS = {name: Column(np.empty(0, dtype)) for name, dtype in columns.TYPES.items()}
 
 
 class DetailsTest(Protocol):
@@ -55,7 +56,7 @@ class Segment:
         self.learned = self.sources = NO_ROWS
         """The rows that were learned and never corrected, and the row of each one's first source, or -1."""
         self.expiring = NO_ROWS
-        self._columns = {name: Column(np.empty(0, dtype)) for name, dtype in columns.TYPES.items()}
+        self._columns = _NO_COLUMNS
         self._object_bytes = 0
         self._tested: dict[DetailsTest, Array] = {}
         self._appending = threading.Lock()
@@ -74,7 +75,7 @@ class Segment:
         yield from ((one, one.nbytes) for one in (*arrays, *(self.vectors.memory() if self.vectors else ())))
         yield self._appending, self._object_bytes
         yield self.voices, 700 * len(self.voices.speakers)
-        yield self, 12_000 + 400 * len(self.links)
+        yield self, (12_000 if len(self) else 2_000) + 400 * len(self.links)
 
     def passing(self, test: DetailsTest) -> Array:
         """Whether each row's details pass. The latest tests are kept, and then see only what is new."""
@@ -171,13 +172,12 @@ class Segment:
                 self.postings = self.postings.extended(terms, sizes, expected)
             if self.vectors:
                 self.vectors = self.vectors.extended(batch["vector"], expected)
-            self._columns |= {
+            self._columns = self._columns | {
                 name: self._columns[name].extended(some, expected) for name, some in values.items()
             }
         self._set_links(np.arange(len(self), len(self) + len(batch["id"])), batch)
         self.live = np.concatenate([self.live, np.ones(len(batch["id"]), bool)])
         self._object_bytes += sum(len(blob) + 40 for blob in set(batch["details"]))
-        self._object_bytes += 600 * int(np.count_nonzero(values["standing"]))
 
     def _index(self, start: int) -> None:
         """Put the rows from `start` on into the structures that span the segment."""

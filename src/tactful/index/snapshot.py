@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from pydantic_core import from_json
 
 from tactful.access.rule import Audience
-from tactful.facts.claims import Claim
+from tactful.facts.claim_table import ClaimTable, Columns
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import NO_ROWS, Array, joined
 from tactful.index.columns import code
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 # What is gathered for a row as reads ask for it: its columns and its neighbours.
 _BYTES_A_ROW = 130
-_BYTES_A_CLAIM = 200
+_BYTES_A_CLAIM = 600
 # Copying a run of visible rows whole costs as much as picking this many one by one.
 _ROWS_A_RUN = 300
 
@@ -79,10 +79,6 @@ class Snapshot:
         self._size = starts[-1]
         self._shared: dict[object, Any] = {}
         self._heard_by(audience)
-        self._standing = [(one, np.flatnonzero(mask & one.column("standing"))) for one, mask in masks]
-        self._editions = joined(
-            [one.column("id")[rows] + one.column("changed")[rows] for one, rows in self._standing]
-        )
         self.claims: Claims = self._reconcile(similar)
 
     def _heard_by(self, audience: Audience) -> None:
@@ -92,23 +88,26 @@ class Snapshot:
         self._derived: dict[object, Any] = {}
 
     def _reconcile(self, similar: "Snapshot | None") -> Claims:
-        if similar is None or similar.audience.links != self.audience.links:
-            return Claims(self.audience.accounts).updated(self._claims(np.arange(len(self._editions))), ())
-        if np.array_equal(similar._editions, self._editions):
-            return similar.claims
-        differing = np.setxor1d(similar._editions, self._editions, assume_unique=True)
-        added, removed = (
-            one._claims(np.flatnonzero(np.isin(one._editions, differing))) for one in (self, similar)
-        )
-        return similar.claims.updated(added, removed)
+        keyed = [
+            (part.segment, np.flatnonzero(part.visible & part.segment.column("standing")))
+            for part in self.parts
+        ]
+        keyed = [(one, rows[one.column("filing")["place"][rows] != 0]) for one, rows in keyed]
 
-    def _claims(self, chosen: Array) -> list[Claim]:
-        """The claims of some of the standing rows."""
-        found: list[Claim] = []
-        for segment, rows in self._standing:
-            found += filter(None, segment.column("claim")[rows[chosen[chosen < len(rows)]]])
-            chosen = chosen[chosen >= len(rows)] - len(rows)
-        return found
+        def column(name: str) -> Array:
+            if name == "label":
+                labels = [
+                    (np.fromiter(one.labels, object), one.column("label_number")[rows]) for one, rows in keyed
+                ]
+                return joined([all_labels[numbers] for all_labels, numbers in labels])
+            return joined([one.column(name).take(rows) for one, rows in keyed])
+
+        links, judged = self.audience.links, {}
+        if similar is not None and (known := similar.claims.table).links == links:
+            if all(np.array_equal(column(name), getattr(known.columns, name)) for name in ("id", "changed")):
+                return similar.claims
+            judged = known.judged
+        return Claims(ClaimTable(Columns(*map(column, Columns._fields)), links, judged))
 
     def reused(self, audience: Audience, masks: Sequence[tuple[Segment, Array]]) -> "Snapshot | None":
         """The same arrays for another audience, if it sees exactly these rows."""
@@ -130,7 +129,7 @@ class Snapshot:
     def memory(self) -> Iterator[tuple[object, int]]:
         """What it keeps allocated beside its segments, with the bytes of each."""
         yield self._shared, 4_000 + _BYTES_A_ROW * self._size
-        yield self.claims, _BYTES_A_CLAIM * len(self._editions)
+        yield self.claims, _BYTES_A_CLAIM * len(self.claims.table.marks)
 
     def derived(self, make: Callable[["Snapshot"], T]) -> T:
         """`make(self)`, worked out once."""

@@ -30,6 +30,12 @@ def things_named(*subject: int) -> frozenset[int]:
     return frozenset(found for one in subject if (found := classes.get(one, one)) is not None)
 
 
+@lru_cache(maxsize=4096)
+def words_for(things: frozenset[int]) -> frozenset[int]:
+    """All the subject words that name any of these."""
+    return things.union(word for word, thing in _classes().items() if thing in things)
+
+
 def subject_words(text: str) -> list[int]:
     """Their terms, each once."""
     vague, vague_terms = _vague()

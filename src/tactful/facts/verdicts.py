@@ -1,0 +1,273 @@
+"""What holds among the claims of one subject.
+
+Claims that agree form a run, for as long as nothing ends it. Runs and their endings are found in one pass,
+oldest first. What merely follows a run changes nothing for the next claim, so it is found only on demand.
+Claims are named here by their places in that order, and a run by its first claim.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from math import log2
+
+import numpy as np
+
+from tactful.facts import changes
+from tactful.facts.claims import Claim, Stored, Subject
+from tactful.facts.labels import SINGLE
+
+CHANGEABLE = 60
+"""A change is compared with this many of the latest current claims on its topic."""
+_MOST_FOLLOWERS = 2
+
+
+class _Runs:
+    """The pass. It keeps numbers only."""
+
+    def __init__(self, claims: list[Claim], own: list[bool]) -> None:
+        """A claim is not `own` if it is a change whose topic is in doubt, and which only visits this one."""
+        count = len(claims)
+        self.run, self.head = array("i", range(count)), array("i", range(count))
+        """Each claim's run. Each run's head: of its most exact claims, the latest note, or else the first."""
+        self.head_then = self.head[:]
+        """The head of each claim's run, once the claim had joined it."""
+        self.current = array("i")
+        """The latest claim of each current run."""
+        self.until = array("i", [-1]) * count
+        """The last claim for which each was still among those."""
+        self.oldest = array("i", [count]) * count
+        """For each change, the oldest of those that it is compared with."""
+        self.news = array("i")
+        self.ended: dict[int, int | Claim] = {}
+        """What ended each run: another, or a claim under another topic."""
+        self.rivals: list[tuple[int, int]] = []
+        """A run, and a later one with its key that only follows it."""
+        self.members: dict[int, array[int]] = {}
+        """The claims of each run that has several."""
+        self._claims, self._own = claims, own
+        self._latest: dict[int, int] = {}
+        self._take_all()
+        if verdicts := [claim for claim in claims if claim.fact.verdict]:
+            places = {one.id: nth for nth, one in enumerate(claims) if one.folds in (None, "note")}
+            for verdict in verdicts:
+                self._obey(verdict, places)
+        del self._claims, self._own, self._latest
+
+    def _take_all(self) -> None:
+        by_key: dict[str, tuple[int, ...]] = {}
+        current, until, ended, count = self.current, self.until, self.ended, len(self.run)
+        for nth, (claim, stands) in enumerate(zip(self._claims, self._own, strict=True)):
+            if claim.folds and claim.folds != "note":
+                continue
+            if rivals := by_key.get(claim.key):
+                by_key[claim.key] = self._meet(nth, claim, [run for run in rivals if run not in ended])
+            else:
+                by_key[claim.key] = (nth,)
+                self.news.append(nth)
+            fact = claim.fact
+            if fact.change and current:
+                stands = self._change(nth, claim, must_bear=stands and fact.tentative) and stands
+            elif fact.tentative:
+                stands = False
+            if stands:
+                current.append(nth)
+                until[nth], self._latest[self.run[nth]] = count, nth
+
+    def _meet(self, nth: int, claim: Claim, rivals: list[int]) -> tuple[int, ...]:
+        """Returns the runs of its key."""
+        for run in rivals:
+            if changes.agree(claim.key, self._claims[self.head[run]].value, claim.value):
+                self._leave(run, nth - 1)
+                if self._join(run, nth):
+                    self.news.append(nth)
+                self.head_then[nth] = self.head[run]
+                return tuple(rivals)
+        self.news.append(nth)
+        for run in rivals:
+            if changes.supersedes(claim, self._claims[self.head[run]]):
+                self.ended[run] = nth
+                self._leave(run, nth - 1)
+            else:
+                self.rivals.append((run, nth))
+        return (*rivals, nth)
+
+    def _join(self, run: int, nth: int, *, refines: bool = False) -> bool:
+        """Returns whether it says something new."""
+        claim, head = self._claims[nth], self._claims[self.head[run]]
+        if run not in self.members:
+            self.members[run] = array("i", [run])
+        self.members[run].append(nth)
+        self.run[nth] = run
+        refines = refines or (len(claim.value) > len(head.value) and claim.key == head.key)
+        if refines or ((claim.folds or not claim.sources) and claim.value == head.value):
+            self.head[run] = nth
+        return refines
+
+    def _leave(self, run: int, after: int) -> None:
+        if (nth := self._latest.pop(run, None)) is not None:
+            self.until[nth] = after
+            del self.current[bisect_left(self.current, nth)]
+
+    def _change(self, nth: int, change: Claim, *, must_bear: bool) -> bool:
+        """Returns false if it must bear on another claim to count, and does not."""
+        self.oldest[nth] = self.current[-min(CHANGEABLE, len(self.current))]
+        if not must_bear and not changes.may_end(change):
+            return True
+        claims, heads = self._claims, self.head_then
+        earlier = [claims[heads[one]] for one in self.current[-CHANGEABLE:]]
+        for target in changes.ended(change, earlier):
+            run = self.run[bisect_left(claims, target)]
+            self.ended[run] = nth
+            self._leave(run, nth)
+        return not must_bear or any(changes.effects(change, earlier))
+
+    def _obey(self, verdict: Claim, places: dict[int, int]) -> None:
+        """A language model's word on two claims counts where both are visible."""
+        action, *ids = verdict.fact.verdict
+        earlier, later = (self.run[places[id]] if id in places else None for id in ids)
+        if earlier is None or earlier == later or earlier in self.ended:
+            return
+        last = len(self.run) - 1
+        if later is None:
+            # It is under another topic. It is there, since a verdict is withdrawn with its later fact.
+            verdict.id, verdict.folds = ids[1], None
+            if action != "confirm" and verdict > self._claims[self.head[earlier]]:
+                self.ended[earlier] = verdict
+                self._leave(earlier, last)
+        elif (head := self.head[later]) < self.head[earlier]:
+            return
+        elif action in ("replace", "end"):
+            self.ended[earlier] = later
+            self._leave(earlier, last)
+        elif later not in self.ended and self._own[head]:
+            self._leave(later, last)
+            for nth in self.members.pop(later, (later,)):
+                self._join(earlier, nth, refines=action == "refine" and nth == head)
+
+
+class Verdicts:
+    def __init__(self, person: object, stored: Stored, own: list[bool]) -> None:
+        claims, self._stored = stored.read(), stored
+        first = claims[own.index(True)]
+        self.subject = Subject(person, first.topic, bool(first.fact.handles), first.project)
+        self._runs = runs = _Runs(claims, own)
+        self._read: dict[int, Claim] = {}
+        self._followed: dict[int, tuple[int, ...]] = {}
+        self.outdated: dict[int, int] = {}
+        """The run of each outdated claim, by its id."""
+        for run in sorted(runs.ended):
+            if own[runs.head[run]]:
+                self.outdated.update((claims[nth].id, run) for nth in runs.members.get(run, (run,)))
+        self._repeats: dict[int, array[int]] = {}
+        self.repeats = array("q")
+        """The ids of the learned claims that only restate another."""
+        for run, members in runs.members.items():
+            if own[head := runs.head[run]]:
+                repeats = array("i", [nth for nth in members if nth != head and claims[nth].sources])
+                self.repeats.extend([claims[nth].id for nth in repeats])
+                if repeats and not claims[head].folds:
+                    self._repeats[claims[head].id] = array("i", [head]) + repeats
+
+    def _claims(self, places: Sequence[int]) -> list[Claim]:
+        if unread := [nth for nth in places if nth not in self._read]:
+            self._read.update(zip(unread, self._stored.take(unread).read(), strict=True))
+        return [self._read[nth] for nth in places]
+
+    def _heads(self, places: Iterable[int]) -> list[Claim]:
+        return self._claims([self._runs.head[self._runs.run[nth]] for nth in places])
+
+    def is_own(self, claim: Claim) -> bool:
+        """A change whose topic is in doubt visits the others too."""
+        return claim.topic == self.subject.topic
+
+    def successor(self, id: int) -> Claim | None:
+        if id not in self.outdated:
+            return None
+        later = self._runs.ended[self.outdated[id]]
+        return later if isinstance(later, Claim) else self._heads([later])[0]
+
+    def confirmed(self, id: int) -> list[Claim]:
+        """If a claim has repeats, itself and them."""
+        return self._claims(self._repeats.get(id, ()))
+
+    def followers(self, id: int) -> list[Claim]:
+        """The latest changes that may bear on a claim without ending it."""
+        run = self._runs.run[(self._stored.id == id).argmax()]
+        found: dict[int, None] = {}
+        for nth in self._following(run):
+            if self._runs.run[nth] != run:
+                found[self._runs.run[nth]] = None
+            if len(found) == _MOST_FOLLOWERS:
+                break
+        return self._heads(found)
+
+    def _following(self, run: int) -> Iterator[int]:
+        runs, oldest = self._runs, np.asarray(self._runs.oldest)
+        rivals = {later for earlier, later in runs.rivals if runs.run[earlier] == run}
+        compared = (
+            (np.flatnonzero(oldest[nth + 1 : runs.until[nth] + 1] <= nth) + nth + 1).tolist()
+            for nth in runs.members.get(run, (run,))
+        )
+        for nth in sorted(rivals.union(*compared), reverse=True):
+            if nth in rivals or run in self._follows(nth):
+                yield nth
+
+    def _follows(self, nth: int) -> tuple[int, ...]:
+        """The runs that a change follows."""
+        if nth not in self._followed:
+            runs, start = self._runs, self._runs.oldest[nth]
+            current = np.flatnonzero(np.asarray(runs.until)[start:nth] >= nth) + start
+            heads = [runs.head_then[one] for one in current.tolist()]
+            change, *earlier = self._claims([nth, *heads])
+            self._followed[nth] = tuple(
+                runs.run[heads[earlier.index(target)]]
+                for target, effect in changes.effects(change, earlier)
+                if effect == "follows"
+            )
+        return self._followed[nth]
+
+    @cached_property
+    def latest(self) -> list[Claim]:
+        """The first of `current`, as many as a change is compared with."""
+        return self._heads(self._runs.current[: -CHANGEABLE - 1 : -1])
+
+    @cached_property
+    def current(self) -> list[Claim]:
+        """The newest first."""
+        return self._heads(self._runs.current[::-1])
+
+    @cached_property
+    def news(self) -> list[Claim]:
+        """Those that said something new at their time, oldest first."""
+        return self._claims(self._runs.news)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Claim]]:
+        """The current claims, by each name or relation of the one whom they tell of."""
+        found: dict[str, list[Claim]] = {}
+        for claim in self.current:
+            for handle in claim.fact.handles:
+                found.setdefault(handle, []).append(claim)
+        return found
+
+    @cached_property
+    def names(self) -> set[str]:
+        """By which its claims are looked up."""
+        return {name for claim in self.current for name in claim.names}
+
+    @cached_property
+    def in_family(self) -> list[Claim]:
+        return [claim for claim in self.current if claim.fact.in_family]
+
+    @cached_property
+    def foremost(self) -> list[Claim]:
+        """The current claims, those that a short profile should hold first."""
+
+        def worth(entry: tuple[int, Claim]) -> float:
+            nth, claim = entry
+            defining = claim.fact.matter == "allergy" or (claim.fact.matter in SINGLE and nth < CHANGEABLE)
+            times = len(self._repeats.get(claim.id, (claim,)))
+            return claim.confidence + defining / 2 - claim.fact.past / 2 + (log2(times) - log2(2 + nth)) / 10
+
+        return [claim for _, claim in sorted(enumerate(self.current), key=worth, reverse=True)]
