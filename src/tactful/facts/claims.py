@@ -5,11 +5,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, cast
 
 import msgspec
+from pydantic_core import to_json
 
 from tactful.access.model import Label
 from tactful.facts.labels import MATTERS, matter_of_key
 from tactful.facts.record import Fact
 from tactful.index.arrays import Array
+from tactful.storage.rows import Details
 from tactful.units import FOREVER
 
 _NO_FACT = Fact()
@@ -105,6 +107,15 @@ class Stored(NamedTuple):
         for claim, claim.at, claim.written, claim.id, label in zip(claims, *columns, strict=True):
             claim.complete(label)
         return claims
+
+
+def is_readable(details: Details) -> bool:
+    """For details from outside. One that is not would stop every read of its home."""
+    try:
+        (claim,) = _decode(to_json([details]))
+    except msgspec.DecodeError:
+        return False
+    return {claim.fact.matter, *claim.fact.near} <= {None, *MATTERS} and len(claim.fact.handles) <= 2
 
 
 def joint_confidence(claims: Iterable[Claim]) -> float:

@@ -15,6 +15,7 @@ from tactful.engine.core import Engine
 from tactful.engine.embedder import Embedder, analyse_rows
 from tactful.engine.filing import Filing
 from tactful.errors import Conflict, InvalidInput
+from tactful.facts.claims import is_readable
 from tactful.inputs import invalid
 from tactful.storage import (
     accounts,
@@ -185,6 +186,8 @@ class _Restorer:
             raise _bad(f"The memory {units.show_id(line.id)} comes before its home.")
         if abs(line.details.get("zone", 0)) >= 86_400:
             raise _bad(f"The memory {units.show_id(line.id)} has an impossible time zone.")
+        if not is_readable(line.details):
+            raise _bad(f"The memory {units.show_id(line.id)} has details that cannot be read.")
         if line.vector and len(line.vector) % (self._header.dimension or 1):
             raise _bad(f"The memory {units.show_id(line.id)} has a vector of the wrong length.")
         label = Label(
