@@ -1,10 +1,12 @@
 """Reading memories in bulk, column by column, for the in-memory index, and finding what has left it."""
 
+import struct
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
@@ -26,19 +28,21 @@ class Depth(IntEnum):
 
 
 NUMBERS = {
-    **dict.fromkeys(("id", "label", "stamp", "changed", "at", "written", "updated", "expires", "used"), "i8"),
-    "version": "i4",
-    "uses": "i4",
-    "importance": "f8",
+    **dict.fromkeys(("id", "label", "stamp", "changed", "at", "written", "updated", "expires", "used"), "q"),
+    "version": "i",
+    "uses": "i",
+    "importance": "d",
     "standing": "?",
     "archived": "?",
 }
 """The columns that come as arrays, with their types."""
-_DEFAULTS = {"updated": "written", "expires": FOREVER, "used": 0}
+_UNSET = -1
+"""A small number costs no object, as the defaults that it stands for would."""
+_DEFAULTS = {"updated": _UNSET, "expires": _UNSET, "used": 0}
 _SELECTED = [f"coalesce({name}, {_DEFAULTS[name]})" if name in _DEFAULTS else name for name in NUMBERS]
 
 Batch = dict[str, Any]
-"""For each column, an array of numbers or a list of unsealed values."""
+"""For each column, an array of numbers or a sequence of unsealed values."""
 
 
 def count(tx: Tx, homes: list[int]) -> int:
@@ -58,14 +62,20 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
         sql += " AND standing = 1"
     if labels is not None:
         sql, values = f"{sql} AND label IN [?]", [*values, labels]
-    record = np.dtype([*NUMBERS.items(), *((name, object) for name in sealed)])
     for records in tx.db.stream(sql, values, _BATCH):
-        table = np.fromiter(records, record, len(records))
-        batch: Batch = {name: table[name] for name in NUMBERS}
-        ids = batch["id"].tolist()
-        for column in sealed:
-            batch[column] = tx.vault.unseal_all(table[column].tolist(), column, ids)
+        batch: Batch = dict(zip([*NUMBERS, *sealed], zip(*records, strict=True), strict=True))
+        batch |= {name: tx.vault.unseal_all(batch[name], name, batch["id"]) for name in sealed}
+        batch |= {name: _array(batch[name], kind) for name, kind in NUMBERS.items()}
+        batch["updated"] = np.where(batch["updated"] == _UNSET, batch["written"], batch["updated"])
+        batch["expires"] = np.where(batch["expires"] == _UNSET, FOREVER, batch["expires"])
         yield batch
+
+
+def _array(values: tuple[Any, ...], kind: str) -> NDArray[Any]:
+    """Most columns hold one value throughout, and `struct` reads the rest faster than NumPy does."""
+    if values[0] == values[-1] and values.count(values[0]) == len(values):
+        return np.full(len(values), values[0], kind)
+    return np.frombuffer(struct.pack(f"{len(values)}{kind}", *values), kind)
 
 
 def deleted(tx: Tx, since: Mapping[int, int]) -> list[int] | None:
