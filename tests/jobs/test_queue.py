@@ -4,6 +4,9 @@ import time
 import pytest
 from support import embed, say, texts
 
+from tactful import cores
+from tactful.engine import background
+from tactful.engine.background import Background
 from tactful.jobs.dreamer import Dream
 from tactful.storage import jobs, tables
 
@@ -80,3 +83,18 @@ def test_an_open_store_learns_and_promotes_by_itself(open_store):
         time.sleep(0.05)
     assert texts(alice.profile().facts) == ["I have a severe peanut allergy"]
     assert len(alice.list(tags=["long-term"])) == 1
+
+
+def test_background_work_waits_for_a_running_call_but_not_for_ever(monkeypatch):
+    answers, order = [True, True, False], []
+
+    def is_busy():
+        order.append("look")
+        return answers.pop(0) if answers else False
+
+    with Background(is_busy, enabled=False).giving_way():
+        cores.spread(order.append, ["run"], len)
+    assert order[:4] == ["look", "look", "look", "run"]
+    monkeypatch.setattr(background, "_LONGEST_REST", 0.01)
+    with Background(lambda: True, enabled=False).giving_way():
+        assert cores.spread(len, ["a", "bc"], len) == [1, 2]

@@ -3,10 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
-from tactful import forks
+from tactful import cores, forks
 from tactful.errors import Error
 
 log = logging.getLogger("tactful")
@@ -57,13 +59,23 @@ class Background:
         if self._thread and self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join()
 
-    def give_way(self, worked: float) -> None:
-        """Rest after a stretch of work, and then until there is a gap between calls."""
-        deadline = time.monotonic() + min(worked * _MOST_REST, _LONGEST_REST)
-        with forks.resting():
-            self.stopping.wait(min(worked, _TICK))
-            while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_GLANCE):
-                pass
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """For a stretch of work. It stops for calls before each run of a model, and is followed by a rest."""
+        began = time.thread_time()
+        hook = cores.before_each.set(partial(self._await_gap, time.monotonic() + _LONGEST_REST))
+        try:
+            yield
+        finally:
+            cores.before_each.reset(hook)
+            worked = time.thread_time() - began
+            with forks.resting():
+                self.stopping.wait(min(worked, _TICK))
+                self._await_gap(time.monotonic() + min(worked * _MOST_REST, _LONGEST_REST))
+
+    def _await_gap(self, deadline: float) -> None:
+        while self._is_busy() and time.monotonic() < deadline and not self.stopping.wait(_GLANCE):
+            pass
 
     def attempt(self, name: str, work: Callable[[], object]) -> None:
         """Do a chore. If it fails, that is logged and kept for `health`, and the chore comes round again."""

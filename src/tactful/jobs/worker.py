@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from tactful import units
 from tactful.jobs.queue import SECOND, Lost, Queue, Share, reason
@@ -132,9 +132,10 @@ class Watch:
         self._next_look = began + max(self._every, (time.monotonic() - began) / _POLL_SHARE)
         self._wake = min((state.due for state in states if state.due > now), default=units.FOREVER)
         for batch in queue.batches([state for state in states if state.due <= now]):
-            started, failed = time.monotonic(), False
+            failed = False
             try:
-                queue.run(batch)
+                with nullcontext() if queue.task.slow else queue.engine.background.giving_way():
+                    queue.run(batch)
             except Lost:
                 self._wake = min(self._wake, units.now() + SECOND)
             except Exception as error:
@@ -145,7 +146,5 @@ class Watch:
                 self._wake, failed = 0, True
             if failed and queue.task.slow:
                 return
-            if not queue.task.slow:
-                queue.engine.background.give_way(time.monotonic() - started)
             yield
         self._seen = seen
