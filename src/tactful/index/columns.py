@@ -99,9 +99,9 @@ def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], l
     """A batch's columns, with the labels and the voices that `label_number` and `voice` count from 0."""
     count = len(batch["id"])
     columns = {name: batch[name] for name in scans.NUMBERS}
-    ids, by_label = numbered(batch["label"].tolist())
+    ids, by_label = np.unique(batch["label"], return_inverse=True)
     blobs, by_details = numbered(batch["details"])
-    used, heads = [labels[id] for id in ids], _decode(b"[%b]" % b",".join(blobs))
+    used, heads = [labels[id] for id in ids.tolist()], _decode(b"[%b]" % b",".join(blobs))
     columns |= _spread(_FROM_LABEL, map(_from_label, used), by_label)
     columns |= {
         name: np.array(values, _FROM_DETAILS[name])[by_details]
@@ -153,13 +153,10 @@ def _voice(stored: Voice, label: Label) -> Voice:
 
 
 def checksums(batch: Batch) -> Array:
-    """They differ once a row has been analysed again, or has gained vectors."""
-    found: Array = np.fromiter(map(hash, batch["analysis"]), np.int64) + _vector_sizes(batch)
+    """They differ once a row has been analysed again, or has gained vectors. The low half is 0 with none."""
+    found: Array = np.fromiter(map(hash, batch["analysis"]), np.int64) << 32
+    found += np.fromiter(map(length_hint, batch["vector"], repeat(-1)), np.int64) + 1
     return found
-
-
-def _vector_sizes(batch: Batch) -> Array:
-    return np.fromiter(map(length_hint, batch["vector"], repeat(-1)), np.int64)
 
 
 def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Array, Array]:
@@ -171,15 +168,15 @@ def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[st
     traits, turns = cells[heads].view(TRAITS), columns["kind"] == TURN
     flags = traits["flags"]
     personal = ((flags & FIRST_PERSON > 0) | ~turns).astype(np.int8) + (flags & STANDING > 0)
-    said = wordings(batch["text"])
+    said, sums = wordings(batch["text"]), checksums(batch)
     # Whoever asks it, a question is the same. But two people who say "I'm vegan" say two things.
     said ^= columns["speaker"] * (flags & (ASKS | FIRST_PERSON) != ASKS) + columns["assistant"]
     found = {
         "traits": traits,
         "length": traits["length"].astype(np.float32),
         "personal": np.where(columns["assistant"], np.int8(-1), personal),
-        "embedded": _vector_sizes(batch) >= 0,
-        "checksum": checksums(batch),
+        "embedded": sums.astype(np.uint32) > 0,
+        "checksum": sums,
         "wording": np.where(turns, said, columns["id"]),
     }
     return found, np.delete(cells, heads), sizes - head

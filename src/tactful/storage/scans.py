@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ _DEFAULTS = {"updated": _UNSET, "expires": _UNSET, "used": 0}
 _SELECTED = [f"coalesce({name}, {_DEFAULTS[name]})" if name in _DEFAULTS else name for name in NUMBERS]
 
 Batch = dict[str, Any]
-"""For each column, an array of numbers or a sequence of unsealed values."""
+"""For each column, an array of numbers or a list of unsealed values."""
 
 
 def count(tx: Tx, homes: list[int]) -> int:
@@ -62,8 +63,10 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
         sql += " AND standing = 1"
     if labels is not None:
         sql, values = f"{sql} AND label IN [?]", [*values, labels]
+    names = [*NUMBERS, *sealed]
     for records in tx.db.stream(sql, values, _BATCH):
-        batch: Batch = dict(zip([*NUMBERS, *sealed], zip(*records, strict=True), strict=True))
+        cells = list(chain.from_iterable(records))
+        batch: Batch = {name: cells[nth :: len(names)] for nth, name in enumerate(names)}
         batch |= {name: tx.vault.unseal_all(batch[name], name, batch["id"]) for name in sealed}
         batch |= {name: _array(batch[name], kind) for name, kind in NUMBERS.items()}
         batch["updated"] = np.where(batch["updated"] == _UNSET, batch["written"], batch["updated"])
@@ -71,7 +74,7 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
         yield batch
 
 
-def _array(values: tuple[Any, ...], kind: str) -> NDArray[Any]:
+def _array(values: list[Any], kind: str) -> NDArray[Any]:
     """Most columns hold one value throughout, and `struct` reads the rest faster than NumPy does."""
     if values[0] == values[-1] and values.count(values[0]) == len(values):
         return np.full(len(values), values[0], kind)
