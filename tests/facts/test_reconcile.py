@@ -74,7 +74,7 @@ def judged(claims, earlier=None):
         home=column(one.label.home for one in claims),
         filing=filings(claims, [one.label for one in claims]),
     )
-    return Claims(ClaimTable(table, {}, earlier.table.judged if earlier else {}))
+    return Claims(ClaimTable(table, {}, earlier and earlier.table))
 
 
 def verdicts(claims, present):
@@ -118,4 +118,4 @@ def test_a_read_judges_only_the_subjects_that_it_asks_about():
     claims = judged(present)
     assert not claims.table.judged
     claims.sequels(present[0])
-    assert list(claims.table.judged.values()) == [claims.verdicts(present[0])]
+    assert [one for one, _ in claims.table.judged.values()] == [claims.verdicts(present[0])]

@@ -87,11 +87,11 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
     """What a statement of change does to the claims that were current when it was made."""
     fact = change.fact
     if len(fact.near) > _IN_THE_DARK and not fact.refers:
-        things = things_named(*fact.words)
+        is_apart = words_for(things_named(*fact.words)).isdisjoint
         earlier = [
             one
             for one in earlier
-            if one.fact.matter == fact.matter != "things" or things & things_named(*one.fact.words)
+            if one.fact.matter == fact.matter != "things" or not is_apart(one.fact.words)
         ]
     candidates = [one for one in earlier if _may_change(change, one)]
     if referred := [one for one in candidates if fact.refers in one.sources]:
@@ -125,9 +125,12 @@ def same_subject(one: Claim, other: Claim) -> bool:
 
 
 def _by_closeness(change: Claim, candidates: Sequence[Claim]) -> Iterator[tuple[Claim, Effect]]:
-    ranked = sorted(((closeness(change, one), one) for one in candidates), reverse=True)
+    ranked = sorted(closeness(change, candidates), reverse=True)
     alike = [one for _, one in ranked if one.fact.matter == change.fact.matter]
-    named = [(close, one) for close, one in ranked if _is_named(change, one, close, alike)]
+    ours = things_named(*change.fact.words)
+    is_apart = words_for(ours).isdisjoint
+    sharing = [pair for pair in ranked if not is_apart(pair[1].fact.words)] if ours else ranked
+    named = [(close, one) for close, one in sharing if _is_named(change, one, close, alike)]
     leads = len(named) == 1 or (len(named) > 1 and named[0][0] - named[1][0] >= _CLEAR_LEAD)
     if leads and _is_final(change, named[0][1]):
         yield named[0][1], "ends"
@@ -144,15 +147,16 @@ def _by_closeness(change: Claim, candidates: Sequence[Claim]) -> Iterator[tuple[
 
 
 def _is_named(change: Claim, one: Claim, close: float, alike: Sequence[Claim]) -> bool:
-    """Whether the words of a change point to this claim. Likeness alone would take a dog for a cat."""
+    """Whether the words of a change point to this claim. Likeness alone would take a dog for a cat.
+
+    If the change names any things, the claim shares one.
+    """
     ours, theirs = things_named(*change.fact.words), things_named(*one.fact.words)
     if one.fact.matter in _GUARDED:
         return bool(theirs) and theirs <= ours
     if not ours:
         names_the_day = change.fact.ends and change.due != FOREVER  # "Friday's off"
         return one.fact.matter == "plans" and (change.due == one.due if names_the_day else alike == [one])
-    if ours.isdisjoint(theirs):
-        return False
     is_same_matter = one.fact.matter == change.fact.matter
     is_direct = not set(change.fact.words).isdisjoint(one.fact.words)
     return ours <= theirs or (is_same_matter and (theirs <= ours or (is_direct and close >= _SURE)))
@@ -170,7 +174,7 @@ def restatement(earlier: Claim, later: Sequence[Claim]) -> Claim | None:
     ]
     if not alike or fact.matter in SINGLE:
         return next(iter(alike), None)
-    close, nearest = max((closeness(one, earlier), one) for one in alike)
+    close, nearest = max(closeness(earlier, alike))
     return nearest if close >= (_RESTATED_AMONG_MANY if fact.matter in _MANY else _RESTATED) else None
 
 
@@ -180,14 +184,13 @@ def _is_final(change: Claim, one: Claim) -> bool:
     return is_over and not one.fact.lists
 
 
-def _shared(one: Claim, other: Claim) -> int:
-    return len(things_named(*one.fact.words) & things_named(*other.fact.words))
-
-
-def closeness(later: Claim, earlier: Claim) -> float:
-    """How surely two claims are on one thing: about 0 for unrelated ones, and 1 for plain cases."""
-    return (
-        later.fact.likeness(earlier.fact)
-        + (0, 0.25, 0.35)[min(_shared(later, earlier), 2)]
-        + 0.1 * (later.fact.matter == earlier.fact.matter)
-    )
+def closeness(claim: Claim, others: Sequence[Claim]) -> list[tuple[float, Claim]]:
+    """How surely each is on one thing with a claim: about 0 for unrelated ones, and 1 for plain cases."""
+    fact, ours = claim.fact, things_named(*claim.fact.words)
+    is_apart, found = words_for(ours).isdisjoint, []
+    for one, likeness in zip(others, fact.likenesses([one.fact for one in others]), strict=True):
+        shared = 0 if is_apart(one.fact.words) else len(ours & things_named(*one.fact.words))
+        found.append(
+            (likeness + (0, 0.25, 0.35)[min(shared, 2)] + 0.1 * (fact.matter == one.fact.matter), one)
+        )
+    return found

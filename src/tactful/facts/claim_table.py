@@ -90,12 +90,10 @@ class Columns(NamedTuple):
 
 
 class ClaimTable:
-    """Subjects are numbered. `judged` has another table's verdicts, which hold where the claims are equal."""
+    """Subjects are numbered. `earlier` has the same links, and only spares judging every subject afresh."""
 
-    def __init__(
-        self, columns: Columns, links: Mapping[str, Accounts], judged: Mapping[int, Verdicts]
-    ) -> None:
-        self.columns, self.links, self.stored = columns, links, Stored(*columns[:5])
+    def __init__(self, columns: Columns, links: Mapping[str, Accounts], earlier: "ClaimTable | None") -> None:
+        self.columns, self.links, self.stored = columns, links, Stored(*columns[:6])
         ids, filing, rows = columns.id, columns.filing, np.arange(len(columns.id))
         self.marks = filing["marks"]
         learned = rows[self.marks & LEARNED > 0]
@@ -128,10 +126,14 @@ class ClaimTable:
         keys = np.sort(members.keys << 32 | filing["key"][members.rows].view(np.uint32))
         self.contested[keys[1:][keys[1:] == keys[:-1]] >> 32] = True
         self._editions = codes + np.add.reduceat((ids + columns.changed)[members.rows], starts)
-        self.judged = {one: judged[one] for one in self._editions.tolist() if one in judged} if judged else {}
+        known = earlier.judged if earlier else {}
+        self.judged: dict[int, tuple[Verdicts, int]] = (
+            {one: known[one] for one in codes.tolist() if one in known} if known else {}
+        )
+        """By a subject's code, the latest verdicts on it, and the edition of its claims that they are on."""
 
     def only(self, keep: Array) -> "ClaimTable":
-        return ClaimTable(Columns(*[column[keep] for column in self.columns]), self.links, self.judged)
+        return ClaimTable(Columns(*[column[keep] for column in self.columns]), self.links, self)
 
     def read(self, rows: Array | Sequence[int]) -> list[Claim]:
         return self.stored.take(rows).read() if len(rows) else []
@@ -186,14 +188,15 @@ class ClaimTable:
         return map(self.verdicts, found[found >= 0].tolist())
 
     def verdicts(self, subject: int) -> Verdicts:
-        edition = self._editions.item(subject)
-        if edition not in self.judged:
+        key, edition = self._subjects.keys.item(subject), self._editions.item(subject)
+        found, judged_on = self.judged.get(key, (None, None))
+        if found is None or judged_on != edition:
             rows = self._members[self._starts[subject] : self._starts[subject + 1]]
             rows = rows[np.lexsort([column[rows] for column in self.stored[2::-1]])]
-            label = self.stored.label[rows[0]]
-            person = (
-                label.home if label.owner is None else self.links.get(label.owner, frozenset([label.owner]))
+            home, owner = (label := self.stored.label[rows[0]]).home, label.owner
+            person = home if owner is None else self.links.get(owner, frozenset([owner]))
+            found = Verdicts(
+                person, self.stored.take(rows), (self.subject_of[rows] == subject).tolist(), found
             )
-            own = self.subject_of[rows] == subject
-            self.judged[edition] = Verdicts(person, self.stored.take(rows), own.tolist())
-        return self.judged[edition]
+            self.judged[key] = found, edition
+        return found

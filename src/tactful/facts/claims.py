@@ -97,12 +97,19 @@ class Stored(NamedTuple):
     id: Array
     label: Array
     details: Array
+    changed: Array
+
+    def common_start(self, other: "Stored") -> int:
+        """How many of the first are the same in both."""
+        size = min(len(self.id), len(other.id))
+        differ = (self.id[:size] != other.id[:size]) | (self.changed[:size] != other.changed[:size])
+        return int(differ.argmax()) if differ.any() else size
 
     def take(self, rows: Array | Sequence[int]) -> "Stored":
         return Stored(*[column.take(rows) for column in self])
 
     def read(self) -> list[Claim]:
-        *columns, details = [column.tolist() for column in self]
+        *columns, details = [column.tolist() for column in self[:-1]]
         claims = _decode(b"[%b]" % b",".join(details))
         for claim, claim.at, claim.written, claim.id, label in zip(claims, *columns, strict=True):
             claim.complete(label)

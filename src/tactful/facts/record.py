@@ -1,6 +1,7 @@
 """What a learned fact keeps beside its sentence, so that it can be reconciled without reading any text."""
 
 import hashlib
+from collections.abc import Iterable
 from math import cos, pi
 from typing import Any
 
@@ -60,11 +61,15 @@ class Fact(msgspec.Struct, frozen=True, gc=False):
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value}
 
-    def likeness(self, other: "Fact") -> float:
-        """About the cosine of the two centred vectors; 0 if either is unknown."""
-        if not self.sketch or len(self.sketch) != len(other.sketch):
-            return 0.0
-        return cos(pi * (int(self.sketch, 16) ^ int(other.sketch, 16)).bit_count() / (4 * len(self.sketch)))
+    def likenesses(self, others: Iterable["Fact"]) -> list[float]:
+        """About the cosine of its centred vector with each; 0 if either is unknown."""
+        size, ours = len(self.sketch), int(self.sketch or "0", 16)
+        return [
+            cos(pi * (ours ^ int(one.sketch, 16)).bit_count() / (4 * size))
+            if 0 < size == len(one.sketch)
+            else 0.0
+            for one in others
+        ]
 
 
 def sketch(centred: NDArray[np.float32]) -> str:

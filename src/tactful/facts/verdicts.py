@@ -7,11 +7,14 @@ Claims are named here by their places in that order, and a run by its first clai
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from math import log2
+from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from tactful.facts import changes
 from tactful.facts.claims import Claim, Stored, Subject
@@ -21,12 +24,19 @@ CHANGEABLE = 60
 """A change is compared with this many of the latest current claims on its topic."""
 _MOST_FOLLOWERS = 2
 
+T = TypeVar("T")
+
+
+def _before(end: int, by_place: dict[int, T]) -> dict[int, T]:
+    # Of a copy, since another thread may be adding to it.
+    return {nth: one for nth, one in by_place.copy().items() if nth < end}
+
 
 class _Runs:
     """The pass. It keeps numbers only."""
 
-    def __init__(self, claims: list[Claim], own: list[bool]) -> None:
-        """A claim is not `own` if it is a change whose topic is in doubt, and which only visits this one."""
+    def __init__(self, claims: list[Claim], own: list[bool], earlier: "_Runs | None", same: int) -> None:
+        """The first `same` claims are those of an `earlier` pass."""
         count = len(claims)
         self.run, self.head = array("i", range(count)), array("i", range(count))
         """Each claim's run. Each run's head: of its most exact claims, the latest note, or else the first."""
@@ -45,7 +55,9 @@ class _Runs:
         """A run, and a later one with its key that only follows it."""
         self.members: dict[int, array[int]] = {}
         """The claims of each run that has several."""
-        self._claims, self._own = claims, own
+        self.endings: dict[int, tuple[int, ...] | None] = _before(same, earlier.endings) if earlier else {}
+        """The heads that each change ends, if any. None for a tentative one that bears on nothing."""
+        self._claims, self._own, self._same = claims, own, same
         self._latest: dict[int, int] = {}
         self._take_all()
         if verdicts := [claim for claim in claims if claim.fact.verdict]:
@@ -112,15 +124,17 @@ class _Runs:
     def _change(self, nth: int, change: Claim, *, must_bear: bool) -> bool:
         """Returns false if it must bear on another claim to count, and does not."""
         self.oldest[nth] = self.current[-min(CHANGEABLE, len(self.current))]
-        if not must_bear and not changes.may_end(change):
-            return True
-        claims, heads = self._claims, self.head_then
-        earlier = [claims[heads[one]] for one in self.current[-CHANGEABLE:]]
-        for target in changes.ended(change, earlier):
-            run = self.run[bisect_left(claims, target)]
-            self.ended[run] = nth
-            self._leave(run, nth)
-        return not must_bear or any(changes.effects(change, earlier))
+        if nth >= self._same and (must_bear or changes.may_end(change)):
+            claims, heads = self._claims, self.head_then
+            earlier = [claims[heads[one]] for one in self.current[-CHANGEABLE:]]
+            if ended := changes.ended(change, earlier):
+                self.endings[nth] = tuple(bisect_left(claims, one) for one in ended)
+            elif must_bear and not any(changes.effects(change, earlier)):
+                self.endings[nth] = None
+        for head in (endings := self.endings.get(nth, ())) or ():
+            self.ended[self.run[head]] = nth
+            self._leave(self.run[head], nth)
+        return endings is not None
 
     def _obey(self, verdict: Claim, places: dict[int, int]) -> None:
         """A language model's word on two claims counts where both are visible."""
@@ -131,7 +145,7 @@ class _Runs:
         last = len(self.run) - 1
         if later is None:
             # It is under another topic. It is there, since a verdict is withdrawn with its later fact.
-            verdict.id, verdict.folds = ids[1], None
+            verdict = replace(verdict, id=ids[1], folds=None)
             if action != "confirm" and verdict > self._claims[self.head[earlier]]:
                 self.ended[earlier] = verdict
                 self._leave(earlier, last)
@@ -147,13 +161,19 @@ class _Runs:
 
 
 class Verdicts:
-    def __init__(self, person: object, stored: Stored, own: list[bool]) -> None:
-        claims, self._stored = stored.read(), stored
+    def __init__(self, person: Hashable, stored: Stored, own: list[bool], earlier: "Verdicts | None") -> None:
+        """A claim is not `own` if it is a change whose topic is in doubt, and which only visits this one.
+
+        What a change does depends only on older claims, so `earlier` verdicts hold up to where those differ.
+        """
+        self._stored, same = stored, stored.common_start(earlier._stored) if earlier else 0
+        self._read: dict[int, Claim] = _before(same, earlier._read) if earlier else {}
+        self._followed: dict[int, tuple[int, ...]] = _before(same, earlier._followed) if earlier else {}
+        claims = self._decoded(range(len(own)), self._read.copy())
         first = claims[own.index(True)]
         self.subject = Subject(person, first.topic, bool(first.fact.handles), first.project)
-        self._runs = runs = _Runs(claims, own)
-        self._read: dict[int, Claim] = {}
-        self._followed: dict[int, tuple[int, ...]] = {}
+        self._runs = runs = _Runs(claims, own, earlier._runs if earlier else None, same)
+        self._followers: dict[int, list[Claim]] = {}
         self.outdated: dict[int, int] = {}
         """The run of each outdated claim, by its id."""
         for run in sorted(runs.ended):
@@ -169,10 +189,13 @@ class Verdicts:
                 if repeats and not claims[head].folds:
                     self._repeats[claims[head].id] = array("i", [head]) + repeats
 
+    def _decoded(self, places: Sequence[int], known: dict[int, Claim]) -> list[Claim]:
+        if unread := [nth for nth in places if nth not in known]:
+            known.update(zip(unread, self._stored.take(unread).read(), strict=True))
+        return [known[nth] for nth in places]
+
     def _claims(self, places: Sequence[int]) -> list[Claim]:
-        if unread := [nth for nth in places if nth not in self._read]:
-            self._read.update(zip(unread, self._stored.take(unread).read(), strict=True))
-        return [self._read[nth] for nth in places]
+        return self._decoded(places, self._read)
 
     def _heads(self, places: Iterable[int]) -> list[Claim]:
         return self._claims([self._runs.head[self._runs.run[nth]] for nth in places])
@@ -193,35 +216,34 @@ class Verdicts:
 
     def followers(self, id: int) -> list[Claim]:
         """The latest changes that may bear on a claim without ending it."""
-        run = self._runs.run[(self._stored.id == id).argmax()]
-        found: dict[int, None] = {}
-        for nth in self._following(run):
-            if self._runs.run[nth] != run:
-                found[self._runs.run[nth]] = None
-            if len(found) == _MOST_FOLLOWERS:
-                break
-        return self._heads(found)
+        if id not in self._followers:
+            run = self._runs.run[(self._stored.id == id).argmax()]
+            self._followers[id] = self._heads(islice(self._following(run), _MOST_FOLLOWERS))
+        return self._followers[id]
 
     def _following(self, run: int) -> Iterator[int]:
-        runs, oldest = self._runs, np.asarray(self._runs.oldest)
-        rivals = {later for earlier, later in runs.rivals if runs.run[earlier] == run}
+        """The runs that follow one, the latest first."""
+        runs, oldest, seen = self._runs, np.asarray(self._runs.oldest), {run}
+        members = set(runs.members.get(run, (run,)))
+        rivals = {later for earlier, later in runs.rivals if earlier in members}
         compared = (
-            (np.flatnonzero(oldest[nth + 1 : runs.until[nth] + 1] <= nth) + nth + 1).tolist()
-            for nth in runs.members.get(run, (run,))
+            ((oldest[nth + 1 : runs.until[nth] + 1] <= nth).nonzero()[0] + (nth + 1)).tolist()
+            for nth in members
         )
         for nth in sorted(rivals.union(*compared), reverse=True):
-            if nth in rivals or run in self._follows(nth):
-                yield nth
+            if runs.run[nth] not in seen and (nth in rivals or not members.isdisjoint(self._follows(nth))):
+                seen.add(runs.run[nth])
+                yield runs.run[nth]
 
     def _follows(self, nth: int) -> tuple[int, ...]:
-        """The runs that a change follows."""
+        """The heads that a change follows."""
         if nth not in self._followed:
             runs, start = self._runs, self._runs.oldest[nth]
             current = np.flatnonzero(np.asarray(runs.until)[start:nth] >= nth) + start
             heads = [runs.head_then[one] for one in current.tolist()]
             change, *earlier = self._claims([nth, *heads])
             self._followed[nth] = tuple(
-                runs.run[heads[earlier.index(target)]]
+                heads[earlier.index(target)]
                 for target, effect in changes.effects(change, earlier)
                 if effect == "follows"
             )

@@ -102,12 +102,14 @@ class Snapshot:
                 return joined([all_labels[numbers] for all_labels, numbers in labels])
             return joined([one.column(name).take(rows) for one, rows in keyed])
 
-        links, judged = self.audience.links, {}
-        if similar is not None and (known := similar.claims.table).links == links:
-            if all(np.array_equal(column(name), getattr(known.columns, name)) for name in ("id", "changed")):
+        links, earlier = self.audience.links, None
+        if similar is not None and similar.audience.links == links:
+            earlier = similar.claims.table
+            if all(
+                np.array_equal(column(name), getattr(earlier.columns, name)) for name in ("id", "changed")
+            ):
                 return similar.claims
-            judged = known.judged
-        return Claims(ClaimTable(Columns(*map(column, Columns._fields)), links, judged))
+        return Claims(ClaimTable(Columns(*map(column, Columns._fields)), links, earlier))
 
     def reused(self, audience: Audience, masks: Sequence[tuple[Segment, Array]]) -> "Snapshot | None":
         """The same arrays for another audience, if it sees exactly these rows."""

@@ -23,6 +23,14 @@ def _classes() -> dict[int, int | None]:
     return dict.fromkeys(next(lines)) | {one: line[0] for line in lines for one in line}
 
 
+@cache
+def _members() -> dict[int | None, list[int]]:
+    found: dict[int | None, list[int]] = {}
+    for word, thing in _classes().items():
+        found.setdefault(thing, []).append(word)
+    return found
+
+
 @lru_cache(maxsize=4096)
 def things_named(*subject: int) -> frozenset[int]:
     """Subject words without the verbs of change, and with one term for "trip" and "flying"."""
@@ -33,7 +41,7 @@ def things_named(*subject: int) -> frozenset[int]:
 @lru_cache(maxsize=4096)
 def words_for(things: frozenset[int]) -> frozenset[int]:
     """All the subject words that name any of these."""
-    return things.union(word for word, thing in _classes().items() if thing in things)
+    return frozenset(word for thing in things for word in _members().get(thing, [thing]))
 
 
 def subject_words(text: str) -> list[int]:
