@@ -172,7 +172,8 @@ class Verdicts:
         claims = self._decoded(range(len(own)), self._read.copy())
         first = claims[own.index(True)]
         self.subject = Subject(person, first.topic, bool(first.fact.handles), first.project)
-        self._runs = runs = _Runs(claims, own, earlier._runs if earlier else None, same)
+        runs = _Runs(claims, own, earlier._runs if earlier else None, same)
+        self._runs: _Runs = runs
         self._followers: dict[int, list[Claim]] = {}
         self.outdated: dict[int, int] = {}
         """The run of each outdated claim, by its id."""
