@@ -99,12 +99,12 @@ def measure(
     if need.earlier:
         vector = contrast.of(need.earlier_vector)
         earlier = first_stage.match(snapshot, Query(need.earlier, vector, need.now))
-        first += (earlier.cosines * (0.8 / earlier.meaning.spread) + earlier.words.scores) * np.float32(
-            0.2 + follows
-        )
+        first += (earlier.cosines.rough * earlier.closeness_weight + earlier.words.scores) * (0.2 + follows)
     if personal > 0.1:
         first += snapshot.derived(_of_own_life) * np.float32(personal + remark)
         first -= found.words.scores * np.float32(shares["experience"] + 2 * remark)
+    if earlier:
+        earlier.cosines.correct(first, earlier.closeness_weight * (0.2 + follows))
     if (scored := hybrid.score(found, first, claims, _POOL)) is None:
         return None
     rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]

@@ -11,7 +11,7 @@ from tactful.engine.reader import Reader
 from tactful.facts.entries import TOPICS, Directory, Entry
 from tactful.facts.profile import as_rows
 from tactful.facts.reconcile import Claims
-from tactful.index.arrays import Array
+from tactful.index.cosines import Cosines
 from tactful.index.snapshot import Snapshot
 from tactful.ranking.periods import DAY
 from tactful.records import Topic
@@ -36,7 +36,7 @@ class Standing:
         snapshot: Snapshot,
         claims: Claims,
         need: Need,
-        cosines: Array | None,
+        cosines: Cosines | None,
         as_of: int | None,
     ) -> None:
         self._reader, self._snapshot, self._claims, self._need, self._cosines = (

@@ -13,6 +13,7 @@ from tactful.facts.reconcile import Claims
 from tactful.index import selection
 from tactful.index.arrays import Array, largest
 from tactful.index.columns import KINDS, TURN
+from tactful.index.cosines import Cosines
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import code, spoken_by
 from tactful.inputs import Filters
@@ -45,7 +46,7 @@ def conventions(
     claims: Claims,
     allowed: Array,
     most: int,
-    cosines: Array | None = None,
+    cosines: Cosines | None = None,
 ) -> Iterator[Choice]:
     """The asker's current rules: the closest to a message first, or else the most often said and newest."""
     column = snapshot.column

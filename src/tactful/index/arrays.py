@@ -75,6 +75,10 @@ class Sorted(NamedTuple):
         if not len(self.keys) or not len(later.keys):
             return self if len(self.keys) else later
         at = self.keys.searchsorted(later.keys, "right")
+        if at[0] == at[-1]:  # As after one new row, for which `insert` takes several times as long.
+            return Sorted(
+                *(np.concatenate([a[: at[0]], b, a[at[0] :]]) for a, b in zip(self, later, strict=True))
+            )
         return Sorted(np.insert(self.keys, at, later.keys), np.insert(self.rows, at, later.rows))
 
     def find(self, keys: Array) -> Array:
@@ -90,6 +94,23 @@ def joined(pieces: Sequence[Array]) -> Array:
     return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
+def ranges(starts: Array, sizes: Array) -> tuple[Array, Array]:
+    """The numbers of these ranges, end to end, and for each number the index of its range."""
+    which = np.arange(len(sizes)).repeat(sizes)
+    return (starts + sizes - np.add.accumulate(sizes))[which] + np.arange(len(which)), which
+
+
+def occurrences(ascending: Array, wanted: Array) -> tuple[Array, Array]:
+    """The indices at which the wanted values occur, and for each the index of its value in `wanted`."""
+    starts = ascending.searchsorted(wanted)
+    return ranges(starts, ascending.searchsorted(wanted, "right") - starts)
+
+
+def peak(values: Array) -> float:
+    """The largest. `max` takes several times as long to start."""
+    return float(values[values.argmax()])
+
+
 def distinct(values: Array) -> Array:
     """The distinct values, ascending. On short arrays this is several times faster than `np.unique`."""
     ordered = np.sort(values)
@@ -98,15 +119,20 @@ def distinct(values: Array) -> Array:
     return ordered.compress(keep)
 
 
-def best(scores: Array, ties: Array, count: int) -> Array:
-    """The indices of the `count` highest scores above minus infinity, in order; then by `ties`."""
+def leading(scores: Array, count: int) -> Array:
+    """The indices of some scores above minus infinity, among them the `count` highest and their equals."""
     edge = _LOWEST
     if (depth := len(scores) // (4 * count)) > 1:
         # The best of each column of a table bound the answer from below, at a fraction of a partition's cost.
-        peaks = scores[: depth * 4 * count].reshape(depth, -1).max(axis=0)
+        peaks = np.maximum.reduce(scores[: depth * 4 * count].reshape(depth, -1))
         peaks.partition(-count)
         edge = max(edge, peaks[-count])
-    rows = (scores >= edge).nonzero()[0]
+    return (scores >= edge).nonzero()[0]
+
+
+def best(scores: Array, ties: Array, count: int) -> Array:
+    """The indices of the `count` highest scores above minus infinity, in order; then by `ties`."""
+    rows = leading(scores, count)
     chosen: Array = rows[largest([scores[rows], ties[rows]], count)]
     return chosen
 

@@ -1,10 +1,11 @@
 """How the memories of a snapshot relate: which turn follows which, and what was learned from what."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from tactful.index.arrays import Array, joined
+from tactful.index.arrays import Array, Sorted, joined, occurrences
 from tactful.index.columns import SUMMARY, TURN
 from tactful.index.snapshot import Part, Snapshot
 from tactful.index.speakers import Speakers
@@ -29,10 +30,11 @@ class Layout:
         self.has_notes = not turns.all() and bool((column("source")[~turns] == 0).any())
         self.has_titles = self.has_notes and bool(column("traits")["title_length"].any())
         self.silent = np.flatnonzero(column("silent"))
-        self.speakers = Speakers(
-            (part.segment.voices, part.take(part.segment.column("voice"))[turns[part.start :][: part.size]])
+        voices = [
+            (part.segment.voices, part.take(part.segment.column("voice")), turns[part.start :][: part.size])
             for part in parts
-        )
+        ]
+        self.speakers = Speakers(column("speaker"), turns, voices)
         self.learned, self.sources = map(joined, zip(*map(_learned, parts), strict=True))
         """The positions of learned memories, ascending, and of the first source of each."""
         self.own_words = np.ones(self.size, bool)
@@ -47,8 +49,8 @@ class Layout:
         # All turns lie in one line, with a gap before each conversation. All else points to the first gap.
         gaps = REACH * np.arange(len(firsts)) + len(_STEPS)
         slots = gaps.repeat(np.diff(firsts, append=len(turns))) + np.arange(len(turns))
-        self._firsts, self._slots = firsts + gaps, np.full(self.size, REACH, np.int32)
-        self._line = np.full(len(turns) + REACH * len(firsts) + len(_STEPS), -1, np.int32)
+        self._firsts, self._slots = firsts + gaps, np.full(self.size, REACH)
+        self._line = np.full(len(turns) + REACH * len(firsts) + len(_STEPS), -1)
         self._slots[turns], self._line[slots] = slots, turns
         replies = np.flatnonzero(column("parent"))
         replies = replies[column("written")[replies].argsort()]
@@ -73,7 +75,7 @@ class Layout:
 
         The turn before a reply is the one that it names.
         """
-        found = self._line.take(self._slots.take(positions) + _STEPS).astype(np.intp)
+        found: Array = self._line[self._slots[positions] + _STEPS]
         found[REACH] = positions
         if self.has_replies:
             parents = self.parents(positions)
@@ -84,8 +86,10 @@ class Layout:
 
     def places(self, positions: Array) -> Array:
         """Turns of one conversation have consecutive places. All else is far apart."""
-        slots = self._slots.take(positions)
-        return (np.where(slots == REACH, -positions, self._firsts.searchsorted(slots, "right")) << 32) + slots
+        slots = self._slots[positions]
+        found: Array = np.where(slots == REACH, -positions, self._firsts.searchsorted(slots, "right")) << 32
+        found += slots
+        return found
 
     def origins(self, positions: Array) -> Array:
         """The positions, with each learned memory's replaced by its source's."""
@@ -94,15 +98,31 @@ class Layout:
         at = self.learned[:-1].searchsorted(positions)
         return np.where(self.learned[at] == positions, self.sources[at], positions)
 
+    def lend(self, values: Array) -> Array:
+        """Raise each source to the best of what was learned from it, so that the two compete as one."""
+        if len(self.learned):
+            values = values.copy()
+            np.maximum.at(values, self.sources, values[self.learned])
+        return values
+
+    @cached_property
+    def _by_source(self) -> Sorted:
+        order = self.sources.argsort(kind="stable")
+        return Sorted(self.sources[order], self.learned[order])
+
+    def learned_from(self, positions: Array) -> tuple[Array, Array]:
+        """What was learned from these, and for each the index of its source in `positions`."""
+        at, holders = occurrences(self._by_source.keys, positions)
+        return self._by_source.rows[at], holders
+
     def offspring(self, positions: Sequence[int]) -> dict[int, list[int]]:
         """What was learned from each of these, for those that taught anything."""
         found: dict[int, list[int]] = {}
         if len(self.learned):
-            wanted = np.zeros(self.size, bool)
-            wanted[positions] = True
-            at = wanted.take(self.sources).nonzero()[0]
-            for source, one in zip(self.sources[at].tolist(), self.learned[at].tolist(), strict=True):
-                found.setdefault(source, []).append(one)
+            sources = list(set(positions))
+            learned, holders = self.learned_from(np.array(sources, np.intp))
+            for nth, one in zip(holders.tolist(), learned.tolist(), strict=True):
+                found.setdefault(sources[nth], []).append(one)
         return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tactful.index.arrays import Array, Column, joined
+from tactful.index.arrays import Array, Column, joined, ranges
 
 _RECENT_ROWS = 128
 
@@ -99,10 +99,8 @@ class Postings:
     def openings(self, rows: Array, most: int) -> tuple[Array, Array]:
         """The first few terms of each row, end to end, and for each term its row's index in `rows`."""
         starts = self.starts.values[rows]
-        sizes = np.minimum(self.starts.values[rows + 1] - starts, most)
-        holders = np.arange(len(rows)).repeat(sizes)
-        shifts = starts + sizes - sizes.cumsum()
-        return self.held.values[shifts[holders] + np.arange(len(holders))], holders
+        places, holders = ranges(starts, np.minimum(self.starts.values[rows + 1] - starts, most))
+        return self.held.values[places], holders
 
     def find(self, terms: Array) -> Matches:
         return Matches.join([block.find(terms) for block in self.blocks])

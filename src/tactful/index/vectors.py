@@ -1,13 +1,16 @@
 """Vectors as int8, and cosines against them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import copy
+from math import sqrt
+from typing import Any, NamedTuple, cast
 
 import numkong
 import numpy as np
 
 from tactful import cores
-from tactful.index.arrays import NO_ROWS, Array, Column
+from tactful.index.arrays import NO_ROWS, Array, Column, occurrences
+from tactful.index.signs import Signs
 
 # Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
 _BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
@@ -20,10 +23,15 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
+def _inverse_length(query: Array) -> float:
+    return 1 / sqrt(max(cast(float, numkong.dot(query, query)), 1))
+
+
 class _Matrix(NamedTuple):
     vectors: Column
     scales: Column
     """One over the length of each."""
+    signs: Signs
 
     def extended(self, packed: bytes, expected: int = 0) -> "_Matrix":
         vectors = np.frombuffer(packed, np.int8).reshape(-1, self.vectors.values.shape[1])
@@ -31,25 +39,30 @@ class _Matrix(NamedTuple):
         numkong.dot(vectors, vectors, out=squares)
         scales = (squares > 0) / np.sqrt(np.maximum(squares, 1), dtype=np.float64)
         return _Matrix(
-            self.vectors.extended(vectors, expected), self.scales.extended(scales.astype(np.float32))
+            self.vectors.extended(vectors, expected),
+            self.scales.extended(scales.astype(np.float32)),
+            copy(self.signs),
         )
 
+    def cosines(self, query: Array, rows: Array | slice, out: Array | None = None) -> Array:
+        vectors = self.vectors.values
+        vectors = vectors[rows] if isinstance(rows, slice) else vectors.take(rows, axis=0)
+        scores = np.empty(len(vectors), np.float32) if out is None else out
+        if len(scores):
+            numkong.cdist(query[None], vectors, metric="dot", out=scores[None])
+        scores *= self.scales.values[rows]
+        scores *= _inverse_length(query)
+        return scores
+
     def scan(self, query: Array) -> Array:
-        vectors, scales = self.vectors.values, self.scales.values
-        scores = np.empty(len(vectors), np.float32)
-        inverse_length = 1 / max(int(np.vecdot(query, query, dtype=np.int32)), 1) ** 0.5
-
-        def fill(rows: slice) -> None:
-            part = scores[rows]
-            numkong.cdist(query[None], vectors[rows], metric="dot", out=part[None])
-            part *= scales[rows]
-            part *= inverse_length
-
-        if (threads := min(vectors.size // _BYTES_A_THREAD, _MOST_THREADS)) < 2:
-            fill(slice(None))
-        else:
-            step = -(-len(vectors) // min(threads, cores.count()))
-            cores.each(fill, [slice(start, start + step) for start in range(0, len(vectors), step)])
+        if (threads := min(self.vectors.values.size // _BYTES_A_THREAD, _MOST_THREADS)) < 2:
+            return self.cosines(query, slice(None))
+        scores, step = (
+            np.empty(len(self.vectors), np.float32),
+            -(-len(self.vectors) // min(threads, cores.count())),
+        )
+        parts = [slice(start, start + step) for start in range(0, len(scores), step)]
+        cores.each(lambda rows: self.cosines(query, rows, scores[rows]), parts)
         return scores
 
 
@@ -63,13 +76,15 @@ class Vectors(NamedTuple):
     @classmethod
     def empty(cls, dimension: int) -> "Vectors":
         first, further = (
-            _Matrix(Column(np.empty((0, dimension), np.int8)), Column(np.empty(0, np.float32)))
+            _Matrix(Column(np.empty((0, dimension), np.int8)), Column(np.empty(0, np.float32)), Signs())
             for _ in range(2)
         )
         return cls(first, further, Column(NO_ROWS))
 
-    def memory(self) -> list[Array]:
-        return [column.memory for column in (*self.first, *self.further, self.further_rows)]
+    def memory(self) -> list[Any]:
+        """Objects that have `nbytes`."""
+        columns = (*self.first[:2], *self.further[:2], self.further_rows)
+        return [*(one.memory for one in columns), *self.first.signs.memory(), *self.further.signs.memory()]
 
     def extended(self, packed: Sequence[bytes | None], expected: int = 0) -> "Vectors":
         start, size = self.first.vectors.values.shape
@@ -94,3 +109,19 @@ class Vectors(NamedTuple):
         if len(self.further_rows):
             np.maximum.at(scores, self.further_rows.values, self.further.scan(query))
         return scores
+
+    def cosines_at(self, query: Array, rows: Array) -> Array:
+        """The same for some of the rows."""
+        scores, long = self.first.cosines(query, rows), self.further_rows.values
+        if len(long):
+            passages, holders = occurrences(long, rows)
+            np.maximum.at(scores, holders, self.further.cosines(query, passages))
+        return scores
+
+    def distances(self, sketch: Array) -> Array:
+        """For each row, how far the signs of its nearest passage are from a query's `sketch`."""
+        found = self.first.signs.distances(self.first.vectors.values, sketch)
+        if len(self.further_rows):
+            further = self.further.signs.distances(self.further.vectors.values, sketch)
+            np.minimum.at(found, self.further_rows.values, further)
+        return found

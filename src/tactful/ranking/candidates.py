@@ -1,6 +1,6 @@
 """Choosing the seventy or so memories that are worth a close look."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _SEEDS = 4
 _FAINTEST_SEED = 0.05
 
 
-@dataclass(frozen=True, slots=True)
-class Candidates:
+class Candidates(NamedTuple):
     rows: Array
     """Positions, in the order in which they were written."""
     lead: Array

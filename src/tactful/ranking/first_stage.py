@@ -1,17 +1,18 @@
 """The first stage: how every visible memory matches a query, and a coarse score to pick candidates by."""
 
-from dataclasses import dataclass
-from math import sqrt
+from math import log
+from typing import NamedTuple
 
-import numkong
 import numpy as np
 
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, peak
+from tactful.index.cosines import Cosines
 from tactful.index.layout import Layout, layout_of
 from tactful.index.postings import Matches
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import spoken_by
 from tactful.ranking import bm25, periods
+from tactful.ranking.meaning import Meaning, meaning_of
 from tactful.ranking.query import Query
 from tactful.text.names import capitalised_names
 from tactful.text.terms import SUBJECT, TITLE_WORD, in_field, term, terms
@@ -22,22 +23,9 @@ _READ_CHARS = 2000
 _MOST_TERMS = 96
 _FEWEST_MATCHES = 20_000
 _FRAMING_WEIGHT, _NAME_WEIGHT = 0.35, 0.3
-# A few memories say little about how cosines spread, so the estimate leans on a typical spread.
-_TYPICAL_SPREAD, _TYPICAL_WORTH = 0.12, 20
-# That is a share of the room above their mean. Many that are close to the query would distort both.
-_LEAST_ROOM, _WIDEST = 0.45, 1.5
 
 
-@dataclass(frozen=True, slots=True)
-class Meaning:
-    cosines: Array
-    """With the query. A source gains from what was learned from it."""
-    mean: float
-    spread: float
-
-
-@dataclass(frozen=True, slots=True)
-class Words:
+class Words(NamedTuple):
     matches: Matches
     weights: Array
     """Of each term in `matches`."""
@@ -48,13 +36,10 @@ class Words:
     own_scores: Array
 
 
-@dataclass(frozen=True, slots=True)
-class Matched:
+class Matched(NamedTuple):
     query: Query
     snapshot: Snapshot
     layout: Layout
-    cosines: Array
-    """With the query; 0 if it has no vector."""
     intents: set[str]
     speakers: list[int]
     """The codes of the speakers that the query names."""
@@ -63,7 +48,7 @@ class Matched:
     terms: list[int]
     """The query's, in order."""
     asker: list[int]
-    """The codes of the asker's accounts, if both they and other people have spoken."""
+    """The codes of the asker's accounts, if the query is of them, and they and others have spoken."""
     periods: list[periods.Span]
     names: list[int]
     """The names in the query, as `SUBJECT` terms."""
@@ -71,6 +56,15 @@ class Matched:
     words: Words
     titles: Array | None
     """How surely the query names each memory's title or subject."""
+
+    @property
+    def cosines(self) -> Cosines:
+        return self.meaning.own
+
+    @property
+    def closeness_weight(self) -> float:
+        """That of `meaning.cosines` in the first-stage scores."""
+        return 0.8 * self.query.weights.get("semantic", 1) / self.meaning.spread
 
 
 def match(snapshot: Snapshot, query: Query) -> Matched:
@@ -81,92 +75,68 @@ def match(snapshot: Snapshot, query: Query) -> Matched:
     named = layout.speakers.named(wanted)
     walks = layout.has_notes or query.method == "graph"
     names = [in_field(term(name), SUBJECT) for name in capitalised_names(opening)] if walks else []
-    cosines = cosines_of(snapshot, query)
+    wishes = intents(opening)
+    of_asker = "of_asker" in wishes and 0 < layout.speakers.turns_by(snapshot.asker) < layout.human_turns
     return Matched(
         query,
         snapshot,
         layout,
-        cosines,
-        intents(opening),
+        wishes,
         list({speaker for some in named.values() for speaker in some}),
         next(iter(named.values()), []),
         said[: 4 * _MOST_TERMS],
-        snapshot.asker if 0 < layout.speakers.turns_by(snapshot.asker) < layout.human_turns else [],
+        snapshot.asker if of_asker else [],
         spans,
         names,
-        _meaning(layout, cosines),
+        meaning_of(snapshot, layout, query),
         words_of(snapshot, layout, wanted, named),
         _titles(snapshot, layout, wanted, names) if layout.has_notes else None,
     )
 
 
-def cosines_of(snapshot: Snapshot, query: Query) -> Array:
-    return np.zeros(len(snapshot), np.float32) if query.vector is None else snapshot.cosines(query.vector)
-
-
 def rule_out(layout: Layout, query: Query, scores: Array, cosines: Array, allowed: Array) -> None:
     """Set to minus infinity what is not allowed, and what competes through a source that is."""
-    if not allowed.all():
-        scores[~allowed] = -np.inf
     if query.threshold is not None:
-        scores[cosines < query.threshold - 5e-7] = -np.inf
-    scores[layout.silent] = -np.inf
+        allowed = allowed & (cosines >= query.threshold - 5e-7)
+    if len(layout.silent):
+        allowed = allowed.copy()
+        allowed[layout.silent] = False
+    if np.count_nonzero(allowed) < len(allowed):
+        scores[(~allowed).nonzero()[0]] = -np.inf
     if len(layout.learned):
-        scores[layout.learned[scores.take(layout.sources) > -np.inf]] = -np.inf
-
-
-def lend(layout: Layout, values: Array) -> Array:
-    """Raise each source to the best of what was learned from it, so that the two compete as one."""
-    if len(layout.learned):
-        values = values.copy()
-        np.maximum.at(values, layout.sources, values.take(layout.learned))
-    return values
-
-
-def _meaning(layout: Layout, cosines: Array) -> Meaning:
-    count = max(layout.with_vector, 1)
-    total, squares = numkong.moments(cosines)
-    if len(layout.learned):
-        left_out = numkong.moments(cosines.take(layout.learned))
-        total, squares = total - left_out[0], squares - left_out[1]
-    # Rounded, because the last digits of a sum depend on the order of arrival.
-    mean = round(total / count, 7)
-    typical = _TYPICAL_SPREAD * min(max(1 - mean, _LEAST_ROOM), 1)
-    variance = (max(squares - total**2 / count, 0) + _TYPICAL_WORTH * typical**2) / (count + _TYPICAL_WORTH)
-    # Only halfway: a learned sentence is short and names its speaker, so it is close to many queries.
-    lent = (cosines + lend(layout, cosines)) / 2 if len(layout.learned) else cosines
-    return Meaning(lent, mean, round(min(sqrt(variance), _WIDEST * typical), 7))
+        scores[layout.learned.compress(allowed[layout.sources])] = -np.inf
 
 
 def words_of(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[int, list[int]]) -> Words:
     """BM25 for distinct terms. `named` has the speakers that some of them name."""
     matches = snapshot.postings(wanted)
-    counted = matches.which[layout.own_words.take(matches.rows)] if len(layout.learned) else matches.which
+    counted = matches.which.compress(layout.own_words[matches.rows]) if len(layout.learned) else matches.which
     holders = np.bincount(counted, minlength=len(wanted))
-    # A speaker's name is in effect a word of all their turns, which makes it a common one.
-    spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
-    weights = bm25.idf(np.minimum(holders + spoken, layout.counted), layout.counted + bm25.UNSEEN)
-    framing = framing_terms()
-    weights *= [
-        _FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1.0 for one in wanted
-    ]
-    held = holders > 0
-    total = float(weights @ np.where(held, 1, 0.5))
-    budget = max(_FEWEST_MATCHES, layout.size // 3)
+    framing, each, total = framing_terms(), [], 0.0
+    for one, count in zip(wanted, holders.tolist(), strict=True):
+        # A speaker's name is in effect a word of all their turns, which makes it a common one.
+        spoken = layout.speakers.turns_by(named[one]) if one in named else 0
+        weight = log((layout.counted + bm25.UNSEEN + 1) / (min(count + spoken, layout.counted) + 0.5))
+        each.append(weight * (_FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1))
+        total += each[-1] if count else each[-1] / 2
+    weights, budget = np.array(each), max(_FEWEST_MATCHES, layout.size // 3)
     if len(wanted) > _MOST_TERMS or len(matches.rows) > budget:
-        rarest = np.argsort(np.where(held, holders, layout.size + 1), kind="stable")[:_MOST_TERMS]
+        rarest = np.argsort(np.where(holders, holders, layout.size + 1), kind="stable")[:_MOST_TERMS]
         earlier = holders[rarest].cumsum() - holders[rarest]
         kept = np.zeros(len(wanted), bool)
         kept[rarest[earlier < budget]] = True
         matches = matches.only(kept[matches.which])
         matches, weights = matches._replace(which=(kept.cumsum() - 1)[matches.which]), weights[kept]
     scores = bm25.scores(layout, matches, weights)
-    learned = scores.take(layout.learned)
-    scores[layout.learned] = 0
-    unit = float(scores.max()) or float(learned.max(initial=0)) or 1
-    scores[layout.learned] = np.minimum(learned, 1.5 * unit)
+    if len(layout.learned):
+        learned = scores[layout.learned]
+        scores[layout.learned] = 0
+        unit = peak(scores) or peak(learned) or 1
+        scores[layout.learned] = np.minimum(learned, 1.5 * unit)
+    else:
+        unit = peak(scores) or 1
     scores *= 1 / unit
-    return Words(matches, weights, max(total, 1e-9), lend(layout, scores), scores)
+    return Words(matches, weights, max(total, 1e-9), layout.lend(scores), scores)
 
 
 def _titles(snapshot: Snapshot, layout: Layout, wanted: list[int], names: list[int]) -> Array:
@@ -195,8 +165,8 @@ def scores(found: Matched, allowed: Array) -> Array:
     query, snapshot, column = found.query, found.snapshot, found.snapshot.column
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
     cues, handicaps = np.float32((semantic + keyword) / 2), snapshot.shared(_handicaps)
-    total: Array = found.meaning.cosines * np.float32(0.8 * semantic / found.meaning.spread)
-    total += found.words.scores * np.float32(keyword * (1.5 if "wants_advice" in found.intents else 3.5))
+    total: Array = found.meaning.cosines.rough * found.closeness_weight
+    total += found.words.scores * (keyword * (1.5 if "wants_advice" in found.intents else 3.5))
     total -= handicaps if cues == 1 else handicaps * cues
     if found.titles is not None:
         total += found.titles * np.float32(1.5 * keyword)
@@ -206,11 +176,11 @@ def scores(found: Matched, allowed: Array) -> Array:
             total += spoken_by(column("owner"), found.asker) * cues
     elif "of_assistant" in found.intents:
         total += column("assistant") * (1.5 * cues)
-    if found.speakers:
-        total += spoken_by(column("speaker"), found.speakers) * (1.2 * cues)
+    for speaker in found.speakers:
+        total[found.layout.speakers.positions(speaker)] += 1.2 * cues
     if found.periods:
         total += periods.around(found.periods, column("at")) * (2.5 * cues)
     if query.vector is None:
         allowed = allowed & (found.words.scores > 0)
-    rule_out(found.layout, query, total, found.cosines, allowed)
+    rule_out(found.layout, query, total, found.cosines.rough, allowed)
     return total

@@ -1,9 +1,9 @@
 """The default ranking: first-stage scores for every memory, then a weighted sum of features for the best."""
 
 import json
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,7 @@ _FEW = 60
 _GRAPH_ON_REQUEST = 2.5
 
 
-@dataclass(frozen=True, slots=True)
-class Scored:
+class Scored(NamedTuple):
     found: Matched
     rows: Array
     """The candidates' positions."""
@@ -39,7 +38,7 @@ class Scored:
 
     @property
     def scores(self) -> Array:
-        scores: Array = self.weights @ self.matrix
+        scores: Array = self.weights.dot(self.matrix)
         return scores
 
     def feature(self, name: str) -> Array:
@@ -48,14 +47,18 @@ class Scored:
 
 
 def score(found: Matched, first: Array, claims: Claims, pool: int = candidates.POOL) -> Scored | None:
-    """The candidates among first-stage scores, with their features. None if those rule everything out."""
+    """The candidates among first-stage scores, with their features. None if those rule everything out.
+
+    Where the best of `first` rest on estimates, they are corrected in place.
+    """
+    found.meaning.cosines.correct(first, found.closeness_weight)
     if (chosen := candidates.choose(found, first, claims, pool)) is None:
         return None
     query, few = found.query, max(1 - found.layout.counted / _FEW, 0)
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
     weights = _weights(semantic, keyword, few, query.method == "graph")
     matrix = features.matrix(found, chosen)
-    matrix[-len(features.ECHOES) :] = features.echoes(found.layout, chosen.rows, weights @ matrix / SCALE)
+    matrix[-len(features.ECHOES) :] = features.echoes(found.layout, chosen.rows, weights.dot(matrix) / SCALE)
     return Scored(found, chosen.rows, matrix, weights)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from tactful import units
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, best, largest
+from tactful.index.cosines import Cosines
 from tactful.index.layout import TURN, layout_of
 from tactful.index.snapshot import Snapshot
-from tactful.ranking import bm25, features, first_stage, hybrid, repeats
+from tactful.ranking import bm25, features, first_stage, hybrid, meaning, repeats
 from tactful.ranking.boosts import boosts
 from tactful.ranking.query import Query, Ranked
 from tactful.text.terms import terms
@@ -30,7 +31,7 @@ class _Candidates(NamedTuple):
     scores: Array
     shares: Callable[[], dict[str, Array]]
     """What each group of features adds to the scores."""
-    cosines: Array
+    cosines: Cosines
     direct: Callable[[list[int]], Array]
     """How well memories match by their own text alone."""
     about_the_past: bool = False
@@ -70,9 +71,9 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
         explained += [{"first_pass": value} if query.explain else None for value in below.tolist()]
     if offspring := layout_of(snapshot).offspring(positions):
         if query.threshold is not None:
-            allowed = allowed & (found.cosines >= query.threshold - 5e-7)
+            allowed = allowed & (found.cosines.rough >= query.threshold - 5e-7)
         positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
-    similarities = np.minimum(np.maximum(found.cosines.take(positions), -1, dtype=float), 1).round(6).tolist()
+    similarities = np.minimum(np.maximum(found.cosines[positions], -1, dtype=float), 1).round(6).tolist()
     return list(map(Ranked, positions, values, similarities, explained))
 
 
@@ -108,14 +109,14 @@ def _hybrid(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims) ->
 def _plain(snapshot: Snapshot, query: Query, allowed: Array, count: int) -> _Candidates | None:
     """One feature alone: the cosine, or BM25 as a share of the best."""
     layout = layout_of(snapshot)
-    own = cosines = first_stage.cosines_of(snapshot, query)
+    own = cosines = meaning.scan(snapshot, query)
     if query.method == "keyword":
         wanted = list(dict.fromkeys(terms(query.text)))
         matches = snapshot.postings(wanted)
         holders = np.bincount(matches.which, minlength=len(wanted))
         own = bm25.scores(layout, matches, bm25.idf(holders, layout.size))
         own /= max(float(own.max()), 1e-9)
-    matched = first_stage.lend(layout, own)
+    matched = layout.lend(own)
     if query.method == "keyword":
         allowed = allowed & (matched > 0)
     weight = query.weights.get("keyword" if query.method == "keyword" else "semantic", 1)
@@ -125,7 +126,7 @@ def _plain(snapshot: Snapshot, query: Query, allowed: Array, count: int) -> _Can
     rows = best(total, snapshot.column("written"), count)
     shares = {name: values[rows].astype(np.float64) for name, values in parts.items()}
     return (
-        _Candidates(rows, np.sum(list(shares.values()), axis=0), shares.copy, cosines, own.take)
+        _Candidates(rows, np.sum(list(shares.values()), axis=0), shares.copy, Cosines(cosines), own.take)
         if len(rows)
         else None
     )
