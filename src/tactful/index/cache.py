@@ -22,6 +22,11 @@ from tactful.storage.spaces import Tx
 
 Key = tuple[Caller, Extent]
 
+# Not all of `cache_mb` is for views. The allocator has gaps, and there are caches of words and of pages.
+_SHARE, _RESERVE = 0.85, 40 * 2**20
+# The header and wrappers of an array, and the entries in the tables that count it.
+_BYTES_AN_OBJECT, _BYTES_A_SIZE = 500, 100
+
 
 @dataclass(slots=True)
 class _Entry:
@@ -36,6 +41,8 @@ class Index:
         self.settings = settings
         self.hits = self.misses = 0
         self.nbytes = 0
+        allowed = settings.cache_mb * 2**20
+        self._most = max(_SHARE * allowed - _RESERVE, allowed / 2)
         self._lock = threading.RLock()
         """For the tables below. It is never held while anything is read or computed."""
         self._epoch: int | None = None
@@ -76,7 +83,9 @@ class Index:
                 return self._homes.get((epoch, home)) or self._homes.setdefault((epoch, home), HomeCache())
 
         old = cached if cached is not None and cached.epoch == epoch else None
-        return self._keep(key, views.judged(tx, mark, self.settings, key, old, cache_of))
+        view = views.judged(tx, mark, self.settings, key, old, cache_of)
+        # Rows that were in use are about to be caught up, and the view is measured then.
+        return self._keep(key, view, measure=old is None or not old.holds)
 
     def with_rows(self, tx: Tx, view: ViewCache, depth: Depth, now: int) -> tuple[ViewCache, Snapshot]:
         """The view with its visible memories loaded to at least this depth."""
@@ -85,29 +94,32 @@ class Index:
         assert view.snapshot is not None
         return view, view.snapshot
 
-    def _keep(self, key: Key, view: ViewCache) -> ViewCache:
-        entry = _Entry(view, {id(one): size for one, size in view.memory()}, time.monotonic())
+    def _keep(self, key: Key, view: ViewCache, *, measure: bool = True) -> ViewCache:
+        sizes = {id(one): size for one, size in view.memory() if size} if measure else None
         with self._lock:
-            replaced = self._views.get(key)
+            entry = self._views.get(key) or (_Entry(view, {}, 0) if measure else None)
             # A quick read that ends during or after a long load must not undo it.
-            if view.epoch == self._epoch and (replaced is None or replaced.view.depth <= view.depth):
-                for held, size in entry.sizes.items():
-                    count, counted = self._held.get(held, (0, 0))
-                    self._held[held] = (count + 1, size)
-                    self.nbytes += size - counted
-                if replaced is not None:
-                    self._drop(key)
-                self._views[key] = entry
-                self.trim()
+            if entry and view.epoch == self._epoch and entry.view.depth <= view.depth:
+                entry.view, entry.last_used, self._views[key] = view, time.monotonic(), entry
+                self._views.move_to_end(key)
+                if sizes is not None:
+                    self._resize(entry, sizes)
+                    self.trim()
         return view
 
-    def _drop(self, key: Key) -> None:
-        for held in self._views.pop(key).sizes:
+    def _resize(self, entry: _Entry, sizes: dict[int, int]) -> None:
+        for held, size in sizes.items() - entry.sizes.items():
+            count, counted = self._held.get(held, (0, -_BYTES_AN_OBJECT))
+            self._held[held] = (count + (held not in entry.sizes), size)
+            self.nbytes += size - counted
+        for held in entry.sizes.keys() - sizes.keys():
             count, size = self._held.pop(held)
             if count > 1:
                 self._held[held] = (count - 1, size)
             else:
-                self.nbytes -= size
+                self.nbytes -= size + _BYTES_AN_OBJECT
+        self.nbytes += _BYTES_A_SIZE * (len(sizes) - len(entry.sizes))
+        entry.sizes = sizes
 
     def trim(self) -> None:
         """Drop the views used least lately until the rest fit. The latest stays, whatever its size."""
@@ -115,7 +127,7 @@ class Index:
         with self._lock:
             while self._views:
                 key, entry = next(iter(self._views.items()))
-                too_much = self.nbytes > self.settings.cache_mb * 2**20 and len(self._views) > 1
+                too_much = self.nbytes > self._most and len(self._views) > 1
                 if not too_much and entry.last_used >= oldest_wanted:
                     return
-                self._drop(key)
+                self._resize(self._views.pop(key), {})
