@@ -10,7 +10,7 @@ from tactful.engine.audit_log import Action
 from tactful.engine.links import LinkType
 from tactful.http.console import language
 from tactful.records import Kind, Topic
-from tactful.sources.formats import FORMATS
+from tactful.sources.readers import FORMATS
 from tactful.sources.records import Reason
 
 CONSOLE = Path(language.__file__).parent

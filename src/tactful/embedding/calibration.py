@@ -43,9 +43,9 @@ class Calibration:
         pairs = vectors.reshape(_LANGUAGES, -1, 2, vectors.shape[1])
         cosines = np.einsum("lid,ljd->lij", pairs[:, :, 0], pairs[:, :, 1])
         same = np.eye(cosines.shape[1], dtype=bool)
-        unrelated = float(np.median(cosines[:, ~same]))
+        unrelated = _median(cosines[:, ~same])
         least = unrelated + max(_LEAST_PARAPHRASE * (1 - unrelated), _LEAST_RANGE)
-        return cls(unrelated, max(float(np.median(cosines[:, same])), least), pairs.mean(axis=(1, 2)))
+        return cls(unrelated, max(_median(cosines[:, same]), least), pairs.mean(axis=(1, 2)))
 
     def scale(self, cosines: Cosines, query: NDArray[Any] | None = None) -> Cosines:
         """0 for unrelated, about 1 for a paraphrase. With the vector that they were taken to, it is truer."""
@@ -75,6 +75,12 @@ class Calibration:
         if self.centres is None or self.centres.shape[1] != vectors.shape[-1]:
             return units
         return unit_vectors(units - self.centres.mean(axis=0) * units.any(axis=-1, keepdims=True))
+
+
+def _median(values: Floats) -> float:
+    """NumPy's own imports its masked arrays, which delays a command."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[(values.size - 1) // 2 : values.size // 2 + 1].mean())
 
 
 def unit_vectors(vectors: Floats) -> Floats:

@@ -17,6 +17,7 @@ OUTLINE = "unigram.json"
 _SPACE = "▁"
 _WORD = re.compile(f"{_SPACE}[^{_SPACE}]*|[^{_SPACE}]+")
 _UNKNOWN_PENALTY = 10
+_A_SHELF = 100
 # Only words this short are remembered. A Chinese "word" is a whole clause, which seldom comes again.
 _CACHED_LETTERS = 16
 
@@ -61,14 +62,18 @@ class Unigram:
                 break
         return [*found[: window - 1], self._last]
 
-    def _read_shelf(self, opening: str) -> tuple[dict[str, tuple[int, float]], int]:
-        """The pieces that start so, with their ids and scores, and the length of the longest."""
-        # Half of all pieces start with a space, so those are shelved by their next character.
-        past = opening.encode() + (b"\x01" if opening == _SPACE else b"\xff")
-        span = slice(*self._pieces.searchsorted(np.array([opening.encode(), past], self._pieces.dtype)))
+    def _read_shelf(self, opening: str) -> tuple[dict[str, tuple[int, float]], int | None]:
+        """The pieces that start so, with their ids and scores, and the length of the longest.
+
+        If they are many, only the first, and None: the rest are shelved by their next character.
+        """
+        bounds = np.array([opening.encode(), opening.encode() + b"\xff"], self._pieces.dtype)
+        first, end = self._pieces.searchsorted(bounds).tolist()
+        is_whole = end - first <= _A_SHELF
+        span = slice(first, end if is_whole else first + 1)
         pieces = [piece.decode() for piece in self._pieces[span].tolist()]
         values = zip(self._ids[span].tolist(), self._scores[span].tolist(), strict=True)
-        return dict(zip(pieces, values, strict=True)), max(map(len, pieces), default=0)
+        return dict(zip(pieces, values, strict=True)), max(map(len, pieces), default=0) if is_whole else None
 
     def _word(self, word: str) -> list[int]:
         """Viterbi's search. `best[n]` is the score, last start and last id of the split of `word[:n]`."""
@@ -76,10 +81,13 @@ class Unigram:
         for start, letter in enumerate(word):
             shelf, longest = self._shelf(letter)
             matches = [(start + 1, shelf.get(letter, self._unknown))]
-            if letter == _SPACE:
-                shelf, longest = self._shelf(word[start : start + 2])
-            ends = range(start + 2, min(start + longest, len(word)) + 1)
-            matches += [(end, piece) for end in ends if (piece := shelf.get(word[start:end]))]
+            for end in range(start + 2, len(word) + 1):
+                if longest is None:
+                    shelf, longest = self._shelf(word[start:end])
+                elif end - start > longest:
+                    break
+                if piece := shelf.get(word[start:end]):
+                    matches.append((end, piece))
             for end, (id, score) in matches:
                 if (total := best[start][0] + score) > best[end][0]:
                     best[end] = total, start, id

@@ -13,7 +13,7 @@ from tactful.access.model import Accounts, Label
 from tactful.facts.claims import Claim, Stored
 from tactful.facts.labels import MATTERS
 from tactful.facts.verdicts import Verdicts
-from tactful.index.arrays import Array, Sorted
+from tactful.index.arrays import Array, Sorted, distinct
 from tactful.index.speakers import code
 from tactful.records import Topic
 
@@ -34,7 +34,7 @@ def filings(claims: Sequence[Claim], labels: Sequence[Label]) -> Array:
     """The `FILING` of each claim as it was decoded, given their labels."""
     numbers: dict[object, int] = {}
     which: list[int] = []
-    distinct: list[object] = []
+    filed: list[object] = []
     for claim, label in zip(claims, labels, strict=True):
         fact = claim.fact
         alike = (
@@ -42,10 +42,10 @@ def filings(claims: Sequence[Claim], labels: Sequence[Label]) -> Array:
             claim.about, claim.display_name, not claim.sources, claim.cited, label.owner, label.project,
         )  # fmt: skip
         which.append(number := numbers.setdefault(alike, len(numbers)))
-        if number == len(distinct):
+        if number == len(filed):
             claim.complete(label)
-            distinct.append(_filing(claim))
-    found: Array = np.array(distinct, FILING)[which]
+            filed.append(_filing(claim))
+    found: Array = np.array(filed, FILING)[which]
     found["key"] = np.fromiter([hash(claim.key) for claim in claims], np.int64, len(claims)) >> 32
     return found
 
@@ -168,7 +168,7 @@ class ClaimTable:
 
     def subjects(self, rows: Array) -> Iterator[Verdicts]:
         """Those of some claims."""
-        return map(self.verdicts, np.unique(self.subject_of[rows]).tolist())
+        return map(self.verdicts, distinct(self.subject_of[rows]).tolist())
 
     def naming(self, name: str) -> list[Verdicts]:
         """The subjects with a current claim by this name."""

@@ -18,10 +18,10 @@ from tactful.errors import InvalidInput
 from tactful.sources import source as limits
 from tactful.sources.database import Database
 from tactful.sources.files import SourceFile, list_files, printable
-from tactful.sources.formats import DATABASE_READERS, FORMATS, JSON_READERS, TEXT_READERS, Reader
 from tactful.sources.formats.hermes_memory import NOTEBOOKS
 from tactful.sources.formats.whatsapp_dates import DATE_ORDERS
 from tactful.sources.jsonfile import JsonFile
+from tactful.sources.readers import DATABASE_READERS, FORMATS, JSON_READERS, TEXT_READERS, Reader
 from tactful.sources.records import Message, Reason, Record, Skip
 from tactful.sources.source import UNDECODABLE, Source
 from tactful.sources.trees import Archive, Disk

@@ -84,12 +84,27 @@ class _Worker:
                 time.sleep(_POLL_SECONDS)
 
 
+def _load_models_meanwhile() -> None:
+    """The runtime needs no GIL for that, so it can go on beside the rest of the imports."""
+    import tactful.embedding.bert  # noqa: F401 (two threads must not both be importing NumPy)
+    from tactful.embedding.model_files import adapted_model
+    from tactful.facts.classifier import WEIGHTS_FILE
+
+    def load() -> None:
+        with suppress(Error):
+            adapted_model(WEIGHTS_FILE, download=False)
+
+    threading.Thread(target=load).start()
+
+
 def _work(job: relay.Message, socket: str, linger: float) -> None:
     settings = launching.load_settings()
     remote = launching.is_remote(settings)
     if not remote and (answer := relay.ask(relay.server_path(settings), job)) is not None:
         _print(answer)
         return
+    if "prompt" in job and not remote:
+        _load_models_meanwhile()
     store, person = launching.open_store(settings, background=False)
     with store:
         if remote:

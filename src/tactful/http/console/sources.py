@@ -19,7 +19,7 @@ _QUICK_SECONDS = 1
 
 
 def _choices() -> dict[str, Any]:
-    from tactful.sources.formats import FORMATS
+    from tactful.sources.readers import FORMATS
 
     return {"formats": FORMATS, "zones": sorted(available_timezones())}
 
