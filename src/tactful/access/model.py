@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
+import msgspec
+
 from tactful.access.spans import NEVER, Spans
 from tactful.errors import InvalidInput
 from tactful.records import Kind, Level, RoomAccess, Scope, Sensitivity
@@ -18,8 +20,11 @@ Accounts = frozenset[str]
 """One person: every account confirmed to be theirs."""
 
 
-class Label(NamedTuple):
-    """All that the rule knows of a memory, but for when it was committed. Many memories share one."""
+class Label(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+    """All that the rule knows of a memory, but for when it was committed. Many memories share one.
+
+    A cache holds one for each speaker in each room, so the garbage collector must not have to visit them.
+    """
 
     home: int
     room: str | None
@@ -37,6 +42,9 @@ class Label(NamedTuple):
     imported: bool = False
     """An import gave it its project. Nobody named one, so a view that names none hears it too."""
     project: str | None = None
+
+    def _replace(self, **changes: object) -> "Label":
+        return msgspec.structs.replace(self, **changes)
 
     @property
     def scope(self) -> Scope:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import cast
 
+from msgspec.structs import astuple
 from pydantic_core import from_json, to_json
 
 from tactful.access.model import Home, Label, Membership
@@ -27,12 +28,12 @@ def own_id(tx: Tx, person: str) -> int:
 
 
 def label_id(tx: Tx, label: Label) -> int:
-    return tx.vault.digest("label", _stored(label) if label.project is None else label)
+    return tx.vault.digest("label", _stored(label) if label.project is None else astuple(label))
 
 
 def _stored(label: Label) -> tuple[object, ...]:
     """All but its project. Newer fields are left out unless set, so a label from format 1 keeps its id."""
-    return label[:-1] if label.imported else label[:-2] if label.harmless else label[:-3]
+    return astuple(label)[: -1 if label.imported else -2 if label.harmless else -3]
 
 
 def _home(tx: Tx, record: Record) -> Home:
