@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ Work = Callable[[], Awaitable[object]]
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _MOST_MESSAGES = 1_000
+_A_CALL_TAKES = 0.05
 
 
 class Threads:
@@ -34,10 +36,11 @@ class Threads:
         call.add_done_callback(self._running.discard)
         return await call
 
-    async def give_way(self, seconds: float) -> None:
-        """Wait a little for the calls that are running."""
-        if self._running:
-            await asyncio.wait(self._running, timeout=seconds)
+    async def give_way(self) -> None:
+        """Wait a little for its calls to end. Two threads that share the interpreter slow each other."""
+        deadline = time.monotonic() + _A_CALL_TAKES
+        while self._running and (left := deadline - time.monotonic()) > 0:
+            await asyncio.wait(self._running, timeout=left)
 
 
 def report(what: str, error: Exception) -> None:

@@ -68,13 +68,18 @@ class ChatMemory:
             return "", conversation
         if options.get("reach") == "own":  # They agreed to those who are here now, not to newcomers.
             self._recorder.guard(self._said.id, "private")
+
+        async def attempt(but: str | None) -> tuple[str, list[Message]]:
+            view, read = await self._view(but), self._recorder.shared.read
+            await read.give_way()
+            return await read(self._recall, view, turns, options)
+
         try:
             async with asyncio.timeout(self._timeout):
-                read = self._recorder.shared.read
                 # Storing this message need not come first, unless that is what gets its sender listed.
                 with suppress(Forbidden):
-                    return await read(self._recall, await self._view(self._said.id), turns, options)
-                return await read(self._recall, await self._view(), turns, options)
+                    return await attempt(self._said.id)
+                return await attempt(None)
         except Exception as error:
             report("recall anything for a message", error)
             return "", conversation

@@ -17,7 +17,7 @@ from tactful.store import Store
 Fate = Literal["private", "unstored"]
 
 _ANSWERED_WITHIN, _GUARDED_SECONDS = 120, 3600
-_HANDLER_STARTS, _READ_TAKES = 0.005, 0.05
+_HANDLER_STARTS = 0.005
 
 
 @dataclass(slots=True)
@@ -121,9 +121,9 @@ class Recorder:
 
     async def _observe(self, person: str, said: Said, sensitivity: Sensitivity | None = None) -> None:
         shared, view = self.shared, self.shared.store.view(person, self.place.room)
-        # Someone waits for each read, and threads that share the interpreter slow one another.
+        # Someone waits for each read, and nobody for a write.
         await asyncio.sleep(_HANDLER_STARTS if said.addressed else 0)
-        await shared.read.give_way(_READ_TAKES)
+        await shared.read.give_way()
         # An empty message still shows whether its speaker is on the list.
         await shared.write(
             view.observe, [said.message()], session=said.session, agent=shared.agent, sensitivity=sensitivity
