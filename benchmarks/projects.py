@@ -1,7 +1,7 @@
 """The Claude Code hook on three projects in one store: what its blocks hold, and how long it takes.
 
-python benchmarks/projects.py blocks [--show]
-python benchmarks/projects.py build FOLDER      # the same histories, padded to 10,000 turns
+python benchmarks/projects.py blocks [--studied] [--show]
+python benchmarks/projects.py build FOLDER      # the studied histories, padded to 10,000 turns
 python benchmarks/projects.py time FOLDER
 """
 
@@ -155,7 +155,10 @@ def main() -> None:
     parser.add_argument("what", choices=["blocks", "build", "time"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--show", action="store_true", help="Print every block.")
-    given, projects = parser.parse_args(), json.loads((DATA / "projects.json").read_bytes())
+    parser.add_argument("--studied", action="store_true", help="The histories that the block was tuned on.")
+    given = parser.parse_args()
+    name = "projects.json" if given.what == "blocks" and not given.studied else "projects_studied.json"
+    projects = json.loads((DATA / name).read_bytes())
     if given.what == "blocks":
         blocks(projects, show=given.show)
     elif given.folder is None:

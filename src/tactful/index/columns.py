@@ -83,10 +83,12 @@ _decode = msgspec.json.Decoder(list[_Head]).decode
 
 def wordings(texts: Iterable[bytes]) -> Array:
     """A hash of each text, whatever its ASCII letters' case and its closing punctuation."""
-    bare = map(bytes.rstrip, map(bytes.lower, texts), repeat(b" \n.!?~"))
-    for mark in "。！？":
-        bare = map(bytes.removesuffix, bare, repeat(mark.encode()))
-    return np.fromiter(map(hash, bare), np.int64)
+    stop, bang, query = (mark.encode() for mark in "。！？")
+    found = [
+        hash(text.lower().rstrip(b" \n.!?~").removesuffix(stop).removesuffix(bang).removesuffix(query))
+        for text in texts
+    ]
+    return np.fromiter(found, np.int64, len(found))
 
 
 def numbered(values: Sequence[H]) -> tuple[list[H], Array]:
