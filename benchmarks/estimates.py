@@ -3,7 +3,7 @@
 python benchmarks/estimates.py FOLDER --cache FILE
 
 Every space of every set goes into one person's view. The shortlist is cut to a hundredth of it, the share
-that it has from 100,000 memories on.
+that it has from 50,000 memories on.
 """
 
 import argparse

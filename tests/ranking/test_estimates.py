@@ -48,7 +48,7 @@ def results(view, query, **options):
 
 
 @pytest.mark.parametrize("dimension", [256, 384, 777])
-def test_distances_and_chosen_cosines_do_not_depend_on_how_the_rows_arrived(dimension):
+def test_agreements_and_chosen_cosines_do_not_depend_on_how_the_rows_arrived(dimension):
     rng = np.random.default_rng(0)
     rows = [
         rng.integers(-127, 128, (rng.choice([1, 1, 3]), dimension), np.int8).tobytes() for _ in range(300)
@@ -57,11 +57,11 @@ def test_distances_and_chosen_cosines_do_not_depend_on_how_the_rows_arrived(dime
     sketch, whole = signs.sketch(query.astype(float)), Vectors.empty(dimension).extended(rows)
     versions = [Vectors.empty(dimension).extended(rows[:200])]
     for row in rows[200:]:
-        versions[-1].distances(sketch)
+        versions[-1].agreements(sketch)
         versions.append(versions[-1].extended([row]))
-    expected = whole.distances(sketch)
-    assert expected.argmin() == 7
-    assert all((one.distances(sketch) == expected[: 200 + nth]).all() for nth, one in enumerate(versions))
+    expected = whole.agreements(sketch)
+    assert expected.argmax() == 7
+    assert all((one.agreements(sketch) == expected[: 200 + nth]).all() for nth, one in enumerate(versions))
     some = rng.integers(0, 300, 80)
     assert (whole.cosines_at(query, some) == whole.cosines(query)[some]).all()
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import SECRET, SENSITIVITIES, Caller, Home
+from tactful.access.model import SECRET, SENSITIVITIES, Caller, Home, Label
 from tactful.access.rule import Audience, Extent
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
@@ -158,30 +159,28 @@ _BLANK: dict[str, Any] = dict.fromkeys(Memory.__annotations__) | _FROM_DETAILS |
 _COPIED = {*_FROM_DETAILS, "tags", "keywords", "metadata", "origin", "role", "mentions"}
 
 
+@lru_cache(maxsize=1024)
+def _labelled(label: Label) -> dict[str, Any]:
+    """The fields that follow from a label. Filling in a copy takes a fraction of the time of a literal."""
+    role, origin = ("user", "observe") if label.kind == "turn" else (None, "remember")
+    fields = {name: getattr(label, name) for name in ("kind", "owner", "room", "agent", "project", "scope")}
+    return _BLANK | fields | {"sensitivity": SENSITIVITIES[label.sensitivity], "role": role, "origin": origin}
+
+
 def describe(engine: Engine, audience: Audience | None, row: Row) -> dict[str, Any]:
     """The fields of a `Memory` that depend on no other memory."""
     label, details, written = row.label, row.details, units.moment(row.written)
-    unwritten_uses, used, *_ = engine.journal.uses.get(row.id) or (0, row.used)
-    # Filling in a copy takes half the time of a literal this long.
-    one = _BLANK.copy()
-    one["id"], one["text"], one["kind"] = units.show_id(row.id), row.text, label.kind
-    one["owner"], one["room"], one["agent"] = label.owner, label.room, label.agent
-    one["project"], one["withheld"] = label.project, label.sensitivity == SECRET and "withheld" in details
-    one["speaker"], one["scope"], one["sensitivity"] = (
-        row.speaker,
-        label.scope,
-        SENSITIVITIES[label.sensitivity],
-    )
+    unwritten_uses, used = (engine.journal.uses.get(row.id) or (0, row.used))[:2]
+    one = _labelled(label).copy()
+    one["id"], one["text"], one["speaker"] = units.show_id(row.id), row.text, row.speaker
+    one["withheld"] = label.sensitivity == SECRET and "withheld" in details
     one["importance"], one["version"], one["archived"] = row.importance, row.version, row.archived
-    one["tags"], one["keywords"], one["sources"], one["metadata"], one["grants"] = [], [], [], {}, {}
-    one["mentions"] = []
-    one["role"], one["origin"] = ("user", "observe") if label.kind == "turn" else (None, "remember")
+    one["tags"], one["keywords"], one["sources"], one["mentions"] = [], [], [], []
+    one["metadata"], one["grants"] = {}, {}
     one["at"], one["created_at"] = row.local_time(engine.settings.timezone), written
     one["updated_at"] = units.moment(row.updated) if row.updated else written
-    one["access_count"], one["last_accessed_at"] = (
-        row.uses + unwritten_uses,
-        units.moment(used) if used else None,
-    )
+    one["access_count"] = row.uses + unwritten_uses
+    one["last_accessed_at"] = units.moment(used) if used else None
     for name, value in details.items():
         if name in _COPIED and (name != "role" or label.kind == "turn"):
             one[name] = value

@@ -1,8 +1,7 @@
 """A recall, from the query to its hits."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,10 +21,10 @@ from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 
 Order = Literal["relevance", "time", "importance", "use"]
+_UNSCALED = Calibration()
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(NamedTuple):
     text: str
     limit: int = 10
     offset: int = 0
@@ -36,7 +35,7 @@ class Search:
     threshold: float | None = None
     explain: bool = False
     rerank: bool = False
-    filters: Filters = field(default_factory=Filters)
+    filters: Filters = Filters()
 
 
 def _needs_scale(search: Search) -> bool:
@@ -76,7 +75,7 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
         search.weights or {},
         search.threshold,
         search.explain,
-        engine.embedder.calibration() if vector is not None and _needs_scale(search) else Calibration(),
+        engine.embedder.calibration() if vector is not None and _needs_scale(search) else _UNSCALED,
         engine.settings.half_life,
     )
     end = search.offset + search.limit

@@ -29,7 +29,7 @@ class Column:
     def __init__(self, values: Array, buffer: _Buffer | None = None) -> None:
         self._buffer = buffer or _Buffer(values, len(values))
         self.values = values.view()
-        self.values.flags.writeable = False
+        self.values.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,7 +44,11 @@ class Column:
 
         Only one thread at a time may extend the versions of a column.
         """
-        buffer, start, end = self._buffer, len(self), len(self) + len(values)
+        buffer, start = self._buffer, len(self.values)
+        end = start + len(values)
+        if buffer.used == start and end <= len(buffer.cells):
+            buffer.cells[start:end], buffer.used = values, end
+            return Column(buffer.cells[:end], buffer)
         # Another version may have gone on from here, and has then mostly appended the same.
         taken = min(buffer.used, end) - start
         if end > len(buffer.cells) or (
@@ -98,12 +102,6 @@ def ranges(starts: Array, sizes: Array) -> tuple[Array, Array]:
     """The numbers of these ranges, end to end, and for each number the index of its range."""
     which = np.arange(len(sizes)).repeat(sizes)
     return (starts + sizes - np.add.accumulate(sizes))[which] + np.arange(len(which)), which
-
-
-def occurrences(ascending: Array, wanted: Array) -> tuple[Array, Array]:
-    """The indices at which the wanted values occur, and for each the index of its value in `wanted`."""
-    starts = ascending.searchsorted(wanted)
-    return ranges(starts, ascending.searchsorted(wanted, "right") - starts)
 
 
 def peak(values: Array) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 
 from tactful.index.arrays import Array, joined, leading
 from tactful.index.snapshot import Snapshot
+from tactful.index.vectors import Vectors
 
-SHORTLIST, _ONE_IN = 1000, 100
+SHORTLIST, _ONE_IN = 500, 100
 
 
 class Cosines:
@@ -47,8 +48,5 @@ def exact(snapshot: Snapshot, query: Array, positions: Array) -> Array:
     return found
 
 
-def distances(snapshot: Snapshot, sketch: Array) -> Array:
-    """How far each memory's signs are from a query's."""
-    return joined(
-        [part.take(one.distances(sketch)) for part in snapshot.parts if (one := part.segment.vectors)]
-    )
+def by_position(snapshot: Snapshot, by_row: Callable[[Vectors], Array]) -> Array:
+    return joined([part.take(by_row(one)) for part in snapshot.parts if (one := part.segment.vectors)])

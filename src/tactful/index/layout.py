@@ -1,11 +1,9 @@
 """How the memories of a snapshot relate: which turn follows which, and what was learned from what."""
 
-from collections.abc import Sequence
-from functools import cached_property
-
+import numkong
 import numpy as np
 
-from tactful.index.arrays import Array, Sorted, joined, occurrences
+from tactful.index.arrays import NO_ROWS, Array, joined
 from tactful.index.columns import SUMMARY, TURN
 from tactful.index.snapshot import Part, Snapshot
 from tactful.index.speakers import Speakers
@@ -19,17 +17,18 @@ _PAUSE = 4 * 3600 * 10**6
 
 
 class Layout:
+    """A bot stores each message before it reads, so this is worked out for almost every read."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         column, parts = snapshot.column, snapshot.parts
         turns = column("kind") == TURN
-        self.size = len(snapshot)
-        self.lengths = column("length")
-        self.unembedded = self.size - int(np.count_nonzero(column("embedded")))
-        self.assistant_turns = int(np.count_nonzero(column("assistant") & turns))
-        self.human_turns = int(np.count_nonzero(turns)) - self.assistant_turns
-        self.has_notes = not turns.all() and bool((column("source")[~turns] == 0).any())
+        self.size, self.lengths, turn_count = len(snapshot), column("length"), _count(turns)
+        self.unembedded = self.size - _count(column("embedded"))
+        self.assistant_turns = _count(column("assistant") & turns)
+        self.human_turns = turn_count - self.assistant_turns
+        self.has_notes = turn_count < self.size and _count((column("source") == 0) > turns) > 0
         self.has_titles = self.has_notes and bool(column("traits")["title_length"].any())
-        self.silent = np.flatnonzero(column("silent"))
+        self.silent = column("silent").nonzero()[0]
         voices = [
             (part.segment.voices, part.take(part.segment.column("voice")), turns[part.start :][: part.size])
             for part in parts
@@ -41,25 +40,34 @@ class Layout:
         """False for those. They repeat their sources, so no statistic counts them."""
         self.own_words[self.learned] = False
         self.counted = max(self.size - len(self.learned), 1)
-        self.with_vector = int(np.count_nonzero(column("embedded") & self.own_words))
-        total = self.lengths.sum(dtype=np.float64) - self.lengths.take(self.learned).sum(dtype=np.float64)
-        self.mean_length = float(total) / self.counted
+        self.with_vector = _count(column("embedded") & self.own_words)
+        self.mean_length = self.moments(self.lengths)[0] / self.counted
         turns, opens = map(joined, zip(*map(_conversations, parts), strict=True))
-        firsts = np.flatnonzero(opens)
+        firsts = opens.nonzero()[0]
         # All turns lie in one line, with a gap before each conversation. All else points to the first gap.
-        gaps = REACH * np.arange(len(firsts)) + len(_STEPS)
-        slots = gaps.repeat(np.diff(firsts, append=len(turns))) + np.arange(len(turns))
-        self._firsts, self._slots = firsts + gaps, np.full(self.size, REACH)
-        self._line = np.full(len(turns) + REACH * len(firsts) + len(_STEPS), -1)
+        self._firsts = firsts + np.arange(len(_STEPS), len(_STEPS) + REACH * len(firsts), REACH)
+        taken = np.ones(len(turns) + REACH * len(firsts) + len(_STEPS), bool)
+        taken[: len(_STEPS)] = taken[-REACH:] = taken[self._firsts + _STEPS[:REACH]] = False
+        slots = taken.nonzero()[0]
+        self._slots, self._line = np.full(self.size, REACH), np.full(len(taken), -1)
         self._slots[turns], self._line[slots] = slots, turns
-        replies = np.flatnonzero(column("parent"))
-        replies = replies[column("written")[replies].argsort()]
-        parents = snapshot.positions(column("parent")[replies])
+        replies = parents = (column("parent") != 0).nonzero()[0]
+        if len(replies):
+            replies = replies[column("written")[replies].argsort()]
+            parents = snapshot.positions(column("parent")[replies])
         self._replies, self._parents = replies[parents >= 0], parents[parents >= 0]
         self.has_replies = bool(len(self._replies))
         """Whether any turn names, in `reply_to`, one that is visible too."""
         self._parent_of = np.full(self.size if self.has_replies else 0, -1, np.int32)
         self._parent_of[self._replies] = self._parents
+
+    def moments(self, values: Array) -> tuple[float, float]:
+        """The sum of a value for each memory, and of its square, without what was learned."""
+        total, squares = numkong.moments(values)
+        if len(self.learned):
+            left_out = numkong.moments(values[self.learned])
+            return total - left_out[0], squares - left_out[1]
+        return total, squares
 
     def parents(self, positions: Array) -> Array:
         """The turn that each names in `reply_to`, however far back; -1 for none."""
@@ -105,29 +113,30 @@ class Layout:
             np.maximum.at(values, self.sources, values[self.learned])
         return values
 
-    @cached_property
-    def _by_source(self) -> Sorted:
-        order = self.sources.argsort(kind="stable")
-        return Sorted(self.sources[order], self.learned[order])
+    def learned_from(self, positions: Array | list[int]) -> tuple[Array, Array]:
+        """What was learned from these, and the source of each."""
+        wanted = np.zeros(self.size, bool)
+        wanted[positions] = True
+        at = wanted.take(self.sources).nonzero()[0]
+        return self.learned[at], self.sources[at]
 
-    def learned_from(self, positions: Array) -> tuple[Array, Array]:
-        """What was learned from these, and for each the index of its source in `positions`."""
-        at, holders = occurrences(self._by_source.keys, positions)
-        return self._by_source.rows[at], holders
-
-    def offspring(self, positions: Sequence[int]) -> dict[int, list[int]]:
+    def offspring(self, positions: list[int]) -> dict[int, list[int]]:
         """What was learned from each of these, for those that taught anything."""
         found: dict[int, list[int]] = {}
         if len(self.learned):
-            sources = list(set(positions))
-            learned, holders = self.learned_from(np.array(sources, np.intp))
-            for nth, one in zip(holders.tolist(), learned.tolist(), strict=True):
-                found.setdefault(sources[nth], []).append(one)
+            learned, sources = self.learned_from(positions)
+            for source, one in zip(sources.tolist(), learned.tolist(), strict=True):
+                found.setdefault(source, []).append(one)
         return found
 
 
+def _count(mask: Array) -> int:
+    return int(np.count_nonzero(mask))
+
+
 def _learned(part: Part) -> tuple[Array, Array]:
-    segment = part.segment
+    if not len((segment := part.segment).learned):
+        return NO_ROWS, NO_ROWS
     learned, sources = part.positions(segment.learned), part.positions(segment.sources)
     held = (learned >= 0) & (sources >= 0) & (segment.sources >= 0)
     return learned[held], sources[held]
@@ -139,9 +148,9 @@ def _conversations(part: Part) -> tuple[Array, Array]:
     if part.size < len(part.segment):
         seen = part.visible.take(rows)
         threads, rows = threads[seen], rows[seen]
-    opens = np.ones(len(rows), bool)
-    opens[1:] = np.abs(np.diff(part.segment.column("at").take(rows))) > _PAUSE
-    opens[1:] |= threads.real[1:] != threads.real[:-1]
+    opens, at = np.ones(len(rows), bool), part.segment.column("at")[rows]
+    pauses = at[1:] - at[:-1]
+    opens[1:] = (np.abs(pauses, out=pauses) > _PAUSE) | (threads.real[1:] != threads.real[:-1])
     return part.positions(rows), opens
 
 

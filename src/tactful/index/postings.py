@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tactful.index.arrays import Array, Column, joined, ranges
+from tactful.index.arrays import NO_ROWS, Array, Column, joined, ranges
 
 _RECENT_ROWS = 128
 
@@ -38,15 +38,11 @@ class _Block(NamedTuple):
     rows: Array
     counts: Array
 
-    def find(self, wanted: Array) -> Matches:
-        starts = self.offsets[self.terms.searchsorted(wanted)]
-        ends = self.offsets[self.terms.searchsorted(wanted, "right")]
-        parts = [*map(slice, starts.tolist(), ends.tolist()), slice(0)]
-        return Matches(
-            np.arange(len(wanted)).repeat(ends - starts),
-            np.concatenate([*map(self.rows.__getitem__, parts)], dtype=np.intp),
-            np.concatenate([*map(self.counts.__getitem__, parts)]),
-        )
+    def find(self, wanted: Array) -> list[tuple[Array, Array]]:
+        """The rows and the counts of each term."""
+        starts = self.offsets[self.terms.searchsorted(wanted)].tolist()
+        ends = self.offsets[self.terms.searchsorted(wanted, "right")].tolist()
+        return [(self.rows[span], self.counts[span]) for span in map(slice, starts, ends)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,17 +75,18 @@ class Postings:
     def _block(self, first: int) -> _Block:
         starts, end = self.starts.values[first:], len(self.starts) - 1
         halves = np.empty((starts[-1] - starts[0], 2), "<u4")
-        halves[:, 0] = np.arange(first, end, dtype=np.uint32).repeat(np.diff(starts))
+        halves[:, 0] = np.arange(first, end, dtype=np.uint32).repeat(starts[1:] - starts[:-1])
         halves[:, 1] = self.held.values[starts[0] :]
         pairs = halves.view("<u8").ravel()
         pairs.sort()
         opens = _opens(pairs)
         rows, terms = pairs[opens].view("<u4").reshape(-1, 2).T
-        again = np.flatnonzero(~opens)
-        repeated, times = np.unique(again - np.arange(len(again)) - 1, return_counts=True)
+        again = (~opens).nonzero()[0]
+        repeated = again - np.arange(1, len(again) + 1)
+        times = repeated.searchsorted(repeated, "right") - repeated.searchsorted(repeated)
         counts = np.ones(len(rows), np.uint8)
         counts[repeated] = np.minimum(times + 1, 255)
-        offsets = np.append(np.flatnonzero(_opens(terms)), len(terms))
+        offsets = np.concatenate([_opens(terms).nonzero()[0], [len(terms)]])
         return _Block(end, terms[offsets[:-1]], offsets, rows.astype(np.int32), counts)
 
     def terms(self, row: int) -> Array:
@@ -103,7 +100,11 @@ class Postings:
         return self.held.values[places], holders
 
     def find(self, terms: Array) -> Matches:
-        return Matches.join([block.find(terms) for block in self.blocks])
+        if not len(terms):
+            return Matches(NO_ROWS, NO_ROWS, NO_ROWS)
+        rows, counts = zip(*(one for block in self.blocks for one in block.find(terms)), strict=True)
+        which = np.array([*range(len(terms))] * len(self.blocks)).repeat(list(map(len, rows)))
+        return Matches(which, np.concatenate(rows, dtype=np.intp), np.concatenate(counts))
 
 
 def _opens(values: Array) -> Array:

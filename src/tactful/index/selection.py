@@ -28,12 +28,14 @@ def claims_for(snapshot: Snapshot, filters: Filters) -> Claims:
 
 
 def _restated(snapshot: Snapshot, claims: Claims | None = None) -> tuple[Array, Array, Array]:
-    """The learned memories that restate another, the notes merged into another, and those others."""
+    """A mask without what only restates another memory; the notes merged into another; those others."""
     claims = claims or snapshot.claims
-    learned = snapshot.positions(np.fromiter(claims.repeats, np.int64))
+    # Ids in order are looked up several times faster.
+    learned, listed = snapshot.positions(np.sort(np.asarray(claims.repeats))), np.ones(len(snapshot), bool)
+    listed[learned[learned >= 0]] = False
     pairs = [pair for pair in claims.merged.items() if pair[1] not in claims.successors]
     merged, kept = (snapshot.positions([pair[n] for pair in pairs]) for n in (0, 1))
-    return learned[learned >= 0], merged, kept
+    return listed, merged, kept
 
 
 def allowed(snapshot: Snapshot, filters: Filters, claims: Claims) -> Array:
@@ -43,8 +45,8 @@ def allowed(snapshot: Snapshot, filters: Filters, claims: Claims) -> Array:
         mask &= passes
     if claims.repeats:
         current = claims is snapshot.claims
-        learned, merged, kept = snapshot.shared(_restated) if current else _restated(snapshot, claims)
-        mask[learned] = False
+        listed, merged, kept = snapshot.shared(_restated) if current else _restated(snapshot, claims)
+        mask &= listed
         mask[merged[mask[kept]]] = False
     return mask
 

@@ -1,14 +1,15 @@
 """One bit for each dimension of a vector. They are scanned several times faster, and hint at its cosines."""
 
+import threading
+
 import numkong
 import numpy as np
 
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, Column
 
 _WORD = 512
 """The scan is slow unless the bits fill whole words of this size."""
-_STEP = 4096
-_GROWTH = 4
+_ROWS_A_STEP = 4096
 # A query's dimensions below this share of the typical one say more noise than they say of it.
 _FAINT = 0.55
 
@@ -18,8 +19,12 @@ def _compared(dimension: int) -> int:
     return min(-dimension % _WORD, dimension // 2)
 
 
+def _room(rows: int, bits: int) -> Array:
+    return np.zeros((rows, -(-bits // _WORD) * _WORD // 8), np.uint8)
+
+
 def _packed(bits: Array) -> Array:
-    found = np.zeros((len(bits), -(-bits.shape[1] // _WORD) * _WORD // 8), np.uint8)
+    found = _room(*bits.shape)
     found[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
     return found
 
@@ -29,37 +34,36 @@ def _signs(vectors: Array) -> Array:
     return _packed(np.hstack([vectors > 0, vectors[:, :pairs] > vectors[:, pairs : 2 * pairs]]))
 
 
-def sketch(query: Array) -> Array:
-    """Two rows of bits. They differ where the query is faint, so that there a bit counts for nothing."""
+def sketch(query: Array) -> numkong.PackedMatrix:
+    """Masks of where a query is clearly positive and clearly negative, for two vectors side by side.
+
+    The kernel takes four masks in the time of one.
+    """
     pairs = _compared(len(query))
     weights = np.concatenate([query, (query[:pairs] - query[pairs : 2 * pairs]) * 0.5**0.5])
-    faint = _FAINT * (weights.dot(weights) / len(weights)) ** 0.5
-    return _packed(weights > np.array([[faint], [-faint]]))
+    masks = _packed(np.array([weights, -weights]) > _FAINT * (weights.dot(weights) / len(weights)) ** 0.5)
+    both = np.zeros((2, 2, 2, masks.shape[1]), np.uint8)
+    both[0, :, 0] = both[1, :, 1] = masks
+    return numkong.dots_pack(both.reshape(4, -1), dtype="uint1")
 
 
 class Signs:
-    """Those of a matrix that only grows. They are made when first needed, in blocks that its copies share."""
+    """Those of a matrix that only grows. They are made when first needed, and its copies go on from them."""
 
-    def __init__(self) -> None:
-        self._blocks: tuple[tuple[int, int, numkong.PackedMatrix], ...] = ()
+    def __init__(self, dimension: int) -> None:
+        self.bits = Column(_room(1, dimension))
+        """After one spare row, which makes an odd number even."""
+        self._extending = threading.Lock()
 
-    def memory(self) -> list[numkong.PackedMatrix]:
-        return [block for _, _, block in self._blocks]
-
-    def distances(self, vectors: Array, sketch: Array) -> Array:
-        """For each vector, the sum of its Hamming distances from the rows of the sketch."""
-        found = np.empty(len(vectors), np.int32)
-        for start, end, block in self._covering(vectors):
-            first, second = np.asarray(numkong.hammings_packed(sketch, block)).view(np.int32)
-            np.add(first, second, out=found[start:end])
+    def agreements(self, vectors: Array, sketch: numkong.PackedMatrix) -> Array:
+        """For each vector, its set bits where the query is positive, less those where it is negative."""
+        count = len(vectors)
+        if len(self.bits) <= count:
+            with self._extending:
+                for start in range(len(self.bits) - 1, count, _ROWS_A_STEP):
+                    self.bits = self.bits.extended(_signs(vectors[start : start + _ROWS_A_STEP]), count + 1)
+        bits = self.bits.values[1 - count % 2 :]
+        counts = np.asarray(numkong.dots_packed(bits.reshape(-1, 2 * bits.shape[1]), sketch))
+        counts = counts.view(np.int32).ravel()[-2 * count :]
+        found: Array = (counts[::2] - counts[1::2]).astype(np.float32)
         return found
-
-    def _covering(self, vectors: Array) -> tuple[tuple[int, int, numkong.PackedMatrix], ...]:
-        blocks, end = self._blocks, len(vectors)
-        if (start := blocks[-1][1] if blocks else 0) < end:
-            # A block cannot grow. Each is kept several times as large as the next, so that they stay few.
-            while blocks and start - blocks[-1][0] < _GROWTH * (end - start):
-                blocks, start = blocks[:-1], blocks[-1][0]
-            bits = np.concatenate([_signs(vectors[at : at + _STEP]) for at in range(start, end, _STEP)])
-            self._blocks = blocks = (*blocks, (start, end, numkong.hammings_pack(bits, dtype="uint1")))
-        return blocks

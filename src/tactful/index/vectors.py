@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from math import sqrt
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numkong
 import numpy as np
 
 from tactful import cores
-from tactful.index.arrays import NO_ROWS, Array, Column, occurrences
+from tactful.index.arrays import NO_ROWS, Array, Column, ranges
 from tactful.index.signs import Signs
 
 # Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
@@ -18,7 +18,7 @@ _BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
 
 def quantise(vectors: Array) -> Array:
     """Each row scaled to fill int8. A cosine does not need the scale back."""
-    peak = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-30)
+    peak = np.maximum.reduce(np.abs(vectors), axis=-1, keepdims=True, initial=1e-30)
     scaled: Array = np.rint(vectors * (127 / peak))
     return scaled.astype(np.int8)
 
@@ -76,15 +76,16 @@ class Vectors(NamedTuple):
     @classmethod
     def empty(cls, dimension: int) -> "Vectors":
         first, further = (
-            _Matrix(Column(np.empty((0, dimension), np.int8)), Column(np.empty(0, np.float32)), Signs())
+            _Matrix(
+                Column(np.empty((0, dimension), np.int8)), Column(np.empty(0, np.float32)), Signs(dimension)
+            )
             for _ in range(2)
         )
         return cls(first, further, Column(NO_ROWS))
 
-    def memory(self) -> list[Any]:
-        """Objects that have `nbytes`."""
-        columns = (*self.first[:2], *self.further[:2], self.further_rows)
-        return [*(one.memory for one in columns), *self.first.signs.memory(), *self.further.signs.memory()]
+    def memory(self) -> list[Array]:
+        held = [(one.vectors, one.scales, one.signs.bits) for one in (self.first, self.further)]
+        return [column.memory for column in (*held[0], *held[1], self.further_rows)]
 
     def extended(self, packed: Sequence[bytes | None], expected: int = 0) -> "Vectors":
         start, size = self.first.vectors.values.shape
@@ -114,14 +115,20 @@ class Vectors(NamedTuple):
         """The same for some of the rows."""
         scores, long = self.first.cosines(query, rows), self.further_rows.values
         if len(long):
-            passages, holders = occurrences(long, rows)
+            starts = long.searchsorted(rows)
+            passages, holders = ranges(starts, long.searchsorted(rows, "right") - starts)
             np.maximum.at(scores, holders, self.further.cosines(query, passages))
         return scores
 
-    def distances(self, sketch: Array) -> Array:
-        """For each row, how far the signs of its nearest passage are from a query's `sketch`."""
-        found = self.first.signs.distances(self.first.vectors.values, sketch)
+    def agreements(self, sketch: numkong.PackedMatrix) -> Array:
+        """For each row, how well the signs of its best passage agree with a query's."""
+        found = self.first.signs.agreements(self.first.vectors.values, sketch)
         if len(self.further_rows):
-            further = self.further.signs.distances(self.further.vectors.values, sketch)
-            np.minimum.at(found, self.further_rows.values, further)
+            further = self.further.signs.agreements(self.further.vectors.values, sketch)
+            np.maximum.at(found, self.further_rows.values, further)
+        return found
+
+    def lots(self) -> Array:
+        """A number for each row, as if drawn evenly from uint32, that depends on its vector alone."""
+        found: Array = self.first.scales.values.view(np.uint32) * np.uint32(2_654_435_761)
         return found

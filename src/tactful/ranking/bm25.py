@@ -25,7 +25,7 @@ def saturate(counts: Array, lengths: Array, mean_length: float) -> Array:
 
 def scores(layout: Layout, matches: Matches, weights: Array) -> Array:
     """Each memory's score, given a weight for each term."""
-    parts = saturate(matches.counts, layout.lengths.take(matches.rows), layout.mean_length)
+    parts = saturate(matches.counts.astype(np.float32), layout.lengths[matches.rows], layout.mean_length)
     parts *= weights.astype(np.float32)[matches.which]
     total = np.zeros(layout.size, np.float32)
     np.add.at(total, matches.rows, parts)

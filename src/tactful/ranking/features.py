@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, peak
 from tactful.index.layout import REACH, SUMMARY, TURN, Layout
 from tactful.index.speakers import spoken_by
 from tactful.ranking import bm25, graph, overlap, periods
@@ -71,26 +71,27 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
     window = found.layout.around(rows)
     present, pair = window >= 0, window[REACH - 1 : REACH + 1]
     flags, kinds = snapshot.column("traits")["flags"][pair], snapshot.column("kind")[rows]
-    asked, asks = flags & wording.ASKS > 0
+    asking = flags & wording.ASKS > 0
     # In standard deviations above the snapshot's mean, which is comparable across embedders.
-    before, closeness = (found.cosines[pair] - meaning.mean) / meaning.spread
-    all_lengths, (words_before, own) = found.layout.lengths[window], found.words.own_scores[pair]
-    asked &= present[REACH - 1]
+    close = (found.cosines[pair].astype(np.float64) - meaning.mean) / meaning.spread
+    all_lengths, words = found.layout.lengths[window], found.words.own_scores[pair].astype(np.float64)
+    before, closeness, words_before, own = close[0], close[1], words[0], words[1]
+    asked = asking[0] & present[REACH - 1]
     if found.layout.has_replies:  # A person who quotes a turn answers it, whether or not it is a question.
         asked |= (found.layout.parents(rows) >= 0) & ~snapshot.column("assistant")[rows]
-    lengths, turns = all_lengths[REACH], kinds == TURN
+    answers, lengths, turns = asked.astype(np.float64), all_lengths[REACH], kinds == TURN
     values = {
         "keyword.bm25": own * (1 + log1p(len(found.words.weights)) / 2),
         # Both kinds of match say partly the same thing, so together they count for less than their sum.
         "keyword.agrees": np.minimum(closeness, 4) * own,
-        "context.answers": np.maximum(before, 0) * asked,
-        "context.answers_words": words_before * asked,
+        "context.answers": np.maximum(before, 0) * answers,
+        "context.answers_words": words_before * answers,
         # People tell their news in the first two turns.
         "context.opening": (present[REACH - 1] | present[REACH + 1]) > present[REACH - 2],
         "form.first_person": flags[1] & wording.FIRST_PERSON > 0,
         "form.length": np.log1p(lengths / 15),
         "form.scrap": 2 / (2 + lengths),
-        "form.asks": asks,
+        "form.asks": asking[1],
         **_meaning(found, rows, closeness),
         **_words(found, window, all_lengths, present),
         **_speaker(found, rows, turns),
@@ -99,7 +100,7 @@ def _measure(found: Matched, chosen: Candidates) -> Values:
     if len(found.layout.learned):
         values["semantic.fact"] = (meaning.cosines[rows] - found.cosines[rows]) / meaning.spread
         values["keyword.fact"] = found.words.scores[rows] - own
-    if not turns.all():
+    if np.count_nonzero(turns) < len(turns):
         values["form.summary"] = kinds == SUMMARY
     if chosen.reached is not None:
         values.update(zip(graph.EDGES, np.sqrt(np.minimum(chosen.reached, 1.5)), strict=True))
@@ -132,45 +133,49 @@ def echoes(layout: Layout, rows: Array, scores: Array) -> tuple[Array, Array]:
         distance[(rows[loud, None] == parents) | (parents[loud, None] == rows)] = 1
     # People answer one another across turns. With an assistant, each exchange stands alone.
     among_people = max(1 - 2 * layout.assistant_turns / layout.counted, 0)
-    nearby = np.sqrt(strength @ _NEAR.take(distance, mode="clip")) * among_people
-    return nearby, (_FAR.take(distance, mode="clip") * strength[:, None]).max(axis=0)
+    nearby = np.sqrt(strength.dot(_NEAR.take(distance, mode="clip"))) * among_people
+    return nearby, np.maximum.reduce(_FAR.take(distance, mode="clip") * strength[:, None])
 
 
 def _meaning(found: Matched, rows: Array, closeness: Array) -> Values:
-    meaning, vectors = found.meaning, found.snapshot.vectors(rows).astype(np.float32)
+    vectors = found.snapshot.vectors(rows).astype(np.float32)
     if found.query.vector is None or not vectors.size:
         return {}
-    count, scales = len(rows), 1 / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
+    scales = (np.vecdot(vectors, vectors) + 1e-9) ** -0.5
     # A memory that resembles all the other candidates is close to many queries, and answers few. And what
     # the closer candidates have in common is mostly the query's subject or form, not its answer.
-    mixes = np.array([scales, scales * (closeness - closeness.sum() / count)]) @ vectors
-    likeness = np.vecdot(vectors, mixes[:, None]) * (scales / (count + 10))
-    generic, common = likeness - likeness.sum(axis=1, keepdims=True) / count
+    shares, weighted = scales / (len(rows) + 10), scales * _centred(closeness).astype(np.float32)
+    generic, common = (vectors.dot(mix.dot(vectors)) * shares for mix in (scales, weighted))
     return {
         "semantic.closeness": closeness,
-        "semantic.generic": generic / meaning.spread,
-        "semantic.common": common * 10,
+        "semantic.generic": _centred(generic) / found.meaning.spread,
+        "semantic.common": _centred(common) * 10,
     }
+
+
+def _centred(values: Array) -> Array:
+    found: Array = values - np.add.reduce(values) / len(values)
+    return found
 
 
 def _words(found: Matched, window: Array, lengths: Array, present: Array) -> Values:
     layout, words, matches = found.layout, found.words, found.words.matches
     # The last slot stands for "no such turn", and stays 0 like those of the memories outside every window.
-    slots = np.zeros(layout.size + 1, np.int16)
-    slots[window.ravel()] = np.arange(1, window.size + 1, dtype=np.int16)
+    slots, cells = np.zeros(layout.size + 1, np.int16), window.ravel()
+    slots[cells] = np.arange(1, len(cells) + 1, dtype=np.int16)
     slots[-1] = 0
     places = slots[matches.rows]
-    held = places.astype(bool).nonzero()[0]
-    table = np.zeros((window.size + 1, len(words.weights)), np.float32)
-    table[places[held], matches.which[held]] = matches.counts[held]
-    counts = table.take(slots[window], axis=0)
-    covered = (counts[REACH] > 0) @ words.weights / words.total
+    held, weights = places.astype(bool).nonzero()[0], words.weights
+    table = np.zeros((len(weights), len(cells) + 1), np.float32)
+    table[matches.which[held], places[held]] = matches.counts[held]
+    counts = table.take(slots[window], axis=1)
+    covered = weights.dot(counts[:, REACH] > 0) / words.total
     # A note is its own window. That keeps it level with turns, and among notes alone it adds nothing.
-    around = (_WINDOW @ counts.reshape(len(window), -1)).reshape(counts.shape[1:])
-    mean_lengths = (_WINDOW @ (lengths * present)) / (_WINDOW @ present)
-    wide = bm25.saturate(around, mean_lengths[:, None], layout.mean_length) @ words.weights
-    worth = min(5 * layout.human_turns / layout.counted, 1) * sqrt(covered.max())
-    values = {"keyword.covered": covered**2, "keyword.window": wide * (worth / (wide.max() + 1e-9))}
+    within = present.astype(np.float32)
+    mean_lengths = _WINDOW.dot(lengths * within) / _WINDOW.dot(within)
+    wide = weights.dot(bm25.saturate(_WINDOW @ counts, mean_lengths, layout.mean_length))
+    worth = min(5 * layout.human_turns / layout.counted, 1) * sqrt(peak(covered))
+    values = {"keyword.covered": covered * covered, "keyword.window": wide * (worth / (peak(wide) + 1e-9))}
     if found.titles is not None:
         values["keyword.title"] = found.titles[window[REACH]]
     return values
@@ -182,8 +187,10 @@ def _speaker(found: Matched, rows: Array, turns: Array) -> Values:
     values: dict[str, Any] = {}
     if found.speakers:
         worth = {one: 1 if one in found.first_speakers else _LATER_NAME for one in found.speakers}
-        speakers = snapshot.column("speaker")[rows] * turns
-        values["speaker.named"] = sum((speakers == one) * share for one, share in worth.items())
+        named = values["speaker.named"] = np.zeros(len(rows))
+        speakers = snapshot.column("speaker")[rows]
+        for one, share in worth.items():
+            named[(speakers == one) & turns] = share
     if "of_assistant" in found.intents:
         values["speaker.named"] = np.maximum(assistant, values.get("speaker.named", 0))
     elif found.layout.assistant_turns:

@@ -12,14 +12,13 @@ from tactful.index.arrays import Array
 from tactful.index.cosines import Cosines
 from tactful.index.layout import Layout, layout_of
 from tactful.index.snapshot import Snapshot
+from tactful.index.vectors import Vectors
 from tactful.ranking.query import Query
 
 ESTIMATED_FROM = 32_768
 """Below this many memories an exact scan is as fast."""
 _FEWEST_DIMENSIONS = 256
 _SAMPLE, _FEWEST_SAMPLED, _FOR_DIRECTION = 400, 100, 64
-# Uneven, or they might all fall on one of two people who take turns.
-_PLACES = np.arange(_SAMPLE) + np.arange(_SAMPLE) ** 2 * (sqrt(5) - 1) / 2 % 1
 # The direction that all vectors share counts in their cosines, but their signs say little about it.
 _SHARED_LEFT_OUT = 0.5
 _TRUST = 0.9
@@ -44,18 +43,19 @@ def scan(snapshot: Snapshot, query: Query) -> Array:
 
 def meaning_of(snapshot: Snapshot, layout: Layout, query: Query) -> Meaning:
     vector = query.vector
-    if layout.size >= ESTIMATED_FROM and vector is not None and query.threshold is None:
+    if (
+        layout.with_vector
+        and layout.size >= ESTIMATED_FROM
+        and vector is not None
+        and query.threshold is None
+    ):
         sample, direction = snapshot.shared(_sample)
         if len(sample) >= _FEWEST_SAMPLED and len(vector) >= _FEWEST_DIMENSIONS:
             return _estimated(snapshot, layout, vector, sample, direction)
     found = scan(snapshot, query)
-    total, squares = numkong.moments(found)
-    if len(layout.learned):
-        left_out = numkong.moments(found[layout.learned])
-        total, squares = total - left_out[0], squares - left_out[1]
     own = Cosines(found)
     lent = Cosines(_lent(layout, found)) if len(layout.learned) else own
-    return Meaning(own, lent, *_mean_and_spread(total, squares, max(layout.with_vector, 1)))
+    return Meaning(own, lent, *_mean_and_spread(*layout.moments(found), max(layout.with_vector, 1)))
 
 
 def _lent(layout: Layout, values: Array) -> Array:
@@ -75,35 +75,38 @@ def _mean_and_spread(total: float, squares: float, count: int) -> tuple[float, f
 
 
 def _sample(snapshot: Snapshot) -> tuple[Array, Array]:
-    """Positions spread through the order of writing, which rests on nothing hidden, and their direction."""
-    order = snapshot.column("written").argsort(kind="stable")
-    sample = order[(_PLACES * (len(order) // _SAMPLE)).astype(np.intp)]
-    sample = sample[layout_of(snapshot).own_words[sample] & snapshot.column("embedded")[sample]]
+    """Positions drawn by their vectors, so that they rest on nothing hidden, and the direction they share."""
+    column, layout = snapshot.column, layout_of(snapshot)
+    share = min(_SAMPLE / layout.counted, 1)
+    sample = (cosines.by_position(snapshot, Vectors.lots) <= int(share * 0xFFFFFFFF)).nonzero()[0]
+    sample = sample[layout.own_words[sample] & column("embedded")[sample]]
+    sample = sample[column("written")[sample].argsort()]
+    # What is said often is drawn every time or never.
+    sample = sample[np.sort(np.unique(column("wording")[sample], return_index=True)[1])]
     total = snapshot.vectors(sample[:: len(sample) // _FOR_DIRECTION + 1]).sum(axis=0, dtype=np.float64)
     return sample, total / max(sqrt(total.dot(total)), 1)
 
 
 def _estimated(snapshot: Snapshot, layout: Layout, vector: Array, sample: Array, direction: Array) -> Meaning:
-    """The sample's exact cosines give the scale on which the distances of all signs are read."""
+    """The sample's exact cosines give the scale on which the agreements of all signs are read."""
     exact = partial(cosines.exact, snapshot, vector)
     mean, spread = _mean_and_spread(*numkong.moments(exact(sample)), len(sample))
     sketch = signs.sketch(vector - direction * (_SHARED_LEFT_OUT * direction.dot(vector)))
-    rough = cosines.distances(snapshot, sketch).astype(np.float32)
+    rough = cosines.by_position(snapshot, lambda vectors: vectors.agreements(sketch))
     usual, squares = (total / len(sample) for total in numkong.moments(rough[sample]))
     slope = _TRUST * spread / sqrt(max(squares - usual**2, 1))
-    rough *= -slope
-    rough += mean + usual * slope
+    rough *= slope
+    rough += mean - usual * slope
     if layout.unembedded:
         rough *= snapshot.column("embedded")
 
     def exact_lent(positions: Array) -> Array:
-        learned, holders = layout.learned_from(positions)
-        own, best = np.split(exact(np.concatenate([positions, learned])), [len(positions)])
-        found: Array = own.copy()
-        np.maximum.at(found, holders, best)
-        found += own
-        found /= 2
-        return found
+        learned, sources = layout.learned_from(positions)
+        found, best = exact(np.concatenate([positions, learned])), np.empty(layout.size, np.float32)
+        best[positions] = own = found[: len(positions)]
+        np.maximum.at(best, sources, found[len(positions) :])
+        lent: Array = (own + best[positions]) / 2
+        return lent
 
     own = Cosines(rough, exact)
     return Meaning(

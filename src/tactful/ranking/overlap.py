@@ -5,7 +5,7 @@ from math import log1p
 
 import numpy as np
 
-from tactful.index.arrays import Array, distinct
+from tactful.index.arrays import Array, distinct, peak
 from tactful.index.snapshot import Snapshot
 
 _OPENING_TERMS = 128
@@ -39,10 +39,10 @@ def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
     # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
     keys = distinct(terms & np.uint32(0xFFFFF000) | holders.astype(np.uint32)).astype(np.intp)
     terms, holders = keys >> 12, keys & 0xFFF
-    norms, groups = 1 / np.sqrt(np.bincount(holders, minlength=len(lead)) + 5), np.zeros(len(keys), np.intp)
+    norms, groups = (np.bincount(holders, minlength=len(lead)) + 5.0) ** -0.5, np.zeros(len(keys), np.intp)
     groups[1:] = terms[1:] != terms[:-1]
-    groups = groups.cumsum()
-    said = (lead * norms)[holders]
-    shared = (np.bincount(groups, said)[groups] - said) / np.bincount(groups)[groups]
+    groups = np.add.accumulate(groups)
+    said, sizes = (lead * norms)[holders], np.bincount(groups).astype(np.float64)
+    shared = (np.bincount(groups, said)[groups] - said) / sizes[groups]
     scores: Array = np.bincount(holders, shared, len(lead)) * norms
-    return scores / (float(scores.max()) + 0.01)
+    return scores / (peak(scores) + 0.01)

@@ -1,6 +1,5 @@
 """What a ranking is given, and what it returns."""
 
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -10,17 +9,16 @@ from tactful.inputs import Weights
 from tactful.records import Method
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     text: str
     vector: Array | None
     """int8; None for a keyword search, or when the embedder failed."""
     now: datetime
     method: Method = "hybrid"
-    weights: Weights = field(default_factory=Weights)
+    weights: Weights = Weights()
     threshold: float | None = None
     explain: bool = False
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration = Calibration()
     half_life: timedelta = timedelta.max
     """How fast unused links fade."""
 

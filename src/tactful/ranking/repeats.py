@@ -41,7 +41,7 @@ def demotions(found: Matched, rows: Array, scores: Array, asks: Array, covered: 
     """What takes the candidates that only ask the query again to below the best of the others."""
     column, query = found.snapshot.column, found.query.text
     again = (covered >= _COVERED) & (found.layout.lengths.take(rows) <= len(found.terms) + 1)
-    if not again.any():
+    if not np.count_nonzero(again):
         return None
     # Without a question mark, only the very words of a question show that a turn asks it.
     rest = column("wording")[rows] ^ wordings([query.encode(errors="replace")])
