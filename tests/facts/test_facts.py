@@ -52,6 +52,19 @@ def test_a_repeat_confirms_and_nobody_elses_words_count(store, alice):
     assert alice.profile().version == 1
 
 
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_recall_never_shows_a_repeat_with_or_without_a_filter(store, alice, archived):
+    say(alice, "I love rooibos.", at=day(0))
+    again = say(alice, "The bus was late and it rained all the way home. I really love rooibos!", at=day(1))
+    assert store.dream().facts == 2
+    alice.update(again, archived=archived)
+    plain, filtered = (
+        alice.recall("I really love rooibos!", now=day(2), **f) for f in ({}, {"since": day(0)})
+    )
+    assert texts(plain) == texts(filtered)
+    assert {hit.id for hit in plain} <= {one.id for one in alice.list()}
+
+
 @pytest.mark.parametrize(
     ("said", "current", "outdated"),
     [

@@ -80,7 +80,7 @@ def judged(claims, earlier=None):
 def verdicts(claims, present):
     return {
         "successors": {id: claims.successors[id] for id in claims.successors},
-        "repeats": set(claims.repeats),
+        "repeats": set(claims.repeats()),
         "merged": claims.merged,
         "named": {name: {one.subject for one in claims.named(name)} for name in ("ana", "ida", "sister")},
         "claims": {
@@ -100,6 +100,7 @@ def test_keeping_verdicts_equals_judging_afresh_in_any_order(seed):
         present = [one for one in present if one not in removed] + added
         absent = [one for one in absent if one not in added] + removed
         claims = judged(present, claims)
+        assert {one.id for one in present if claims.is_repeat(one.id)} == set(claims.repeats())
         assert verdicts(claims, present) == verdicts(judged(rng.sample(present, len(present))), present)
 
 

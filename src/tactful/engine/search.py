@@ -64,7 +64,10 @@ def find(reader: Reader, search: Search, vector: Array | None) -> tuple[Hits, li
     snapshot = reader.snapshot(Depth.FULL)
     partial = search.method != "keyword" and (vector is None or layout_of(snapshot).unembedded > 0)
     claims = selection.claims_for(snapshot, search.filters)
-    allowed = selection.allowed(snapshot, search.filters, claims)
+    if search.filters or search.threshold is not None:
+        allowed = selection.allowed(snapshot, search.filters, claims)
+    else:
+        allowed = snapshot.shared(selection.searchable)
     if not len(snapshot):
         return Hits(partial=partial), []
     query = Query(

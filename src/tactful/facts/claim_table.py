@@ -148,7 +148,9 @@ class ClaimTable:
     def within(self, id: int) -> list[Claim]:
         """Those claims, in that order."""
         if (found := self._within.get(id)) is None:
-            found = sorted(self.read(self.rows(id)), key=lambda claim: (claim.id != id, claim))
+            if not (rows := self.rows(id)):
+                return []
+            found = sorted(self.read(rows), key=lambda claim: (claim.id != id, claim))
             if len(self._within) > _KEPT:
                 self._within = {}
             self._within[id] = found

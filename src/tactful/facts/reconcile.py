@@ -4,7 +4,6 @@ Nothing stored says that a fact is outdated or confirmed. That is worked out her
 view can see, so a hidden successor changes nothing and forgetting one brings its predecessor back.
 """
 
-from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Generic, TypeVar
@@ -17,6 +16,7 @@ from tactful.facts import changes
 from tactful.facts.claim_table import MERGE, UNLISTED, ClaimTable
 from tactful.facts.claims import Claim
 from tactful.facts.verdicts import Verdicts
+from tactful.index.arrays import Array
 
 V = TypeVar("V")
 
@@ -84,7 +84,7 @@ class Claims:
     """The verdicts on all that one view can see. They never change."""
 
     def __init__(self, table: ClaimTable) -> None:
-        self.table = table
+        self.table, self.count = table, len(table.marks)
         self.by_id: Lookup[Claim] = Lookup(partial(_claim, table))
         self.by_source: Lookup[list[Claim]] = Lookup(
             lambda id: [one for one in table.within(id) if one.id != id] or None
@@ -101,21 +101,34 @@ class Claims:
             agreeing.append(replace(mark, id=duplicate, sources=(duplicate,)))
         self.confirmed: Lookup[list[Claim]] = Lookup(lambda id: merges.get(id) or _confirmed(table, id))
         """For each memory that has repeats, itself and them."""
-        self._repeats: array[int] | None = None
         self._sequels: dict[tuple[int, bool], list[Claim]] = {}
 
     def as_of(self, at: int) -> "Claims":
         return Claims(self.table.only(self.table.stored.at <= at))
 
-    @property
-    def repeats(self) -> Collection[int]:
-        """The learned memories that are not listed, since they only restate or follow another."""
-        if self._repeats is None:
-            unlisted = self.table.stored.id[self.table.marks & UNLISTED > 0]
-            self._repeats = array(
-                "q", b"".join([unlisted, *(one.repeats for one in self.table.contested_subjects())])
-            )
-        return self._repeats
+    def repeats(self, among: Array | None = None) -> Array:
+        """The ids of the learned memories that are not listed, since they only restate or follow another.
+
+        Given the ids `among`, it may leave out others, whose subjects then need not be judged.
+        """
+        table = self.table
+        if among is None:
+            subjects = table.contested_subjects()
+        else:
+            subjects = table.subjects(np.isin(table.stored.id, among) & table.contested[table.subject_of])
+        return np.concatenate(
+            [table.stored.id[table.marks & UNLISTED > 0], *(one.repeats for one in subjects)]
+        )
+
+    def is_repeat(self, id: int) -> bool:
+        """Whether it is one of those."""
+        table = self.table
+        if (row := _row(table, id)) < 0 or table.marks[row] & UNLISTED:
+            return row >= 0
+        return (
+            table.contested.item(subject := table.subject_of.item(row))
+            and id in table.verdicts(subject).repeats
+        )
 
     def current_without(self, gone: Collection[int]) -> list[Claim]:
         """What is outdated and listed, and would be current if these memories were gone."""
@@ -128,11 +141,7 @@ class Claims:
             for id in table.at_stake(table.contested_subjects(after.table))
             if id not in after.successors and id in self.successors
         )
-        return sorted(
-            claim
-            for claim in filter(None, map(after.by_id.get, freed))
-            if not (claim.folds or claim.fact.tentative or claim.id in after.verdicts(claim).repeats)
-        )
+        return sorted(after.by_id[id] for id in freed if id in after.by_id and not after.is_repeat(id))
 
     def verdicts(self, claim: Claim) -> Verdicts:
         """Those of its own subject."""

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from tactful.facts import changes
 from tactful.facts.claims import Claim, Stored, Subject
 from tactful.facts.labels import SINGLE
+from tactful.index.arrays import Array
 
 CHANGEABLE = 60
 """A change is compared with this many of the latest current claims on its topic."""
@@ -181,14 +182,15 @@ class Verdicts:
             if own[runs.head[run]]:
                 self.outdated.update((claims[nth].id, run) for nth in runs.members.get(run, (run,)))
         self._repeats: dict[int, array[int]] = {}
-        self.repeats = array("q")
-        """The ids of the learned claims that only restate another."""
+        restating = array("i")
         for run, members in runs.members.items():
             if own[head := runs.head[run]]:
                 repeats = array("i", [nth for nth in members if nth != head and claims[nth].sources])
-                self.repeats.extend([claims[nth].id for nth in repeats])
+                restating += repeats
                 if repeats and not claims[head].folds:
                     self._repeats[claims[head].id] = array("i", [head]) + repeats
+        self.repeats: Array = stored.id.take(restating)
+        """The ids of the learned claims that only restate another."""
 
     def _decoded(self, places: Sequence[int], known: dict[int, Claim]) -> list[Claim]:
         if unread := [nth for nth in places if nth not in known]:

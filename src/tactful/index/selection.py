@@ -14,6 +14,7 @@ from tactful.errors import InvalidInput
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, largest
 from tactful.index.columns import KINDS, SCOPES, code
+from tactful.index.layout import layout_of
 from tactful.index.snapshot import Snapshot
 from tactful.inputs import Filters
 
@@ -27,27 +28,51 @@ def claims_for(snapshot: Snapshot, filters: Filters) -> Claims:
     return snapshot.claims if as_of is None else snapshot.claims.as_of(units.micros(as_of))
 
 
-def _restated(snapshot: Snapshot, claims: Claims | None = None) -> tuple[Array, Array, Array]:
-    """A mask without what only restates another memory; the notes merged into another; those others."""
+def _merged(snapshot: Snapshot, claims: Claims | None = None) -> tuple[Array, Array]:
+    """The notes that were merged into another, and those others."""
     claims = claims or snapshot.claims
-    # Ids in order are looked up several times faster.
-    learned, listed = snapshot.positions(np.sort(np.asarray(claims.repeats))), np.ones(len(snapshot), bool)
-    listed[learned[learned >= 0]] = False
     pairs = [pair for pair in claims.merged.items() if pair[1] not in claims.successors]
     merged, kept = (snapshot.positions([pair[n] for pair in pairs]) for n in (0, 1))
-    return listed, merged, kept
+    return merged, kept
+
+
+def _listed(snapshot: Snapshot, claims: Claims | None = None, among: Array | None = None) -> Array:
+    """A mask without the learned memories that restate another."""
+    # Ids in order are looked up several times faster.
+    repeats, listed = np.sort((claims or snapshot.claims).repeats(among)), np.ones(len(snapshot), bool)
+    listed[snapshot.positions(repeats)] = False
+    return listed
+
+
+def _passing(snapshot: Snapshot, filters: Filters, claims: Claims) -> Array:
+    mask: Array = snapshot.column("archived") == bool(filters.get("archived"))
+    for passes in _conditions(snapshot, filters) if filters else ():
+        mask &= passes
+    if claims.merged:
+        merged, kept = snapshot.shared(_merged) if claims is snapshot.claims else _merged(snapshot, claims)
+        mask[merged[mask[kept]]] = False
+    return mask
 
 
 def allowed(snapshot: Snapshot, filters: Filters, claims: Claims) -> Array:
     """A mask of the memories that pass. A fact or a note stands for those that repeat it."""
-    mask: Array = snapshot.column("archived") == bool(filters.get("archived"))
-    for passes in _conditions(snapshot, filters) if filters else ():
-        mask &= passes
-    if claims.repeats:
-        current = claims is snapshot.claims
-        listed, merged, kept = snapshot.shared(_restated) if current else _restated(snapshot, claims)
-        mask &= listed
-        mask[merged[mask[kept]]] = False
+    mask = _passing(snapshot, filters, claims)
+    if claims.count:
+        mask &= snapshot.shared(_listed) if claims is snapshot.claims else _listed(snapshot, claims)
+    return mask
+
+
+def searchable(snapshot: Snapshot) -> Array:
+    """`allowed` with no filter, but it may keep the repeats that compete only through their sources.
+
+    Finding those too would take a verdict on every claim.
+    """
+    mask, column = _passing(snapshot, {}, snapshot.claims), snapshot.column
+    if snapshot.claims.count:
+        layout, alone = layout_of(snapshot), mask & (column("source") != 0)
+        alone[layout.learned[(mask & ~column("silent"))[layout.sources]]] = False
+        mask &= _listed(snapshot, among=column("id")[alone])
+    mask.flags.writeable = False
     return mask
 
 

@@ -72,7 +72,10 @@ def rank(snapshot: Snapshot, query: Query, allowed: Array, claims: Claims, limit
     if offspring := layout_of(snapshot).offspring(positions):
         if query.threshold is not None:
             allowed = allowed & (found.cosines.rough >= query.threshold - 5e-7)
-        positions = [_shown(one, offspring.get(one), allowed, found.direct) for one in positions]
+        positions = [
+            _shown(one, _listed(snapshot, claims, offspring.get(one), allowed), found.direct)
+            for one in positions
+        ]
     similarities = np.minimum(np.maximum(found.cosines[positions], -1, dtype=float), 1).round(6).tolist()
     return list(map(Ranked, positions, values, similarities, explained))
 
@@ -160,7 +163,8 @@ def _promotions(
         if newer != nth and (
             gap <= _MOST_PROMOTION
             or kinds[nth] != TURN
-            or _shown(row, offspring.get(row), allowed, candidates.direct) != row  # The fact itself matched.
+            # The fact itself matched.
+            or _shown(row, _listed(snapshot, claims, offspring.get(row), allowed), candidates.direct) != row
         ):
             found[newer] = max(found[newer], gap)
     return found
@@ -179,12 +183,16 @@ def _successor(
     return next(filter(None, map(claims.successors.get, ids[asked].tolist())), -1)
 
 
-def _shown(
-    source: int, learned: list[int] | None, allowed: Array, direct: Callable[[list[int]], Array]
-) -> int:
+def _listed(snapshot: Snapshot, claims: Claims, learned: list[int] | None, allowed: Array) -> list[int]:
+    return [
+        one for one in learned or () if allowed[one] and not claims.is_repeat(snapshot.column("id").item(one))
+    ]
+
+
+def _shown(source: int, learned: list[int], direct: Callable[[list[int]], Array]) -> int:
     if not learned:
         return source
-    family = [source, *(one for one in learned if allowed[one])]
+    family = [source, *learned]
     matched = direct(family)
     ahead = matched >= matched.max() - _CLEARLY_BETTER
     return family[int(ahead.argmax())] if np.count_nonzero(ahead) == 1 else source
