@@ -83,9 +83,11 @@ class Reader:
         for row, one in zip(rows, found, strict=True):
             if self._whole:
                 one["text"] = row.details.get("whole", row.text)
+            if not claims.count:
+                continue
             if successor := claims.successors.get(row.id):
                 one.update(outdated=True, superseded_by=units.show_id(successor))
-            if agreeing := claims.confirmed.get(row.id):
+            if row.label.kind != "turn" and (agreeing := claims.confirmed.get(row.id)):
                 one["confidence"] = joint_confidence(agreeing)
                 cited[row.id] = list(dict.fromkeys(id for claim in agreeing for id in claim.sources))
         if cited:

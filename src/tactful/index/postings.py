@@ -73,21 +73,20 @@ class Postings:
         return Postings(self.held, self.starts, (self.blocks[0], self._block(settled)))
 
     def _block(self, first: int) -> _Block:
+        """Fresh memory costs more than the sort, so this makes no array that it can do without."""
         starts, end = self.starts.values[first:], len(self.starts) - 1
-        halves = np.empty((starts[-1] - starts[0], 2), "<u4")
-        halves[:, 0] = np.arange(first, end, dtype=np.uint32).repeat(starts[1:] - starts[:-1])
-        halves[:, 1] = self.held.values[starts[0] :]
-        pairs = halves.view("<u8").ravel()
+        pairs = np.arange(first, end, dtype="<u8").repeat(starts[1:] - starts[:-1])
+        rows, terms = pairs.view("<i4")[::2], pairs.view("<u4")[1::2]
+        terms[:] = self.held.values[starts[0] :]
         pairs.sort()
-        opens = _opens(pairs)
-        rows, terms = pairs[opens].view("<u4").reshape(-1, 2).T
+        heads, opens = _opens(terms).nonzero()[0], _opens(pairs)
         again = (~opens).nonzero()[0]
         repeated = again - np.arange(1, len(again) + 1)
         times = repeated.searchsorted(repeated, "right") - repeated.searchsorted(repeated)
-        counts = np.ones(len(rows), np.uint8)
+        counts = np.ones(len(pairs) - len(again), np.uint8)
         counts[repeated] = np.minimum(times + 1, 255)
-        offsets = np.concatenate([_opens(terms).nonzero()[0], [len(terms)]])
-        return _Block(end, terms[offsets[:-1]], offsets, rows.astype(np.int32), counts)
+        offsets = np.concatenate([heads - again.searchsorted(heads), [len(counts)]])
+        return _Block(end, terms[heads], offsets, rows[opens], counts)
 
     def terms(self, row: int) -> Array:
         starts = self.starts.values

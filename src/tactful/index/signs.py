@@ -9,7 +9,7 @@ from tactful.index.arrays import Array, Column
 
 _WORD = 512
 """The scan is slow unless the bits fill whole words of this size."""
-_ROWS_A_STEP = 4096
+_ROWS_A_STEP = 1024
 # A query's dimensions below this share of the typical one say more noise than they say of it.
 _FAINT = 0.55
 
@@ -19,19 +19,19 @@ def _compared(dimension: int) -> int:
     return min(-dimension % _WORD, dimension // 2)
 
 
-def _room(rows: int, bits: int) -> Array:
-    return np.zeros((rows, -(-bits // _WORD) * _WORD // 8), np.uint8)
+def _blank(rows: int, dimension: int) -> Array:
+    return np.zeros((rows, -(-dimension // _WORD) * _WORD), bool)
 
 
 def _packed(bits: Array) -> Array:
-    found = _room(*bits.shape)
-    found[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
-    return found
+    return np.packbits(bits).reshape(len(bits), -1)
 
 
 def _signs(vectors: Array) -> Array:
-    pairs = _compared(vectors.shape[1])
-    return _packed(np.hstack([vectors > 0, vectors[:, :pairs] > vectors[:, pairs : 2 * pairs]]))
+    bits, dimension, pairs = _blank(*vectors.shape), vectors.shape[1], _compared(vectors.shape[1])
+    bits[:, :dimension] = vectors > 0
+    bits[:, dimension : dimension + pairs] = vectors[:, :pairs] > vectors[:, pairs : 2 * pairs]
+    return _packed(bits)
 
 
 def sketch(query: Array) -> numkong.PackedMatrix:
@@ -41,17 +41,17 @@ def sketch(query: Array) -> numkong.PackedMatrix:
     """
     pairs = _compared(len(query))
     weights = np.concatenate([query, (query[:pairs] - query[pairs : 2 * pairs]) * 0.5**0.5])
-    masks = _packed(np.array([weights, -weights]) > _FAINT * (weights.dot(weights) / len(weights)) ** 0.5)
-    both = np.zeros((2, 2, 2, masks.shape[1]), np.uint8)
-    both[0, :, 0] = both[1, :, 1] = masks
-    return numkong.dots_pack(both.reshape(4, -1), dtype="uint1")
+    faint, masks = _FAINT * (weights.dot(weights) / len(weights)) ** 0.5, _blank(8, len(query))
+    masks[0, : len(weights)] = masks[5, : len(weights)] = weights > faint
+    masks[2, : len(weights)] = masks[7, : len(weights)] = weights < -faint
+    return numkong.dots_pack(_packed(masks.reshape(4, -1)), dtype="uint1")
 
 
 class Signs:
     """Those of a matrix that only grows. They are made when first needed, and its copies go on from them."""
 
     def __init__(self, dimension: int) -> None:
-        self.bits = Column(_room(1, dimension))
+        self.bits = Column(_packed(_blank(1, dimension)))
         """After one spare row, which makes an odd number even."""
         self._extending = threading.Lock()
 

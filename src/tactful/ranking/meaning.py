@@ -43,12 +43,7 @@ def scan(snapshot: Snapshot, query: Query) -> Array:
 
 def meaning_of(snapshot: Snapshot, layout: Layout, query: Query) -> Meaning:
     vector = query.vector
-    if (
-        layout.with_vector
-        and layout.size >= ESTIMATED_FROM
-        and vector is not None
-        and query.threshold is None
-    ):
+    if layout.with_vector >= ESTIMATED_FROM and vector is not None and query.threshold is None:
         sample, direction = snapshot.shared(_sample)
         if len(sample) >= _FEWEST_SAMPLED and len(vector) >= _FEWEST_DIMENSIONS:
             return _estimated(snapshot, layout, vector, sample, direction)
