@@ -3,10 +3,12 @@
 import random
 
 import pytest
+from support import say
 
 from tactful.access import roster
 from tactful.access.model import Membership
 from tactful.access.roster import LARGE, Listeners, Roster
+from tactful.index import cache
 from tactful.units import FOREVER
 
 NAMES = [f"{start}{n}" for n in range(60) for start in ("qq:", "名", 'a "b",\\', "😀")]
@@ -53,3 +55,15 @@ def test_one_outsider_among_many_keeps_another_room_out(open_store, location):
     store.set_room("hall", crowd[:-1])
     assert is_heard()
     assert store.room("hall").members == sorted(crowd[:-1])
+
+
+def test_a_busy_room_is_not_kept_once_for_each_who_has_asked(store, monkeypatch):
+    monkeypatch.setattr(cache, "_IDLE_SECONDS", 0)
+    store.set_room("hall", NAMES)
+    store.view(NAMES[0]).remember("My lamp is green", sensitivity="normal")
+    sizes = []
+    for nth, person in enumerate([*NAMES[:30], NAMES[0]]):
+        say(view := store.view(person, "hall"), f"Lamp number {nth}")
+        assert len(view.recall("lamp", method="keyword", limit=50)) == nth + 1 + (person == NAMES[0])
+        sizes.append(store.metrics().cache_bytes)
+    assert sizes[-1] < 2 * sizes[2]

@@ -10,22 +10,19 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from tactful.access.model import Caller
-from tactful.access.rule import Extent
 from tactful.index import views
 from tactful.index.homes import HomeCache
 from tactful.index.snapshot import Snapshot
-from tactful.index.views import ViewCache
+from tactful.index.views import Key, ViewCache
 from tactful.settings import Settings
 from tactful.storage.scans import Depth
 from tactful.storage.spaces import Tx
-
-Key = tuple[Caller, Extent]
 
 # Not all of `cache_mb` is for views. The allocator has gaps, and there are caches of words and of pages.
 _SHARE, _RESERVE = 0.85, 40 * 2**20
 # The header and wrappers of an array, and the entries in the tables that count it.
 _BYTES_AN_OBJECT, _BYTES_A_SIZE = 500, 100
+_IDLE_SECONDS = 5
 
 
 @dataclass(slots=True)
@@ -46,6 +43,7 @@ class Index:
         self._lock = threading.RLock()
         """For the tables below. It is never held while anything is read or computed."""
         self._epoch: int | None = None
+        self._swept = time.monotonic()
         self._views: OrderedDict[Key, _Entry] = OrderedDict()
         self._homes: WeakValueDictionary[tuple[int, int], HomeCache] = WeakValueDictionary()
         self._held: dict[int, tuple[int, int]] = {}
@@ -123,8 +121,14 @@ class Index:
 
     def trim(self) -> None:
         """Drop the views used least lately until the rest fit. The latest stays, whatever its size."""
-        oldest_wanted = time.monotonic() - self.settings.cache_ttl.total_seconds()
+        now = time.monotonic()
+        oldest_wanted = now - self.settings.cache_ttl.total_seconds()
         with self._lock:
+            if now >= self._swept + _IDLE_SECONDS:
+                for key in views.overtaken([(key, entry.view) for key, entry in self._views.items()]):
+                    if self._views[key].last_used < now - _IDLE_SECONDS:
+                        self._resize(self._views.pop(key), {})
+                self._swept = now
             while self._views:
                 key, entry = next(iter(self._views.items()))
                 too_much = self.nbytes > self._most and len(self._views) > 1

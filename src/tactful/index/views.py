@@ -1,6 +1,6 @@
 """What one view can see at one moment, and how it catches up with the next."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tactful.access.model import Caller, Home
@@ -23,6 +23,9 @@ _SHARED_FROM = 1024
 _ALWAYS_SHARED_FROM = 16_384
 _MOST_SHARED = 16
 _CROWD = 16
+_SMALL_PACK = 256
+
+Key = tuple[Caller, Extent]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +62,32 @@ class ViewCache:
             yield from segment.memory()
 
 
+def overtaken(views: Sequence[tuple[Key, ViewCache]]) -> list[Key]:
+    """Those that keep only old versions of what others have, as do most who ever asked in a busy room.
+
+    To make one anew costs little more than to catch it up. `views` has the latest used last.
+    """
+    sharing = [(key, view) for key, view in views if view.shared]
+    newest: dict[int, tuple[Depth, int, int]] = {}
+    for nth, (_, view) in enumerate(sharing):
+        for id, segment in view.shared.items():
+            rank = (segment.depth, segment.clocks[id], nth)
+            newest[id] = max(rank, newest.get(id, rank))
+    keepers = {nth for _, _, nth in newest.values()}
+    return [
+        key
+        for nth, (key, view) in enumerate(sharing)
+        if nth not in keepers
+        and len(view.pack or ()) < _SMALL_PACK
+        and any(segment.clocks[id] < newest[id][1] for id, segment in view.shared.items())
+    ]
+
+
 def judged(
     tx: Tx,
     mark: object,
     settings: Settings,
-    key: tuple[Caller, Extent],
+    key: Key,
     old: ViewCache | None,
     cache_of: Callable[[int], HomeCache],
 ) -> ViewCache:
