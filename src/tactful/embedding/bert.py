@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numkong
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -63,7 +64,9 @@ class Bert:
     def _run_one(self, texts: Sequence[str]) -> Floats:
         ids, segment_ids = self._subwords.split(*map(self._clean, texts))
         tables, count = self._tables, len(ids)
-        embedded = tables["words"].take(ids, axis=0) + tables["positions"][:count]
+        # NumPy widens half floats several times slower.
+        words = np.asarray(numkong.astype(tables["words"].take(ids, axis=0), "float32"))
+        embedded = words + tables["positions"][:count]
         # The positions include the first segment's embedding.
         if any(segment_ids):
             embedded += tables["segments"].take(segment_ids, axis=0, mode="clip")

@@ -49,8 +49,9 @@ class _Graph:
             parts = [self.linear(states, layer.query), *keys_and_values]
         else:
             parts = self.linears(states, layer[:3])
-        bias = [] if self.checkpoint.distance_bias is None else ["", "", "bias"]
-        attended = self.node("MultiHeadAttention", [*parts, *bias], num_heads=self.checkpoint.heads)
+        bias, heads = [] if self.checkpoint.distance_bias is None else ["bias"], self.checkpoint.heads
+        # On texts this short, it takes two thirds of the time of the runtime's own MultiHeadAttention.
+        attended = self.node("Attention", [*parts, *bias], domain="", q_num_heads=heads, kv_num_heads=heads)
         states = self.add_and_norm(self.linear(attended, layer.mix), states, layer.mix_norm)
         expanded = self.node("Gelu", [self.linear(states, layer.up)])
         down = self.linear(expanded, layer.down, exact=self.precision == "mixed")
@@ -60,7 +61,7 @@ class _Graph:
         """One wide product for several, which quantises their shared input once."""
         packed = self.linear(states, Affine(*map(np.concatenate, zip(*affines, strict=True))))
         parts = [f"{packed}.{n}" for n in range(len(affines))]
-        self.nodes.append(helper.make_node("Split", [packed], parts, axis=-1))
+        self.nodes.append(helper.make_node("Split", [packed], parts, axis=-1, num_outputs=len(parts)))
         return parts
 
     def linear(self, states: str, affine: Affine, *, exact: bool = False) -> str:
@@ -86,8 +87,8 @@ class _Graph:
         )
         model = helper.make_model(
             helper.make_graph(self.nodes, "encoder", given, returned, self.constants),
-            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
-            ir_version=8,
+            opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(_FUSED, 1)],
+            ir_version=11,
         )
         return bytes(model.SerializeToString())
 
