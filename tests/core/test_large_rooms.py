@@ -61,9 +61,7 @@ def test_a_busy_room_is_not_kept_once_for_each_who_has_asked(store, monkeypatch)
     monkeypatch.setattr(cache, "_IDLE_SECONDS", 0)
     store.set_room("hall", NAMES)
     store.view(NAMES[0]).remember("My lamp is green", sensitivity="normal")
-    sizes = []
     for nth, person in enumerate([*NAMES[:30], NAMES[0]]):
         say(view := store.view(person, "hall"), f"Lamp number {nth}")
         assert len(view.recall("lamp", method="keyword", limit=50)) == nth + 1 + (person == NAMES[0])
-        sizes.append(store.metrics().cache_bytes)
-    assert sizes[-1] < 2 * sizes[2]
+    assert [caller.person for caller, _ in store._engine.index._views if caller.room] == [NAMES[0]]
