@@ -7,7 +7,9 @@ the asker cannot see. Bulk speed comes from running several texts at once, one t
 
 import json
 import os
+import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ Floats = NDArray[np.float32]
 
 # Text past this many characters for each token of the window is not even tokenised.
 _CHARACTERS_PER_TOKEN = 32
+_MANY = 8
 _STEPS: dict[str, Callable[[Any], Any]] = {
     "cls": lambda states: states[0],
     "max": lambda states: states.max(axis=0),
@@ -59,10 +62,18 @@ class Bert:
         """One row for each input, which is a text alone or a pair of texts."""
         if os.getpid() not in self._sessions:
             self._sessions[os.getpid()] = _session(self._graph)
-        return np.array(cores.spread(self._run_one, inputs, lambda texts: len(texts[-1])))
+        split = cache(lambda texts: self._subwords.split(*map(self._clean, texts)))
+        items = list(map(tuple, inputs))
 
-    def _run_one(self, texts: Sequence[str]) -> Floats:
-        ids, segment_ids = self._subwords.split(*map(self._clean, texts))
+        def work(texts: tuple[str, ...]) -> Any:
+            return self._run_one(*split(texts)) if texts else list(map(split, items))
+
+        # A run flushes the tokenizer out of the processor's cache, so one core first splits every text.
+        first = [()] * (len(items) >= _MANY)
+        found = cores.spread(work, [*items, *first], lambda texts: len(texts[-1]) if texts else sys.maxsize)
+        return np.array(found[: len(items)])
+
+    def _run_one(self, ids: list[int], segment_ids: list[int]) -> Floats:
         tables, count = self._tables, len(ids)
         # NumPy widens half floats several times slower.
         words = np.asarray(numkong.astype(tables["words"].take(ids, axis=0), "float32"))
