@@ -23,8 +23,17 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
-def _inverse_length(query: Array) -> float:
-    return 1 / sqrt(max(cast(float, numkong.dot(query, query)), 1))
+def _products(vectors: Array, query: Array) -> Array:
+    found = np.empty(len(vectors), np.float32)
+    if (threads := min(vectors.size // _BYTES_A_THREAD, _MOST_THREADS)) >= 2:
+        step = -(-len(vectors) // min(threads, cores.count()))
+        parts = [slice(start, start + step) for start in range(0, len(vectors), step)]
+        cores.each(
+            lambda rows: numkong.cdist(query[None], vectors[rows], "dot", out=found[None, rows]), parts
+        )
+    elif len(vectors):  # This kernel is the faster one only on what fits in the processor's cache.
+        found[:] = np.asarray(numkong.dots_packed(vectors, numkong.dots_pack(query[None]))).ravel()
+    return found
 
 
 class _Matrix(NamedTuple):
@@ -44,25 +53,13 @@ class _Matrix(NamedTuple):
             copy(self.signs),
         )
 
-    def cosines(self, query: Array, rows: Array | slice, out: Array | None = None) -> Array:
-        vectors = self.vectors.values
-        vectors = vectors[rows] if isinstance(rows, slice) else vectors.take(rows, axis=0)
-        scores = np.empty(len(vectors), np.float32) if out is None else out
-        if len(scores):
-            numkong.cdist(query[None], vectors, metric="dot", out=scores[None])
-        scores *= self.scales.values[rows]
-        scores *= _inverse_length(query)
-        return scores
-
-    def scan(self, query: Array) -> Array:
-        if (threads := min(self.vectors.values.size // _BYTES_A_THREAD, _MOST_THREADS)) < 2:
-            return self.cosines(query, slice(None))
-        scores, step = (
-            np.empty(len(self.vectors), np.float32),
-            -(-len(self.vectors) // min(threads, cores.count())),
-        )
-        parts = [slice(start, start + step) for start in range(0, len(scores), step)]
-        cores.each(lambda rows: self.cosines(query, rows, scores[rows]), parts)
+    def cosines(self, query: Array, rows: Array | None = None) -> Array:
+        vectors, scales = self.vectors.values, self.scales.values
+        if rows is not None:
+            vectors, scales = vectors.take(rows, axis=0), scales[rows]
+        scores = _products(vectors, query)
+        scores *= scales
+        scores *= 1 / sqrt(max(cast(float, numkong.dot(query, query)), 1))
         return scores
 
 
@@ -106,9 +103,9 @@ class Vectors(NamedTuple):
 
     def cosines(self, query: Array) -> Array:
         """For each row, the cosine of its best passage with an int8 query."""
-        scores = self.first.scan(query)
+        scores = self.first.cosines(query)
         if len(self.further_rows):
-            np.maximum.at(scores, self.further_rows.values, self.further.scan(query))
+            np.maximum.at(scores, self.further_rows.values, self.further.cosines(query))
         return scores
 
     def cosines_at(self, query: Array, rows: Array) -> Array:
