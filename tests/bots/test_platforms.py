@@ -1,7 +1,7 @@
 """The example bots, through their real libraries."""
 
 import pytest
-from bots.platforms import eventually, numbers
+from bots.platforms import BOT, eventually, numbers
 
 import tactful
 
@@ -279,3 +279,16 @@ def test_on_discord_the_audience_is_whoever_can_read(bot, people):
     eventually(lambda: hears(bot, ben, f"Hello {channel}"))
     bot.emit("CHANNEL_UPDATE", bot.channel(guild, channel, closed[:1]))
     eventually(lambda: bot.listed(channel) == ([], True))
+
+
+@on("Discord")
+def test_who_came_into_a_private_thread_while_the_bot_was_out_is_listening(bot, people):
+    ana, ben, _ = people
+    thread = bot.thread(guild := bot.group(*people), ana, private=True)
+    bot.stored(ana, "Hello", thread)
+    update = {"id": thread, "guild_id": guild, "member_count": 2}
+    bot.emit("THREAD_MEMBERS_UPDATE", update | {"removed_member_ids": [BOT]})
+    bot.threads[thread].append(ben)
+    back = {"id": thread, "user_id": BOT, "join_timestamp": None, "flags": 0}
+    bot.emit("THREAD_MEMBERS_UPDATE", update | {"added_members": [back]})
+    eventually(lambda: bot.listed(thread) == ([bot.person(ana), bot.person(ben)], True))

@@ -21,7 +21,11 @@ _BETWEEN_BREATHS = 250
 _PREVIEWED = {"DISCOVERABLE", "PREVIEW_ENABLED"}
 _GUILD_CHANGES = {
     *("member_join", "member_remove", "guild_update", "guild_available", "guild_join"),
-    *("guild_role_update", "guild_role_delete", "guild_channel_update", "thread_update"),
+    *("guild_role_update", "guild_role_delete", "guild_channel_update"),
+}
+# The last two are the bot's own: while it is out of a private thread, it does not hear who comes in.
+_THREAD_CHANGES = {
+    *("thread_member_join", "raw_thread_member_remove", "thread_update", "thread_join", "thread_remove")
 }
 
 
@@ -149,13 +153,13 @@ class _Adapter:
     def _follow_members(self, event: str, *args: Any) -> None:
         if event in _GUILD_CHANGES or (event == "member_update" and args[0].roles != args[1].roles):
             self._refresh(getattr(args[-1], "guild", args[-1]))
-        elif event in ("thread_member_join", "raw_thread_member_remove"):
-            if _room(id := args[0].thread_id) in self._memory.rooms:
+        elif event in _THREAD_CHANGES:
+            id = args[0].id if isinstance(args[0], discord.Thread) else args[0].thread_id
+            if _room(id) in self._memory.rooms:
                 self._memory.changed(_room(id), self.group(id))
         elif event in ("guild_unavailable", "guild_remove"):
-            for room in {_room(one.id) for one in (*args[0].channels, *args[0].threads)} & {
-                *self._memory.rooms
-            }:
+            gone = {_room(one.id) for one in (*args[0].channels, *args[0].threads)}
+            for room in gone.intersection(self._memory.rooms):
                 self._memory.missed_events(room)
 
     def _refresh(self, guild: discord.Guild | None) -> None:
