@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tactful.embedding.bert import Bert
 
 # Raise this whenever the converted files change, so that old ones are not picked up.
-_FORMAT = 4
+_FORMAT = 5
 
 # Without a pause, every write and recall on an offline machine would wait for the hub to time out.
 _RETRY_DOWNLOAD_AFTER = 60.0

@@ -4,7 +4,7 @@ Nothing stored says that a fact is outdated or confirmed. That is worked out her
 view can see, so a hidden successor changes nothing and forgetting one brings its predecessor back.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -99,7 +99,7 @@ class Claims:
             self.merged[duplicate] = kept
             agreeing = merges.setdefault(kept, [replace(mark, id=kept, sources=())])
             agreeing.append(replace(mark, id=duplicate, sources=(duplicate,)))
-        self.confirmed: Lookup[list[Claim]] = Lookup(lambda id: merges.get(id) or _confirmed(table, id))
+        self.confirmed: Lookup[Sequence[Claim]] = Lookup(lambda id: merges.get(id) or _confirmed(table, id))
         """For each memory that has repeats, itself and them."""
         self._sequels: dict[tuple[int, bool], list[Claim]] = {}
 
@@ -210,7 +210,7 @@ def _row(table: ClaimTable, id: int) -> int:
     return next((row for row in table.rows(id) if table.stored.id.item(row) == id), -1)
 
 
-def _confirmed(table: ClaimTable, id: int) -> list[Claim] | None:
+def _confirmed(table: ClaimTable, id: int) -> Sequence[Claim] | None:
     if (row := _row(table, id)) < 0 or not table.contested[subject := table.subject_of.item(row)]:
         return None
     return table.verdicts(subject).confirmed(id) or None

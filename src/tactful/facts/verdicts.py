@@ -5,7 +5,6 @@ oldest first. What merely follows a run changes nothing for the next claim, so i
 Claims are named here by their places in that order, and a run by its first claim.
 """
 
-from array import array
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,6 +13,7 @@ from math import log2
 from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tactful.facts import changes
@@ -33,28 +33,44 @@ def _before(end: int, by_place: dict[int, T]) -> dict[int, T]:
     return {nth: one for nth, one in by_place.copy().items() if nth < end}
 
 
-class _Runs:
-    """The pass. It keeps numbers only."""
+class _Runs(Struct, gc=False):
+    """What is kept of a `_Pass`. A busy bot has thousands, so none of it is for the garbage collector."""
 
-    def __init__(self, claims: list[Claim], own: list[bool], earlier: "_Runs | None", same: int) -> None:
+    run: tuple[int, ...]
+    head: tuple[int, ...]
+    head_then: tuple[int, ...]
+    current: tuple[int, ...]
+    news: tuple[int, ...]
+    rivals: tuple[tuple[int, int], ...]
+    until: Array
+    oldest: Array
+    members: dict[int, tuple[int, ...]]
+    ended: dict[int, int | Claim]
+    endings: dict[int, tuple[int, ...] | None]
+
+
+class _Pass:
+    def __init__(self, claims: list[Claim], own: list[bool], earlier: _Runs | None, same: int) -> None:
         """The first `same` claims are those of an `earlier` pass."""
         count = len(claims)
-        self.run, self.head = array("i", range(count)), array("i", range(count))
-        """Each claim's run. Each run's head: of its most exact claims, the latest note, or else the first."""
+        self.run = list(range(count))
+        """Each claim's."""
+        self.head = self.run[:]
+        """Each run's head: of its most exact claims, the latest note, or else the first."""
         self.head_then = self.head[:]
         """The head of each claim's run, once the claim had joined it."""
-        self.current = array("i")
+        self.current: list[int] = []
         """The latest claim of each current run."""
-        self.until = array("i", [-1]) * count
+        self.until = [-1] * count
         """The last claim for which each was still among those."""
-        self.oldest = array("i", [count]) * count
+        self.oldest = [count] * count
         """For each change, the oldest of those that it is compared with."""
-        self.news = array("i")
+        self.news: list[int] = []
         self.ended: dict[int, int | Claim] = {}
         """What ended each run: another, or a claim under another topic."""
         self.rivals: list[tuple[int, int]] = []
         """A run, and a later one with its key that only follows it."""
-        self.members: dict[int, array[int]] = {}
+        self.members: dict[int, list[int]] = {}
         """The claims of each run that has several."""
         self.endings: dict[int, tuple[int, ...] | None] = _before(same, earlier.endings) if earlier else {}
         """The heads that each change ends, if any. None for a tentative one that bears on nothing."""
@@ -65,7 +81,16 @@ class _Runs:
             places = {one.id: nth for nth, one in enumerate(claims) if one.folds in (None, "note")}
             for verdict in verdicts:
                 self._obey(verdict, places)
-        del self._claims, self._own, self._latest
+
+    def runs(self) -> _Runs:
+        lists = (self.run, self.head, self.head_then, self.current, self.news)
+        run, head, head_then, current, news = map(tuple, lists)
+        until, oldest = np.array(self.until, np.int32), np.array(self.oldest, np.int32)
+        members = {first: tuple(all) for first, all in self.members.items()}
+        rivals = tuple(self.rivals)
+        return _Runs(
+            run, head, head_then, current, news, rivals, until, oldest, members, self.ended, self.endings
+        )
 
     def _take_all(self) -> None:
         by_key: dict[str, tuple[int, ...]] = {}
@@ -108,9 +133,7 @@ class _Runs:
     def _join(self, run: int, nth: int, *, refines: bool = False) -> bool:
         """Returns whether it says something new."""
         claim, head = self._claims[nth], self._claims[self.head[run]]
-        if run not in self.members:
-            self.members[run] = array("i", [run])
-        self.members[run].append(nth)
+        self.members.setdefault(run, [run]).append(nth)
         self.run[nth] = run
         refines = refines or (len(claim.value) > len(head.value) and claim.key == head.key)
         if refines or ((claim.folds or not claim.sources) and claim.value == head.value):
@@ -173,22 +196,22 @@ class Verdicts:
         claims = self._decoded(range(len(own)), self._read.copy())
         first = claims[own.index(True)]
         self.subject = Subject(person, first.topic, bool(first.fact.handles), first.project)
-        runs = _Runs(claims, own, earlier._runs if earlier else None, same)
+        runs = _Pass(claims, own, earlier._runs if earlier else None, same).runs()
         self._runs: _Runs = runs
-        self._followers: dict[int, list[Claim]] = {}
+        self._followers: dict[int, Sequence[Claim]] = {}
         self.outdated: dict[int, int] = {}
         """The run of each outdated claim, by its id."""
         for run in sorted(runs.ended):
             if own[runs.head[run]]:
                 self.outdated.update((claims[nth].id, run) for nth in runs.members.get(run, (run,)))
-        self._repeats: dict[int, array[int]] = {}
-        restating = array("i")
+        self._repeats: dict[int, tuple[int, ...]] = {}
+        restating: list[int] = []
         for run, members in runs.members.items():
             if own[head := runs.head[run]]:
-                repeats = array("i", [nth for nth in members if nth != head and claims[nth].sources])
+                repeats = [nth for nth in members if nth != head and claims[nth].sources]
                 restating += repeats
                 if repeats and not claims[head].folds:
-                    self._repeats[claims[head].id] = array("i", [head]) + repeats
+                    self._repeats[claims[head].id] = (head, *repeats)
         self.repeats: Array = stored.id.take(restating)
         """The ids of the learned claims that only restate another."""
 
@@ -197,10 +220,10 @@ class Verdicts:
             known.update(zip(unread, self._stored.take(unread).read(), strict=True))
         return [known[nth] for nth in places]
 
-    def _claims(self, places: Sequence[int]) -> list[Claim]:
-        return self._decoded(places, self._read)
+    def _claims(self, places: Sequence[int]) -> Sequence[Claim]:
+        return tuple(self._decoded(places, self._read))
 
-    def _heads(self, places: Iterable[int]) -> list[Claim]:
+    def _heads(self, places: Iterable[int]) -> Sequence[Claim]:
         return self._claims([self._runs.head[self._runs.run[nth]] for nth in places])
 
     def is_own(self, claim: Claim) -> bool:
@@ -213,11 +236,11 @@ class Verdicts:
         later = self._runs.ended[self.outdated[id]]
         return later if isinstance(later, Claim) else self._heads([later])[0]
 
-    def confirmed(self, id: int) -> list[Claim]:
+    def confirmed(self, id: int) -> Sequence[Claim]:
         """If a claim has repeats, itself and them."""
         return self._claims(self._repeats.get(id, ()))
 
-    def followers(self, id: int) -> list[Claim]:
+    def followers(self, id: int) -> Sequence[Claim]:
         """The latest changes that may bear on a claim without ending it."""
         if id not in self._followers:
             run = self._runs.run[(self._stored.id == id).argmax()]
@@ -226,7 +249,7 @@ class Verdicts:
 
     def _following(self, run: int) -> Iterator[int]:
         """The runs that follow one, the latest first."""
-        runs, oldest, seen = self._runs, np.asarray(self._runs.oldest), {run}
+        runs, oldest, seen = self._runs, self._runs.oldest, {run}
         members = set(runs.members.get(run, (run,)))
         rivals = {later for earlier, later in runs.rivals if earlier in members}
         compared = (
@@ -242,7 +265,7 @@ class Verdicts:
         """The heads that a change follows."""
         if nth not in self._followed:
             runs, start = self._runs, self._runs.oldest[nth]
-            current = np.flatnonzero(np.asarray(runs.until)[start:nth] >= nth) + start
+            current = np.flatnonzero(runs.until[start:nth] >= nth) + start
             heads = [runs.head_then[one] for one in current.tolist()]
             change, *earlier = self._claims([nth, *heads])
             self._followed[nth] = tuple(
@@ -253,17 +276,17 @@ class Verdicts:
         return self._followed[nth]
 
     @cached_property
-    def latest(self) -> list[Claim]:
+    def latest(self) -> Sequence[Claim]:
         """The first of `current`, as many as a change is compared with."""
         return self._heads(self._runs.current[: -CHANGEABLE - 1 : -1])
 
     @cached_property
-    def current(self) -> list[Claim]:
+    def current(self) -> Sequence[Claim]:
         """The newest first."""
         return self._heads(self._runs.current[::-1])
 
     @cached_property
-    def news(self) -> list[Claim]:
+    def news(self) -> Sequence[Claim]:
         """Those that said something new at their time, oldest first."""
         return self._claims(self._runs.news)
 
@@ -282,11 +305,11 @@ class Verdicts:
         return {name for claim in self.current for name in claim.names}
 
     @cached_property
-    def in_family(self) -> list[Claim]:
-        return [claim for claim in self.current if claim.fact.in_family]
+    def in_family(self) -> Sequence[Claim]:
+        return tuple(claim for claim in self.current if claim.fact.in_family)
 
     @cached_property
-    def foremost(self) -> list[Claim]:
+    def foremost(self) -> Sequence[Claim]:
         """The current claims, those that a short profile should hold first."""
 
         def worth(entry: tuple[int, Claim]) -> float:
@@ -295,4 +318,4 @@ class Verdicts:
             times = len(self._repeats.get(claim.id, (claim,)))
             return claim.confidence + defining / 2 - claim.fact.past / 2 + (log2(times) - log2(2 + nth)) / 10
 
-        return [claim for _, claim in sorted(enumerate(self.current), key=worth, reverse=True)]
+        return tuple(claim for _, claim in sorted(enumerate(self.current), key=worth, reverse=True))

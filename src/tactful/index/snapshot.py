@@ -26,7 +26,8 @@ T = TypeVar("T")
 
 # What is gathered for a row as reads ask for it: its columns and its neighbours.
 _BYTES_A_ROW = 130
-_BYTES_A_CLAIM = 1_000
+# Reads come to decode and judge all the claims of a small view, and some of a large one.
+_BYTES_A_CLAIM, _BYTES_A_READ_CLAIM = 1_000, 1_400
 # Copying a run of visible rows whole costs as much as picking this many one by one.
 _ROWS_A_RUN = 300
 
@@ -131,7 +132,10 @@ class Snapshot:
     def memory(self) -> Iterator[tuple[object, int]]:
         """What it keeps allocated beside its segments, with the bytes of each."""
         yield self._shared, 4_000 + _BYTES_A_ROW * self._size
-        yield self.claims, _BYTES_A_CLAIM * self.claims.count
+        yield (
+            self.claims,
+            _BYTES_A_CLAIM * self.claims.count + _BYTES_A_READ_CLAIM * min(self.claims.count, 2048),
+        )
 
     def derived(self, make: Callable[["Snapshot"], T]) -> T:
         """`make(self)`, worked out once."""
