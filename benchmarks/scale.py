@@ -47,7 +47,8 @@ def ratio(work: str, ours: list[float], base: list[float]) -> None:
 
 
 def turns(workload: Workload, options: Options) -> None:
-    in_fresh_process(_many_turns, workload.room_store(options.turns), options)
+    base = workload.dreamt_store if options.dream else workload.room_store
+    in_fresh_process(_many_turns, base(options.turns), options)
 
 
 def _many_turns(path: Path, options: Options) -> None:
@@ -226,7 +227,7 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=100_000, help="the others have two turns each")
     parser.add_argument("--rooms", type=int, default=500, help="rooms that the person is in")
     parser.add_argument("--changes", type=int, default=100_000, help="turns in that section's store")
-    parser.add_argument("--dream", action="store_true", help="and with the facts learned from them")
+    parser.add_argument("--dream", action="store_true", help="`turns` and `changes` with the turns' facts")
     parser.add_argument("--load", type=int, default=2700, help="real turns to load, at most all of LoCoMo")
     parser.add_argument("--commands", type=int, default=10_000, help="turns in that section's store")
     options = parser.parse_args()
