@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 
 from tactful.index import cosines, signs
-from tactful.index.vectors import Vectors
+from tactful.index.layout import layout_of
+from tactful.index.vectors import Vectors, quantise
 from tactful.ranking import meaning
+from tactful.ranking.query import Query
+from tactful.storage.scans import Depth
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 WORDS = [f"word{n}x" for n in range(150)]
@@ -106,3 +109,21 @@ def test_estimates_rest_on_the_visible_memories_alone(open_store):
     assert plain.view("alice").stats().total > 1520
     for query in [*sentences(20, 3), "Where do I work as a nurse?"]:
         assert results(busy.view("alice"), query, limit=150) == results(plain.view("alice"), query, limit=150)
+    said = [("user", texts[9]), ("assistant", "I see."), ("user", "Where do I work as a nurse?")]
+    messages = [{"role": role, "content": text} for role, text in said]
+    blocks = [store.view("alice").context(messages, now=NOW) for store in (plain, busy)]
+    assert blocks[0] == blocks[1]
+    assert "nurse" in blocks[0]
+
+
+def test_what_is_said_very_often_does_not_fill_the_shortlist(open_store):
+    view, texts = open_store(":memory:", embedder=embed).view("alice"), sentences(1200, 0)
+    say(view, [*texts, *[texts[1]] * 150])
+    with view._reading("recall", None) as reader:
+        snapshot = reader.snapshot(Depth.FULL)
+    vector = quantise(embed([texts[1]])[0])
+    found = meaning.meaning_of(snapshot, layout_of(snapshot), Query(texts[1], vector, NOW)).own
+    scores = found.rough.copy()
+    found.correct(scores, 1)
+    runners_up = found.rough[:1200].argsort()[-30:]
+    assert scores[runners_up] == pytest.approx(snapshot.cosines(vector)[runners_up], abs=1e-5)

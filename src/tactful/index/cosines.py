@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tactful.index.arrays import Array, joined, leading
+from tactful.index.arrays import Array, distinct, joined, leading
 from tactful.index.snapshot import Snapshot
 from tactful.index.vectors import Vectors
 
@@ -14,26 +14,42 @@ SHORTLIST, _ONE_IN = 500, 100
 class Cosines:
     """Indexed by positions, it gives their exact cosines."""
 
-    __slots__ = ("_exact", "rough")
-
-    def __init__(self, rough: Array, exact: Callable[[Array], Array] | None = None) -> None:
-        self.rough, self._exact = rough, exact
-        """One for each memory, to choose candidates by. They are estimates if `exact` is given."""
+    def __init__(self, rough: Array) -> None:
+        self.rough = rough
+        """One for each memory, to choose candidates by. They may be estimates."""
 
     def __getitem__(self, positions: Array | list[int]) -> Array:
-        if self._exact is None:
-            return self.rough[positions]
+        return self.rough[positions]
+
+    def correct(self, scores: Array, weight: float) -> None:
+        """In the best of the scores, which include `rough` with this weight, replace it by exact cosines."""
+
+
+class Estimates(Cosines):
+    def __init__(self, snapshot: Snapshot, rough: Array, exact: Callable[[Array], Array]) -> None:
+        super().__init__(rough)
+        self._wordings, self._exact = snapshot.column("wording"), exact
+
+    def __getitem__(self, positions: Array | list[int]) -> Array:
         wanted = np.asarray(positions, np.intp)
         return self._exact(np.maximum(wanted.ravel(), 0)).reshape(wanted.shape)
 
     def correct(self, scores: Array, weight: float) -> None:
-        """In the best of the scores, which include `rough` with this weight, replace it by exact cosines."""
-        if self._exact is not None:
-            count = max(SHORTLIST, len(scores) // _ONE_IN)
-            if len(rows := leading(scores, count)) > count:  # Those beyond depend on the order of arrival.
-                theirs = scores[rows]
-                rows = rows.compress(theirs >= np.partition(theirs, -count)[-count])
-            scores[rows] += (self._exact(rows) - self.rough[rows]) * weight
+        depth = count = max(SHORTLIST, len(scores) // _ONE_IN)
+        # What is said again and again must leave room for the rest.
+        while (
+            len(rows := _highest(scores, depth)) >= depth and len(distinct(self._wordings[rows])) < count / 3
+        ):
+            depth = 2 * len(rows)
+        scores[rows] += (self._exact(rows) - self.rough[rows]) * weight
+
+
+def _highest(scores: Array, count: int) -> Array:
+    """With all that tie, so that it does not depend on the order of arrival."""
+    if len(rows := leading(scores, count)) <= count:
+        return rows
+    theirs = scores[rows]
+    return rows.compress(theirs >= np.partition(theirs, -count)[-count])
 
 
 def exact(snapshot: Snapshot, query: Array, positions: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tactful.index import cosines, signs
 from tactful.index.arrays import Array
-from tactful.index.cosines import Cosines
+from tactful.index.cosines import Cosines, Estimates
 from tactful.index.layout import Layout, layout_of
 from tactful.index.snapshot import Snapshot
 from tactful.index.vectors import Vectors
@@ -103,7 +103,6 @@ def _estimated(snapshot: Snapshot, layout: Layout, vector: Array, sample: Array,
         lent: Array = (own + best[positions]) / 2
         return lent
 
-    own = Cosines(rough, exact)
-    return Meaning(
-        own, Cosines(_lent(layout, rough), exact_lent) if len(layout.learned) else own, mean, spread
-    )
+    own = Estimates(snapshot, rough, exact)
+    lent = Estimates(snapshot, _lent(layout, rough), exact_lent) if len(layout.learned) else own
+    return Meaning(own, lent, mean, spread)
