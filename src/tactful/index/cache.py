@@ -19,7 +19,7 @@ from tactful.storage.scans import Depth
 from tactful.storage.spaces import Tx
 
 # Not all of `cache_mb` is for views. The allocator has gaps, and there are caches of words and of pages.
-_SHARE, _RESERVE = 0.85, 40 * 2**20
+_SHARE, _RESERVE = 0.85, 48 * 2**20
 # The header and wrappers of an array, and the entries in the tables that count it.
 _BYTES_AN_OBJECT, _BYTES_A_SIZE = 500, 100
 _IDLE_SECONDS = 5
