@@ -13,6 +13,11 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
+_BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
+# The caller scans this much more than the others, so that it need not sleep until they end.
+_HEAD_START = 2**20
+
 before_each: ContextVar[Callable[[], None]] = ContextVar("before_each", default=lambda: None)
 """Background work sets it, to wait between the items of `spread` while a caller needs the cores."""
 
@@ -33,6 +38,17 @@ def each(work: Callable[[T], object], parts: Sequence[T]) -> None:
             work(part)
         else:
             future.result()
+
+
+def scan(work: Callable[[slice], object], rows: int, nbytes: int) -> None:
+    """Go through rows of this many bytes in all, with a slice for each thread that is worth waking."""
+    if nbytes < 2 * _BYTES_A_THREAD:
+        work(slice(0, rows))
+        return
+    threads = min(nbytes // _BYTES_A_THREAD, _MOST_THREADS, count())
+    step = rows * (nbytes - _HEAD_START) // nbytes // threads
+    edges = [0, *(rows - step * left for left in reversed(range(threads)))]
+    each(work, list(map(slice, edges, edges[1:])))
 
 
 def spread(work: Callable[[T], R], items: Sequence[T], cost: Callable[[T], int]) -> list[R]:

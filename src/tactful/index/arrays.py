@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 NO_ROWS: Array = np.empty(0, np.intp)
 
-_SORTED_WHOLE = 256
+_SORTED_WHOLE, _DEEPEST = 256, 48
 _LOWEST = float(np.finfo(np.float32).min)
 
 
@@ -119,18 +119,18 @@ def distinct(values: Array) -> Array:
 
 def leading(scores: Array, count: int) -> Array:
     """The indices of some scores above minus infinity, among them the `count` highest and their equals."""
-    edge = _LOWEST
-    if (depth := len(scores) // (4 * count)) > 1:
+    edge, width = _LOWEST, max(4 * count, len(scores) // _DEEPEST)
+    if (depth := len(scores) // width) > 1:
         # The best of each column of a table bound the answer from below, at a fraction of a partition's cost.
-        peaks = np.maximum.reduce(scores[: depth * 4 * count].reshape(depth, -1))
+        peaks = np.maximum.reduce(scores[: depth * width].reshape(depth, -1))
         peaks.partition(-count)
         edge = max(edge, peaks[-count])
     return (scores >= edge).nonzero()[0]
 
 
-def best(scores: Array, ties: Array, count: int) -> Array:
+def best(scores: Array, ties: Array, count: int, among: Array | None = None) -> Array:
     """The indices of the `count` highest scores above minus infinity, in order; then by `ties`."""
-    rows = leading(scores, count)
+    rows = leading(scores, count) if among is None else among[leading(scores[among], count)]
     chosen: Array = rows[largest([scores[rows], ties[rows]], count)]
     return chosen
 

@@ -21,8 +21,12 @@ class Cosines:
     def __getitem__(self, positions: Array | list[int]) -> Array:
         return self.rough[positions]
 
-    def correct(self, scores: Array, weight: float) -> None:
-        """In the best of the scores, which include `rough` with this weight, replace it by exact cosines."""
+    def correct(self, scores: Array, weight: float) -> Array | None:
+        """In the best of the scores, which include `rough` with this weight, replace it by exact cosines.
+
+        It returns their positions, or None if all were exact.
+        """
+        return None
 
 
 class Estimates(Cosines):
@@ -34,7 +38,7 @@ class Estimates(Cosines):
         wanted = np.asarray(positions, np.intp)
         return self._exact(np.maximum(wanted.ravel(), 0)).reshape(wanted.shape)
 
-    def correct(self, scores: Array, weight: float) -> None:
+    def correct(self, scores: Array, weight: float) -> Array:
         depth = count = max(SHORTLIST, len(scores) // _ONE_IN)
         # What is said again and again must leave room for the rest.
         while (
@@ -42,6 +46,7 @@ class Estimates(Cosines):
         ):
             depth = 2 * len(rows)
         scores[rows] += (self._exact(rows) - self.rough[rows]) * weight
+        return rows
 
 
 def _highest(scores: Array, count: int) -> Array:

@@ -5,6 +5,7 @@ import threading
 import numkong
 import numpy as np
 
+from tactful import cores
 from tactful.index.arrays import Array, Column
 
 _WORD = 512
@@ -63,7 +64,12 @@ class Signs:
                 for start in range(len(self.bits) - 1, count, _ROWS_A_STEP):
                     self.bits = self.bits.extended(_signs(vectors[start : start + _ROWS_A_STEP]), count + 1)
         bits = self.bits.values[1 - count % 2 :]
-        counts = np.asarray(numkong.dots_packed(bits.reshape(-1, 2 * bits.shape[1]), sketch))
-        counts = counts.view(np.int32).ravel()[-2 * count :]
-        found: Array = (counts[::2] - counts[1::2]).astype(np.float32)
-        return found
+        pairs = bits.reshape(-1, 2 * bits.shape[1])
+        found = np.empty((len(pairs), 2), np.float32)
+
+        def agree(some: slice) -> None:
+            counts = np.asarray(numkong.dots_packed(pairs[some], sketch)).view(np.int32).ravel()
+            found[some] = (counts[::2] - counts[1::2]).reshape(-1, 2)
+
+        cores.scan(agree, len(pairs), pairs.size)
+        return found.ravel()[-count:]

@@ -12,8 +12,7 @@ from tactful import cores
 from tactful.index.arrays import NO_ROWS, Array, Column, ranges
 from tactful.index.signs import Signs
 
-# Waking a thread takes as long as scanning a megabyte or two, and a few threads use all of memory's speed.
-_BYTES_A_THREAD, _MOST_THREADS = 2**21, 4
+_IN_CACHE = 2**22
 
 
 def quantise(vectors: Array) -> Array:
@@ -25,11 +24,11 @@ def quantise(vectors: Array) -> Array:
 
 def _products(vectors: Array, query: Array) -> Array:
     found = np.empty(len(vectors), np.float32)
-    if (threads := min(vectors.size // _BYTES_A_THREAD, _MOST_THREADS)) >= 2:
-        step = -(-len(vectors) // min(threads, cores.count()))
-        parts = [slice(start, start + step) for start in range(0, len(vectors), step)]
-        cores.each(
-            lambda rows: numkong.cdist(query[None], vectors[rows], "dot", out=found[None, rows]), parts
+    if vectors.size >= _IN_CACHE:
+        cores.scan(
+            lambda rows: numkong.cdist(query[None], vectors[rows], "dot", out=found[None, rows]),
+            len(vectors),
+            vectors.size,
         )
     elif len(vectors):  # This kernel is the faster one only on what fits in the processor's cache.
         found[:] = np.asarray(numkong.dots_packed(vectors, numkong.dots_pack(query[None]))).ravel()

@@ -26,10 +26,13 @@ class Candidates(NamedTuple):
     """The mass that a walk from the best brought to each row, by each kind of edge."""
 
 
-def choose(found: Matched, first: Array, claims: Claims, size: int = POOL) -> Candidates | None:
-    """The best `size` by first-stage scores, their neighbours, and what outdated them; or None."""
+def choose(found: Matched, first: Array, claims: Claims, size: int, among: Array | None) -> Candidates | None:
+    """The best `size` by first-stage scores, their neighbours, and what outdated them; or None.
+
+    The best are sought `among` these positions, if any are given.
+    """
     snapshot, layout, written = found.snapshot, found.layout, found.snapshot.column("written")
-    pool, earliest = repeats.best_distinct(snapshot, first, size)
+    pool, earliest = repeats.best_distinct(snapshot, first, size, among)
     if not len(pool):
         return None
     # The turns beside the best come too: an answer often shares no word with the question.

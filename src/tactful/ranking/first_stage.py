@@ -177,7 +177,7 @@ def scores(found: Matched, allowed: Array) -> Array:
     elif "of_assistant" in found.intents:
         total += column("assistant") * (1.5 * cues)
     for speaker in found.speakers:
-        total[found.layout.speakers.positions(speaker)] += 1.2 * cues
+        np.add.at(total, found.layout.speakers.positions(speaker), 1.2 * cues)
     if found.periods:
         total += periods.around(found.periods, column("at")) * (2.5 * cues)
     if query.vector is None:

@@ -51,8 +51,8 @@ def score(found: Matched, first: Array, claims: Claims, pool: int = candidates.P
 
     Where the best of `first` rest on estimates, they are corrected in place.
     """
-    found.meaning.cosines.correct(first, found.closeness_weight)
-    if (chosen := candidates.choose(found, first, claims, pool)) is None:
+    shortlist = found.meaning.cosines.correct(first, found.closeness_weight)
+    if (chosen := candidates.choose(found, first, claims, pool, shortlist)) is None:
         return None
     query, few = found.query, max(1 - found.layout.counted / _FEW, 0)
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)

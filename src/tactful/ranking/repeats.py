@@ -17,11 +17,13 @@ _COVERED = 0.7
 _STEP, _FURTHER = 0.001, 0.5
 
 
-def best_distinct(snapshot: Snapshot, scores: Array, count: int) -> tuple[Array, list[int]]:
+def best_distinct(
+    snapshot: Snapshot, scores: Array, count: int, among: Array | None = None
+) -> tuple[Array, list[int]]:
     """The best of each of the `count` best wordings, in order. Also the last of each that repeats."""
     wordings, written, depth = snapshot.column("wording"), snapshot.column("written"), count + count // 4
     while True:
-        rows = best(scores, written, depth)
+        rows = best(scores, written, depth, among)
         said = wordings.take(rows).tolist()
         if len(set(said[:count])) == min(count, len(said)):
             return rows[:count], []
