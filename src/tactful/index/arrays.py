@@ -1,7 +1,6 @@
 """Arrays that never change but grow cheaply, and the few array tricks that the index shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +14,12 @@ _SORTED_WHOLE, _DEEPEST = 256, 48
 _LOWEST = float(np.finfo(np.float32).min)
 
 
-@dataclass(slots=True)
 class _Buffer:
-    cells: Array
-    used: int
+    __slots__ = ("cells", "shown", "used")
+
+    def __init__(self, cells: Array, used: int) -> None:
+        self.cells, self.shown, self.used = cells, cells.view(), used
+        self.shown.setflags(write=False)
 
 
 class Column:
@@ -26,10 +27,9 @@ class Column:
 
     __slots__ = ("_buffer", "values")
 
-    def __init__(self, values: Array, buffer: _Buffer | None = None) -> None:
-        self._buffer = buffer or _Buffer(values, len(values))
-        self.values = values.view()
-        self.values.setflags(write=False)
+    def __init__(self, values: Array) -> None:
+        self._buffer = _Buffer(values, len(values))
+        self.values = self._buffer.shown
 
     def __len__(self) -> int:
         return len(self.values)
@@ -46,22 +46,21 @@ class Column:
         """
         buffer, start = self._buffer, len(self.values)
         end = start + len(values)
-        if buffer.used == start and end <= len(buffer.cells):
-            buffer.cells[start:end], buffer.used = values, end
-            return Column(buffer.cells[:end], buffer)
         # Another version may have gone on from here, and has then mostly appended the same.
-        taken = min(buffer.used, end) - start
         if end > len(buffer.cells) or (
-            taken and (buffer.cells[start : start + taken] != values[:taken]).any()
+            buffer.used > start
+            and (buffer.cells[start : min(buffer.used, end)] != values[: buffer.used - start]).any()
         ):
             size = max(end, expected)
             shape = (size + size // (2 if start and not expected else 8), *values.shape[1:])
-            buffer, taken = _Buffer(np.empty(shape, values.dtype), start), 0
+            buffer = _Buffer(np.empty(shape, values.dtype), start)
             if start:
                 buffer.cells[:start] = self.values
-        buffer.cells[start + taken : end] = values[taken:]
-        buffer.used = max(buffer.used, end)
-        return Column(buffer.cells[:end], buffer)
+        if (used := buffer.used) < end:
+            buffer.cells[used:end], buffer.used = values if used == start else values[used - start :], end
+        later = object.__new__(Column)
+        later._buffer, later.values = buffer, buffer.shown[:end]
+        return later
 
 
 class Sorted(NamedTuple):
@@ -79,11 +78,7 @@ class Sorted(NamedTuple):
         if not len(self.keys) or not len(later.keys):
             return self if len(self.keys) else later
         at = self.keys.searchsorted(later.keys, "right")
-        if at[0] == at[-1]:  # As after one new row, for which `insert` takes several times as long.
-            return Sorted(
-                *(np.concatenate([a[: at[0]], b, a[at[0] :]]) for a, b in zip(self, later, strict=True))
-            )
-        return Sorted(np.insert(self.keys, at, later.keys), np.insert(self.rows, at, later.rows))
+        return Sorted(inserted(self.keys, at, later.keys), inserted(self.rows, at, later.rows))
 
     def find(self, keys: Array) -> Array:
         """The latest row with each key, or -1."""
@@ -96,6 +91,13 @@ class Sorted(NamedTuple):
 def joined(pieces: Sequence[Array]) -> Array:
     """End to end. A single piece is not copied."""
     return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+def inserted(values: Array, at: Array, more: Array) -> Array:
+    """`np.insert` at ascending indices. That takes several times as long if they are all the same."""
+    if at[0] == at[-1]:
+        return np.concatenate([values[: at[0]], more, values[at[0] :]])
+    return np.insert(values, at, more)
 
 
 def ranges(starts: Array, sizes: Array) -> tuple[Array, Array]:

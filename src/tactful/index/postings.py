@@ -8,7 +8,7 @@ import numpy as np
 
 from tactful.index.arrays import NO_ROWS, Array, Column, joined, ranges
 
-_RECENT_ROWS = 128
+_FEW_ROWS = 96
 
 
 class Matches(NamedTuple):
@@ -47,7 +47,7 @@ class _Block(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Postings:
-    """A large sorted block, and a small one for the latest rows, so that a write sorts only that."""
+    """Sorted blocks, each much smaller than the one before, so that a write sorts only the latest rows."""
 
     held: Column
     """Every row's terms, end to end."""
@@ -67,10 +67,14 @@ class Postings:
         return Postings(self.held.extended(terms, expected * len(terms) // len(sizes)), starts, self.blocks)
 
     def indexed(self) -> "Postings":
-        total, settled = len(self.starts) - 1, self.blocks[0].end if self.blocks else 0
-        if not settled or total - settled > max(_RECENT_ROWS, total // 64):
-            return Postings(self.held, self.starts, (self._block(0),))
-        return Postings(self.held, self.starts, (self.blocks[0], self._block(settled)))
+        kept, settled = [], 0
+        for block in self.blocks:
+            size, later = block.end - settled, len(self.starts) - 1 - block.end
+            if size <= _FEW_ROWS or later > max(_FEW_ROWS, size // 32):
+                break
+            kept.append(block)
+            settled = block.end
+        return Postings(self.held, self.starts, (*kept, self._block(settled)))
 
     def _block(self, first: int) -> _Block:
         """Fresh memory costs more than the sort, so this makes no array that it can do without."""
