@@ -7,7 +7,7 @@ from adapters.test_claude_code import cli
 from sources.histories import as_lines, claude_line, codex_event, codex_line, texts, write
 
 from tactful.adapters.claude_code import hook, jobs
-from tactful.sources.formats.failures import summary
+from tactful.sources.formats.failures import keyed_part, summary
 from tactful.text import credentials
 
 TOKEN = "ghp_" + "8fK2mQx7Lr0aZt5VbN3cYw9HdJ6sUe1PgT4o"
@@ -96,6 +96,29 @@ def test_the_same_error_finds_its_fix_and_secrets_cost_only_themselves(agent):
     assert kept.text == "Command failed (mysql): SSLError: bad handshake for [secret]"
 
 
+def test_a_proposal_comes_with_what_the_person_made_of_it(agent):
+    agent.work(
+        "shop",
+        "a",
+        ("user", "the product search is slow, any ideas"),
+        ("assistant", "We could index the catalogue in Elasticsearch, or add a trigram index."),
+        ("user", "the second one, nobody here wants to run a JVM"),
+    )
+    assert "run a JVM" in agent.ask("shop", "why is the product search not on Elasticsearch?")
+
+
+def test_a_session_starts_with_what_else_was_stated_in_its_project(agent):
+    said = ["I prefer short answers", "I use a MacBook Air"]
+    agent.work("shop", "a", *(("user", text) for text in said))
+    agent.work(
+        "shop", "b", *((role, f"Step {n} of the export") for n, role in enumerate(["user", "assistant"] * 4))
+    )
+    agent.work("blog", "c", ("user", "draft the post"))
+    block = agent.fire("SessionStart", "shop")
+    assert said[0] in block and said[1] in block
+    assert said[1] not in agent.fire("SessionStart", "blog")
+
+
 def test_paths_are_whole_only_for_their_owner_alone(store):
     note = store.view("alice", "team").remember("The config is /etc/shop/app.toml")
     for view, whole in ((("alice",), True), (("alice", "team"), False), (("bob",), False)):
@@ -158,11 +181,21 @@ def test_forgetting_by_filter_takes_only_the_projects_own_and_asks_first(agent):
         ),
         ("\x1b[31merror[E0502]: cannot borrow\x1b[0m\n --> a.rs", "error[E0502]: cannot borrow"),
         ("sh: jq: not found\nbye", "sh: jq: not found"),
+        (
+            "app.models.DoesNotExist: no row\n1 failed\n2 errors",
+            "1 failed | 2 errors ‖ app.models.DoesNotExist: no row",
+        ),
+        ("E   assert 1 == 2\nFAILED test_a.py\n1 failed", "FAILED test_a.py | 1 failed ‖ E   assert 1 == 2"),
         ("Exit code 1", None),
     ],
 )
 def test_the_error_line_of_a_failed_command(output, kept):
     assert summary("cd x && A=b cargo test -p q", output) == (kept and f"Command failed (cargo test): {kept}")
+
+
+def test_an_exceptions_line_leaves_the_key_of_a_failure_as_it_was():
+    told = summary("pytest", "E   assert 1 == 2\nFAILED test_a.py\n1 failed")
+    assert keyed_part(told) == "Command failed (pytest): FAILED test_a.py | 1 failed" != told
 
 
 @pytest.mark.parametrize(("source", "typed"), [("cli", True), ("exec", False), ({"internal": "x"}, False)])

@@ -131,8 +131,11 @@ class Exchanges:
                     yield [self._choice(lesson, reason, tokens)]
 
     def _outcome(self, row: Row) -> list[Row]:
-        """What a coding agent said next of a task or a failed command, and how it ended that reply."""
-        if row.label.kind != "turn" or (row.by_assistant and not row.text.startswith(FAILED)):
+        """How a coding agent's reply went on and ended, and what the person then said to it.
+
+        That is where a proposal is taken or turned down, in words that seldom name the matter again.
+        """
+        if row.label.kind != "turn":
             return []
         column = self._snapshot.column
         session = np.flatnonzero(self._allowed & (column("session") == code(row.details.get("session"))))
@@ -142,8 +145,11 @@ class Exchanges:
         order = np.lexsort((stamps, at))
         later = session[order[((at > row.at) | ((at == row.at) & (stamps > row.stamp)))[order]]]
         reply = list(takewhile(column("assistant").__getitem__, later.tolist()))
-        ends = map(self.row, dict.fromkeys(reply[: row.by_assistant] + reply[-1:]))
-        return [one for one in ends if one and not _is_filler(one) and not _is_withheld(one)]
+        told = reply[: row.text.startswith(FAILED)] + reply[-1:] + later[len(reply) :][:1].tolist()
+        ends = map(self.row, dict.fromkeys(told))
+        return [
+            one for one in ends if one and not (_is_filler(one) or _is_withheld(one) or self.is_confided(one))
+        ]
 
     def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
         section: Section = "relevant"

@@ -23,9 +23,10 @@ from tactful.text.blocks import FAILED
 from tactful.text.wording import is_small_talk
 
 _PROCEDURAL = KINDS.index("procedural")
+_OF_REMARKS = [KINDS.index(kind) for kind in ("fact", "preference", "profile")]
 _TOKENS, _LAST_TOKENS = 70, 160
 _NEAR, _CLOSE, _SOME_WORDS, _MOST_UNASKED = 0.2, 0.4, 0.25, 5
-_MOST_CONVENTIONS, _DECISIONS, _LAST_TURNS, _READ = 200, 8, 6, 40
+_MOST_CONVENTIONS, _DECISIONS, _REMARKS, _LAST_TURNS, _READ = 200, 8, 12, 6, 40
 
 
 def related(candidates: Candidates, ranked: Array, *, is_needed: bool) -> Array:
@@ -84,6 +85,7 @@ def briefing(reader: Reader, filters: Filters, max_tokens: int) -> str:
         (_left_off(reader, snapshot, here), 0.35),
         (_decisions(reader, snapshot, claims, here), 0.15),
         (rules, 1),
+        (_remarks(reader, snapshot, claims, here), 0.2),
     ):
         room = int(share * max_tokens)
         for choice in choices:
@@ -98,6 +100,17 @@ def _decisions(reader: Reader, snapshot: Snapshot, claims: Claims, here: Array) 
     rows = snapshot.positions(ids) if ids else np.zeros(0, np.intp)
     for row in reader.rows_at(snapshot, rows[(rows >= 0) & here[rows]][:_DECISIONS]):
         yield Choice(row, "decisions", "a decision made for the project", _TOKENS)
+
+
+def _remarks(reader: Reader, snapshot: Snapshot, claims: Claims, here: Array) -> Iterator[Choice]:
+    """The latest of the project's other facts. Many a rule is learned as a remark or a wish."""
+    column = snapshot.column
+    rows = np.flatnonzero(here & (column("source") != 0) & np.isin(column("kind"), _OF_REMARKS))
+    for row in reader.rows_at(
+        snapshot, rows[largest([column("at")[rows], column("written")[rows]], _REMARKS)]
+    ):
+        if (claim := claims.by_id.get(row.id)) and not (claim.fact.delicate or row.id in claims.successors):
+            yield Choice(row, "relevant", "it was said in the project", _TOKENS)
 
 
 def _left_off(reader: Reader, snapshot: Snapshot, here: Array) -> Iterator[Choice]:

@@ -140,7 +140,13 @@ def _entry(entry: Json, place: str, zone: tzinfo) -> Message | Skip:
     conversation = Conversation("claude-code", session, workspace=as_label(entry.get("cwd")), gateway=gateway)
     at = as_time(entry.get("timestamp"), zone)
     # Not the session: a resumed one copies earlier lines under its own id.
-    key = digest("claude-code", as_label(entry.get("uuid")) or (session, at or place), role, at, text)
+    key = digest(
+        "claude-code",
+        as_label(entry.get("uuid")) or (session, at or place),
+        role,
+        at,
+        failures.keyed_part(text),
+    )
     return Message(key, conversation, role, text, at, speaker, place=place)
 
 

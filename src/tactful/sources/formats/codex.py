@@ -193,7 +193,7 @@ def _messages(rollout: _Rollout, started: datetime | None) -> Iterator[Record]:
     prompt = ""
     for turn in turns:
         # With the prompt before it, the same words said in a thread and in its fork get different keys.
-        key = keys.next(prompt, turn.role, turn.text)
+        key = keys.next(prompt, turn.role, failures.keyed_part(turn.text))
         if turn.role == "user":
             prompt = digest(turn.text)
         if turn.withdrawn:

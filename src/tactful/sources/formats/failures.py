@@ -19,6 +19,9 @@ _NAMED = re.compile(
     r"\w(?:Error|Exception)\b|\b(?:E[A-Z]{4,}|[A-Z_]*ERR_[A-Z_]+|TS\d{4})\b(?<!ERROR)"
     r"|(?i:\b(?:error|fatal|panic)(?:\[\w+]| \d+[^:]{0,12})?: *\S)"
 )
+# An exception with no "Error" in its name.
+_RAISED = re.compile(r"^E {3}\S|\b[a-z_]\w*\.[A-Z][a-z]\w*: \S|^(?:[A-Z][a-z]+){2,}: \S")
+_BESIDES = " ‖ "
 _TROUBLE = re.compile(r"(?i)error|fail|fatal|denied|refused|not found|no such|cannot|unable|错误|失败")
 
 
@@ -40,7 +43,14 @@ def summary(command: str, output: str) -> str | None:
         list(dict.fromkeys(named[:1] + named[-1:])) or [*filter(_TROUBLE.search, lines)][-2:] or lines[-2:]
     )
     error = " | ".join(line[:_LINE_CHARS] for line in chosen)
+    if not named and (raised := [*filter(_RAISED.search, lines)]) and raised[-1] not in chosen:
+        error += _BESIDES + raised[-1][:_LINE_CHARS]
     return f"{FAILED}{_name(command)}: {error}"
+
+
+def keyed_part(text: str) -> str:
+    """What an import knows a turn by. Were that to change, a forgotten failure would be imported again."""
+    return re.sub(f"{_BESIDES}.*", "", text) if text.startswith(FAILED) else text
 
 
 def _name(command: str) -> str:
