@@ -45,6 +45,8 @@ _FROM_DETAILS = {"session": "i8", "source": "i8", "assistant": "?", "silent": "?
 _FOR_SEARCH = {
     "traits": TRAITS,
     "length": "f4",
+    # What its length costs it in the first stage: scraps answer nothing, and long texts match much by chance.
+    "handicap": "f4",
     # -1 for the assistant's words; 1 for a note or a person's words about themselves; 2 for a taste.
     "personal": "i1",
     "embedded": "?",
@@ -64,6 +66,9 @@ TYPES: dict[str, Any] = {
     "label_number": "i4",
     "voice": "i4",
 }
+
+# Below this many values, NumPy takes longer to start than Python takes to finish.
+_MANY = 200
 
 H = TypeVar("H", bound=Hashable)
 
@@ -97,28 +102,36 @@ def numbered(values: Sequence[H]) -> tuple[list[H], Array]:
     return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
 
 
+def _numbered_array(values: Array) -> tuple[list[int], Array]:
+    if len(values) < _MANY:
+        return numbered(values.tolist())
+    found, which = np.unique(values, return_inverse=True)
+    return found.tolist(), which
+
+
 def read(batch: Batch, labels: Mapping[int, Label]) -> tuple[dict[str, Array], list[Label], list[Voice]]:
     """A batch's columns, with the labels and the voices that `label_number` and `voice` count from 0."""
     count = len(batch["id"])
     columns = {name: batch[name] for name in scans.NUMBERS}
-    ids, by_label = np.unique(batch["label"], return_inverse=True)
+    ids, by_label = _numbered_array(batch["label"])
     blobs, by_details = numbered(batch["details"])
-    used, heads = [labels[id] for id in ids.tolist()], _decode(b"[%b]" % b",".join(blobs))
+    used, heads = [labels[id] for id in ids], _decode(b"[%b]" % b",".join(blobs))
     columns |= _spread(_FROM_LABEL, map(_from_label, used), by_label)
     columns |= {
         name: np.array(values, _FROM_DETAILS[name])[by_details]
         for name, values in _from_details(heads).items()
     }
     named, by_name = numbered([(one.speaker, one.display_name) for one in heads])
-    pairs, by_pair = np.unique(by_name[by_details] * len(used) + by_label, return_inverse=True)
-    voices = [_voice(named[pair // len(used)], used[pair % len(used)]) for pair in pairs.tolist()]
+    pairs, by_pair = _numbered_array(by_name[by_details] * len(used) + by_label)
+    voices = [_voice(named[pair // len(used)], used[pair % len(used)]) for pair in pairs]
     columns["speaker"] = np.array([code(speaker) for speaker, _ in voices], np.int64)[by_pair]
     columns |= {"label_number": by_label, "voice": by_pair, "details": np.array(blobs, object)[by_details]}
-    keyed = np.flatnonzero(np.array([bool(one.key) for one in heads])[by_details])
     columns["filing"] = np.zeros(count, FILING)
-    columns["filing"][keyed] = filings(
-        [heads[nth] for nth in by_details[keyed].tolist()], [used[nth] for nth in by_label[keyed].tolist()]
-    )
+    if len(keyed := np.array([bool(one.key) for one in heads])[by_details].nonzero()[0]):
+        columns["filing"][keyed] = filings(
+            [heads[nth] for nth in by_details[keyed].tolist()],
+            [used[nth] for nth in by_label[keyed].tolist()],
+        )
     return columns, used, voices
 
 
@@ -173,12 +186,15 @@ def read_for_search(batch: Batch, columns: Mapping[str, Array]) -> tuple[dict[st
     said, sums = wordings(batch["text"]), checksums(batch)
     # Whoever asks it, a question is the same. But two people who say "I'm vegan" say two things.
     said ^= columns["speaker"] * (flags & (ASKS | FIRST_PERSON) != ASKS) + columns["assistant"]
+    lengths, is_term = traits["length"].astype(np.float32), np.ones(len(cells), bool)
+    is_term[heads] = False
     found = {
         "traits": traits,
-        "length": traits["length"].astype(np.float32),
+        "length": lengths,
+        "handicap": 7 / (2 + lengths) + 0.6 * np.log1p(lengths),
         "personal": np.where(columns["assistant"], np.int8(-1), personal),
         "embedded": sums.astype(np.uint32) > 0,
         "checksum": sums,
         "wording": np.where(turns, said, columns["id"]),
     }
-    return found, np.delete(cells, heads), sizes - head
+    return found, cells[is_term], sizes - head

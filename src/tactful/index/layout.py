@@ -12,8 +12,6 @@ __all__ = ["REACH", "SUMMARY", "TURN", "Layout", "layout_of"]
 
 REACH = 3
 _STEPS = np.arange(-REACH, REACH + 1)[:, None]
-# A pause this long, in microseconds, ends a conversation.
-_PAUSE = 4 * 3600 * 10**6
 
 
 class Layout:
@@ -48,9 +46,9 @@ class Layout:
         self._firsts = firsts + np.arange(len(_STEPS), len(_STEPS) + REACH * len(firsts), REACH)
         taken = np.ones(len(turns) + REACH * len(firsts) + len(_STEPS), bool)
         taken[: len(_STEPS)] = taken[-REACH:] = taken[self._firsts + _STEPS[:REACH]] = False
-        slots = taken.nonzero()[0]
-        self._slots, self._line = np.full(self.size, REACH), np.full(len(taken), -1)
-        self._slots[turns], self._line[slots] = slots, turns
+        self._slots, self._line = np.full(self.size + 1, REACH, np.int32), np.full(len(taken), -1)
+        self._line[taken] = turns
+        self._slots[self._line] = np.arange(len(taken), dtype=np.int32)
         replies = parents = (column("parent") != 0).nonzero()[0]
         if len(replies):
             replies = replies[column("written")[replies].argsort()]
@@ -144,13 +142,9 @@ def _learned(part: Part) -> tuple[Array, Array]:
 
 def _conversations(part: Part) -> tuple[Array, Array]:
     """The visible turns, one conversation after another, and whether each opens one."""
-    threads, rows = part.segment.threads
+    _, rows, opens = threads = part.segment.threads
     if part.size < len(part.segment):
-        seen = part.visible.take(rows)
-        threads, rows = threads[seen], rows[seen]
-    opens, at = np.ones(len(rows), bool), part.segment.column("at")[rows]
-    pauses = at[1:] - at[:-1]
-    opens[1:] = (np.abs(pauses, out=pauses) > _PAUSE) | (threads.real[1:] != threads.real[:-1])
+        rows, opens = threads.among(part.visible, part.segment.column("at"))
     return part.positions(rows), opens
 
 

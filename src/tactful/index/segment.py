@@ -17,6 +17,7 @@ from tactful.index.arrays import NO_ROWS, Array, Column, Sorted
 from tactful.index.columns import KINDS, SCOPES, SUMMARY, TURN, VOLATILE, code
 from tactful.index.postings import Postings
 from tactful.index.speakers import Voices
+from tactful.index.threads import Threads
 from tactful.index.vectors import Vectors
 from tactful.storage import scans
 from tactful.storage.memories import parse_links
@@ -51,8 +52,8 @@ class Segment:
         self.links: dict[int, list[StoredLink]] = {}
         self.postings = Postings.empty()
         self.vectors = Vectors.empty(dimension) if depth == Depth.FULL and dimension else None
-        self.ids = self.threads = Sorted(NO_ROWS, NO_ROWS)
-        """Its rows by id, and its turns by home, session and commit order."""
+        self.ids = Sorted(NO_ROWS, NO_ROWS)
+        self.threads = Threads()
         self.learned = self.sources = NO_ROWS
         """The rows that were learned and never corrected, and the row of each one's first source, or -1."""
         self.expiring = NO_ROWS
@@ -129,8 +130,7 @@ class Segment:
 
     def _merge(self, batch: Batch, labels: Mapping[int, Label]) -> None:
         rows = self.find(batch["id"])
-        same = rows >= 0
-        if same.any():
+        if np.count_nonzero(same := rows >= 0):
             same &= self.column("details")[rows] == np.array(batch["details"], object)
             for name in ("version", "expires", "label"):
                 same &= self.column(name)[rows] == batch[name]
@@ -138,8 +138,9 @@ class Segment:
                 same &= self.column("checksum")[rows] == columns.checksums(batch)
             self._touch(rows[same], _some(batch, same))
             self._retire(rows[~same])
-        if not same.all():
-            self._append(_some(batch, ~same), labels)
+            batch = _some(batch, ~same)
+        if len(batch["id"]):
+            self._append(batch, labels)
 
     def _touch(self, rows: Array, batch: Batch) -> None:
         for name in VOLATILE:
@@ -188,11 +189,7 @@ class Segment:
         if self.depth < Depth.FULL:
             return
         self.postings = self.postings.indexed()
-        turns = rows[(kinds == TURN) & ~column("silent")[start:]]
-        threads, stamps = (column("home")[turns] ^ column("session")[turns]) >> 12, column("stamp")[turns]
-        order = np.lexsort((stamps, threads))
-        # Complex numbers sort by their real part and then by the other, which makes one key of the two.
-        self.threads = self.threads.merged(Sorted((threads + 1j * stamps)[order], turns[order]))
+        self.threads = self.threads.extended(rows[(kinds == TURN) & ~column("silent")[start:]], column)
         learned = rows[(cited[start:] != 0) & (kinds != SUMMARY) & (column("version")[start:] == 1)]
         self.learned = np.concatenate([self.learned, learned])
         self.sources = np.concatenate([self.sources, np.full(len(learned), -1)])

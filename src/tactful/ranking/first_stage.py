@@ -153,18 +153,11 @@ def _titles(snapshot: Snapshot, layout: Layout, wanted: list[int], names: list[i
     return found
 
 
-def _handicaps(snapshot: Snapshot) -> Array:
-    """Scraps answer nothing, and long texts match much by chance."""
-    lengths = snapshot.column("length")
-    found: Array = 7 / (2 + lengths) + 0.6 * np.log1p(lengths)
-    return found
-
-
 def scores(found: Matched, allowed: Array) -> Array:
     """Every memory's score in log-odds, from few passes over the snapshot; minus infinity if ruled out."""
-    query, snapshot, column = found.query, found.snapshot, found.snapshot.column
+    query, column = found.query, found.snapshot.column
     semantic, keyword = query.weights.get("semantic", 1), query.weights.get("keyword", 1)
-    cues, handicaps = np.float32((semantic + keyword) / 2), snapshot.shared(_handicaps)
+    cues, handicaps = np.float32((semantic + keyword) / 2), column("handicap")
     total: Array = found.meaning.cosines.rough * found.closeness_weight
     total += found.words.scores * (keyword * (1.5 if "wants_advice" in found.intents else 3.5))
     total -= handicaps if cues == 1 else handicaps * cues

@@ -76,7 +76,7 @@ def changes(tx: Tx, homes: list[int], since: int, labels: list[int] | None, dept
 
 def _array(values: list[Any], kind: str) -> NDArray[Any]:
     """Most columns hold one value throughout, and `struct` reads the rest faster than NumPy does."""
-    if values[0] == values[-1] and values.count(values[0]) == len(values):
+    if len(values) > 1 and values[0] == values[-1] and values.count(values[0]) == len(values):
         return np.full(len(values), values[0], kind)
     return np.frombuffer(struct.pack(f"{len(values)}{kind}", *values), kind)
 
