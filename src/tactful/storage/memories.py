@@ -12,7 +12,8 @@ from tactful.storage.rows import NEEDS_TERMS, NEEDS_VECTORS, Row, StoredLink
 from tactful.storage.spaces import Tx
 from tactful.units import FOREVER
 
-_PLAIN = "stamp, changed, revised, answers, version, at, written, updated, expires, importance, uses, used"
+# In the order of the fields of `Row`.
+_PLAIN = "at, written, stamp, changed, revised, answers, version, updated, expires, importance, uses, used"
 _MUTABLE = f"home, label, standing, {_PLAIN}, archived, digest, thread, details, links, text"
 _INSERT = (
     f"INSERT INTO memories ({_MUTABLE}, space, id, analysis, vector, backlog) VALUES ({', '.join('?' * 26)})"
@@ -21,9 +22,8 @@ _UPDATE = f"UPDATE memories SET {' = ?,'.join(_MUTABLE.split(','))} = ? WHERE sp
 # Unlike a join, a subquery is always a look-up by key, whatever the planner believes of the tables.
 _OF_LABEL = "FROM labels l WHERE l.space = m.space AND l.home = m.home AND l.id = m.label"
 _SELECT = (
-    f"SELECT m.id, (SELECT body {_OF_LABEL}), {', '.join('m.' + name for name in _PLAIN.split(', '))},"
-    f" archived, digest, details, links, text, m.home, m.label, (SELECT project {_OF_LABEL})"
-    " FROM memories m WHERE m.space = ? AND "
+    f"SELECT id, home, label, (SELECT body {_OF_LABEL}), (SELECT project {_OF_LABEL}), text, details, links,"
+    f" archived, digest, {_PLAIN} FROM memories m WHERE m.space = ? AND "
 )
 _WHOLE = f"backlog & {NEEDS_VECTORS} = 0"
 NO_VECTORS = "memories WHERE space = ? AND vector IS NULL"
@@ -50,8 +50,8 @@ def thread(tx: Tx, session: str | None) -> int:
 def _values(tx: Tx, row: Row, label_id: LabelIds) -> tuple[Any, ...]:
     seal, id = tx.vault.seal, row.id
     return (
-        *(row.label.home, label_id(row.label), int(row.standing), row.stamp, row.changed, row.revised),
-        *(row.answers, row.version, row.at, row.written, row.updated, row.expires, row.importance),
+        *(row.label.home, label_id(row.label), int(row.standing), row.at, row.written, row.stamp),
+        *(row.changed, row.revised, row.answers, row.version, row.updated, row.expires, row.importance),
         *(row.uses, row.used, int(row.archived), row.digest),
         thread(tx, row.details.get("session")) if row.label.kind == "turn" else 0,
         seal(to_json(row.details), "details", id),
@@ -136,30 +136,19 @@ def parse_links(unsealed: bytes) -> list[StoredLink]:
 
 
 def _row(tx: Tx, record: Record) -> Row:
-    id, label, stamp, changed, revised, answers, version, at, written, updated, expires = record[:11]
-    importance, uses, used, archived, digest, details, links, text, home, label_id, project = record[11:]
+    id, home, label_id, label, project, text, details, links, archived, digest, *plain = record
     unseal = tx.vault.unseal
-    return Row(
-        id=id,
-        label=parse_label(tx, home, label_id, label, project),
-        text=unseal(text, "text", id).decode(),
-        details=from_json(unseal(details, "details", id)),
-        links=parse_links(unseal(links, "links", id)) if links else [],
-        stamp=stamp,
-        changed=changed,
-        revised=revised,
-        answers=answers,
-        version=version,
-        at=at,
-        written=written,
-        updated=updated,
-        expires=expires,
-        importance=importance,
-        uses=uses,
-        used=used,
-        archived=bool(archived),
-        digest=digest,
+    row = Row(
+        id,
+        parse_label(tx, home, label_id, label, project),
+        unseal(text, "text", id).decode(),
+        from_json(unseal(details, "details", id)),
+        *plain,
     )
+    row.archived, row.digest = bool(archived), digest
+    if links:
+        row.links = parse_links(unseal(links, "links", id))
+    return row
 
 
 def select(tx: Tx, condition: str, values: Values) -> list[Row]:

@@ -91,7 +91,7 @@ class StoredLink(NamedTuple):
     touched: int
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Row:
     id: int
     label: Label
