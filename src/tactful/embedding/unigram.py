@@ -76,25 +76,24 @@ class Unigram:
         return dict(zip(pieces, values, strict=True)), max(map(len, pieces), default=0) if is_whole else None
 
     def _word(self, word: str) -> list[int]:
-        """Viterbi's search. `best[n]` is the score, last start and last id of the split of `word[:n]`."""
-        best = [(0.0, 0, 0)] + [(-np.inf, 0, 0)] * len(word)
+        """Viterbi's search. The best split of `word[:n]` has `scores[n]`, and `lasts[n]` is how it ends."""
+        size, shelve = len(word), self._shelf
+        scores, lasts = [0.0] + [-np.inf] * size, [(0, 0)] * (size + 1)
         for start, letter in enumerate(word):
-            shelf, longest = self._shelf(letter)
-            matches = [(start + 1, shelf.get(letter, self._unknown))]
-            for end in range(start + 2, len(word) + 1):
-                if longest is None:
-                    shelf, longest = self._shelf(word[start:end])
-                elif end - start > longest:
+            shelf, longest = shelve(letter)
+            piece: tuple[int, float] | None = shelf.get(letter, self._unknown)
+            before, end = scores[start], start + 1
+            while True:
+                if piece and before + piece[1] > scores[end]:
+                    scores[end], lasts[end] = before + piece[1], (start, piece[0])
+                if (end := end + 1) > size or (longest is not None and end - start > longest):
                     break
-                if piece := shelf.get(word[start:end]):
-                    matches.append((end, piece))
-            for end, (id, score) in matches:
-                if (total := best[start][0] + score) > best[end][0]:
-                    best[end] = total, start, id
+                if longest is None:
+                    shelf, longest = shelve(word[start:end])
+                piece = shelf.get(word[start:end])
         ids: list[int] = []
-        end = len(word)
-        while end:
-            _, end, id = best[end]
+        while size:
+            size, id = lasts[size]
             if id != self._unknown[0] or ids[-1:] != [id]:  # A run of unknown characters is one token.
                 ids.append(id)
         return ids[::-1]
