@@ -78,9 +78,9 @@ def read_homes(tx: Tx, caches: Mapping[int, HomeCache], clocks: Mapping[int, int
         homes.load_labels(tx, new)
     for id, home in fresh.items():
         if earlier := found.get(id):
-            homes.load_memberships(tx, {id: home}, since=earlier.clock)
+            changed = homes.changed_memberships(tx, id, earlier.clock)
             homes.load_labels(tx, {id: home}, since=earlier.clock)
-            memberships = earlier.memberships | home.memberships if home.memberships else earlier.memberships
+            memberships = earlier.memberships | changed if changed else earlier.memberships
             labels = earlier.labels | home.labels if home.labels else earlier.labels
             home = replace(home, memberships=memberships, labels=labels)
         found[id] = home

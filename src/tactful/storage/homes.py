@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import cast
 
@@ -113,18 +113,24 @@ def save_name(tx: Tx, home: Home) -> None:
         tx.db.run("INSERT INTO room_names VALUES (?, ?, ?)", [tx.space, home.id, sealed])
 
 
-def load_memberships(
-    tx: Tx, homes: Mapping[int, Home], *, since: int = -1, people: Iterable[str] | None = None
-) -> None:
-    """Read into each home its ties that changed after `since`, for everyone or only for `people`.
+def changed_memberships(tx: Tx, home: int, since: int) -> dict[str, Membership]:
+    sql = "SELECT person, listed, spoke, has_left FROM ties WHERE space = ? AND home = ? AND changed > ?"
+    found = tx.db.run(sql, [tx.space, home, since])
+    # Those who were listed together share one object.
+    shared = cache(lambda listed, spoke, left: Membership(_spans(listed), spoke, bool(left)))
+    return {person: shared(*tie) for person, *tie in found}
+
+
+def load_memberships(tx: Tx, homes: Mapping[int, Home], *, people: Iterable[str] | None = None) -> None:
+    """Read into each home its ties, for everyone or only for `people`.
 
     All those of a large home come as a `Roster`, which a writer must copy.
     """
     sql = (
         "SELECT home, listed, spoke, has_left, CAST(json_agg(person) AS TEXT) FROM ties"
-        " WHERE space = ? AND home IN [?] AND changed > ?"
+        " WHERE space = ? AND home IN [?]"
     )
-    values = [tx.space, list(homes), since]
+    values: list[object] = [tx.space, list(homes)]
     if people is not None:
         sql, values = f"{sql} AND person IN [?]", [*values, list(people)]
     found = tx.db.run(f"{sql} GROUP BY home, listed, spoke, has_left ORDER BY home", values)
@@ -133,7 +139,7 @@ def load_memberships(
             (Membership(_spans(listed), spoke, bool(left)), from_json(some, cache_strings=False))
             for _, listed, spoke, left, some in records
         ]
-        if since < 0 and people is None and sum(len(some) for _, some in groups) >= LARGE:
+        if people is None and sum(len(some) for _, some in groups) >= LARGE:
             homes[id].memberships = cast(dict[str, Membership], Roster(groups))
         else:
             homes[id].memberships |= {person: one for one, some in groups for person in some}
