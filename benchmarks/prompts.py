@@ -11,7 +11,6 @@ from pathlib import Path
 import tactful
 
 CHATS = Path(__file__).with_name("data") / "chats"
-_FITTED_CHATS = "??_[1-4].txt"
 SETS = ("locomo", "lifebench_zh", "beam", "prefeval", "live/locomo_plus", "live/realmem", "live/mtrag")
 _IDLE = re.compile(r"^\? \S+: (.*) \| idle$", re.MULTILINE)
 READER, ROOM = "reader", "room"
@@ -125,7 +124,7 @@ def moments(folder: Path | None, only: list[str], *, fitted: bool, **settings) -
 
     Of the chats and of the off-topic questions, one part is for fitting and the other for measuring.
     """
-    chats = [path for path in sorted(CHATS.glob("*.txt")) if path.match(_FITTED_CHATS) == fitted]
+    chats = sorted(CHATS.glob("fitted/*.txt" if fitted else "measured/*.txt"))
 
     def fresh() -> tactful.Store:
         return tactful.open(":memory:", background=False, timezone="UTC", **settings)
