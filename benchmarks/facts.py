@@ -41,7 +41,15 @@ def judge(view, case):
     found = entries(view)
     if case["type"] in ("statement", "nothing") and found:
         yield "precision: messages that leave a fact are statements", case["type"] == "statement"
-    if case["type"] in ("statement", "personaext"):
+    if case["type"] == "running":
+        if found:
+            yield (
+                "running chat: sentences that leave a fact disclose something",
+                case["act"] in ("self", "other"),
+            )
+        if case["act"] == "self":
+            yield "running chat: disclosures leave a fact", bool(found)
+    elif case["type"] in ("statement", "personaext"):
         held = holding(found, case["value"])
         yield f"{case['type']}: in the profile", bool(held)
         if held and "topic" in case:
@@ -72,7 +80,7 @@ def main():
     parser.add_argument("--embedder")
     parser.add_argument("--misses", action="store_true", help="print each miss")
     options = parser.parse_args()
-    cases = read(options.messages)
+    cases = read(options.messages) + read(Path(__file__).with_name("data") / "running_chat.jsonl")
     for name in ("facts/personaext", "live/offtopic") if options.folder else ():
         kind = {"type": name.partition("/")[2], "lang": "en"}
         cases += [case | kind for case in read(options.folder / f"{name}.jsonl")]

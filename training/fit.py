@@ -1,6 +1,6 @@
 """Refit the sentence classifier on examples.tsv, and write its weights into the package.
 
-uv run --with torch python training/fit.py [--hold-out]
+uv run --with torch python training/fit.py [--hold-out] [--mend N]
 """
 
 import argparse
@@ -19,7 +19,8 @@ from tactful.embedding.checkpoint import read_checkpoint
 from tactful.facts.classifier import BUCKETS, WEIGHTS_FILE, normalise, word_features
 from tactful.facts.labels import ACTS, FLAGS, MATTERS
 
-RANK, BATCH, DROPOUT = 16, 32, 0.1
+RANK, BATCH, DROPOUT = 32, 32, 0.1
+MEND_REPEATS, MEND_RATE = 6, 0.15
 PARTS = ("query", "key", "value", "mix", "up", "down")
 SIZES = [len(ACTS), len(MATTERS), len(FLAGS)]
 UNLABELLED = -1
@@ -81,6 +82,10 @@ class Tuned(nn.Module):
             for name, value in self.named_parameters()
         }
 
+    def load(self, arrays):
+        for stored, value in zip(self.arrays(), self.parameters(), strict=True):
+            value.data = torch.tensor(arrays[stored]).float()
+
 
 class Words(nn.Module):
     """A linear model over hashed words."""
@@ -104,6 +109,9 @@ class Words(nn.Module):
     def arrays(self):
         step = float(self.table.detach().abs().max()) / 127
         return {"words": (self.table.detach() / step).round().char().numpy(), "words_step": np.float32(step)}
+
+    def load(self, arrays):
+        self.table.data = torch.tensor(arrays["words"] * arrays["words_step"]).float()
 
 
 def read_examples():
@@ -151,6 +159,17 @@ def train(model, examples, epochs, size):
     return model.eval()
 
 
+def mend(model, examples, size):
+    """One gentle pass from the package's weights, kept at half strength so that they change little."""
+    with np.load(WEIGHTS_FILE) as arrays:
+        model.load(arrays)
+    before = [one.detach().clone() for one in model.parameters()]
+    model.rate *= MEND_RATE
+    for now, then in zip(train(model, examples, 1, size).parameters(), before, strict=True):
+        now.data.lerp_(then, 0.5)
+    return model
+
+
 @torch.no_grad()
 def accuracies(model, examples):
     inputs, labels = [model.features(text) for text, _ in examples], torch.tensor([y for _, y in examples])
@@ -166,16 +185,25 @@ def accuracies(model, examples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--hold-out", action="store_true", help="leave out a tenth, and report on it")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument(
+        "--mend", type=int, metavar="N", help="go on from the package's weights; the last N examples are new"
+    )
     options = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
     examples = read_examples()
+    examples += examples[-options.mend :] * MEND_REPEATS if options.mend else []
     random.shuffle(examples)
     held = len(examples) // 10 if options.hold_out else 0
     arrays = {}
-    for model, epochs, size in ((Words(), 10, 4 * BATCH), (Tuned(), options.epochs, BATCH)):
-        arrays |= train(model, examples[held:], epochs, size).arrays()
+    for model, epochs, size in ((Words(), 6, 4 * BATCH), (Tuned(), options.epochs, BATCH)):
+        fitted = (
+            mend(model, examples[held:], size)
+            if options.mend
+            else train(model, examples[held:], epochs, size)
+        )
+        arrays |= fitted.arrays()
         if held:
             print(f"{type(model).__name__}: {accuracies(model, examples[:held])}")
     np.savez_compressed(WEIGHTS_FILE, **arrays)

@@ -37,8 +37,7 @@ def test_a_plain_question_finds_its_note(real, query, answer):
     alice = real.view("alice")
     alice.remember_many([{"text": text} for text in NOTES])
     assert first(alice, query) == NOTES[answer]
-    if not query.startswith("who"):  # That is taken for general knowledge, which needs a closer match.
-        assert NOTES[answer] in alice.context(query, profile=False)
+    assert NOTES[answer] in alice.context(query, profile=False)
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,7 @@ from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 _ATTRIBUTED = ("facts", "experiences", "upcoming")
-_TO_FOLLOW = ("wishes", "conventions")
-_SHORT_TOKENS = 14
+_SHORT_TOKENS, _LABEL_TOKENS = 14, 10
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
 _GOOD, _REPLIES = 3, 2
 _AT_A_TIME = 20
@@ -48,8 +47,8 @@ class Exchanges:
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
-        self.later: dict[int, int] = {}
-        """By a turn's id, the position of one that may correct it."""
+        self.later: dict[int, list[int]] = {}
+        """By a turn's id, the positions of those that may correct it."""
         self._said: set[tuple[str | None, str]] = set()
 
     def fetch(self, positions: Iterable[int]) -> None:
@@ -62,6 +61,14 @@ class Exchanges:
         if position not in self._rows:
             self.fetch([position])
         return self._rows.get(position)
+
+    def by_worth(self, ranked: Sequence[int], chances: Array) -> Array:
+        """An order for the ranked: the best few, then those that give most for their room."""
+        self.fetch(ranked)
+        sizes = [len(row.text[:400].encode(errors="replace")) if row else 0 for row in map(self.row, ranked)]
+        worth = chances / (_LABEL_TOKENS + np.minimum(np.array(sizes) // 4, _TOKENS))
+        worth[: _GOOD + 1] = np.inf
+        return np.argsort(-worth, kind="stable")
 
     def is_in_prompt(self, row: Row) -> bool:
         if len(row.text) > self._longest:
@@ -161,10 +168,13 @@ class Exchanges:
         """With the later statements that change any of them, and without what the prompt holds already."""
         chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
         for one in list(chosen):
-            said = self.later.get((one.row.details.get("sources") or [one.row.id])[0], -1)
-            if (row := self.row(said)) and not (self.is_in_prompt(row) or self.is_confided(row)):
-                section = one.section if one.section in _ATTRIBUTED else "relevant"
-                chosen.append(one._replace(row=row, section=section, reason="it may correct another line"))
+            said = self.later.get((one.row.details.get("sources") or [one.row.id])[0], ())
+            section = one.section if one.section in _ATTRIBUTED else "relevant"
+            chosen += (
+                Choice(row, section, "it may correct another line", _BESIDE_TOKENS)
+                for row in map(self.row, said)
+                if row and not (self.is_in_prompt(row) or self.is_confided(row))
+            )
             claims = self._claims.within(one.row.id)
             # Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
             later = [
@@ -175,10 +185,8 @@ class Exchanges:
                     if self.is_confided(row) and not self.is_confided(one.row):
                         return []  # The old must not stand alone, and the new is not to be brought up.
                     source = self._whole_turn(row) if one.section not in UNASKED else row
-                    is_typed = row.details.get("origin") == "rules" and "editor" not in row.details
-                    section = "relevant" if one.section in _TO_FOLLOW and not is_typed else one.section
                     reason = "it changes, or may change, another line"
-                    chosen.append(one._replace(row=source, section=section, reason=reason))
+                    chosen.append(one._replace(row=source, reason=reason))
         return chosen
 
     def _whole_turn(self, fact: Row) -> Row:

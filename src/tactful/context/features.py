@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from math import log, log1p
 
+import numkong
 import numpy as np
 
 from tactful import units
-from tactful.context.contrast import Contrast
+from tactful.context.association import TRAITS, Associations, Cue
 from tactful.context.need import Need
 from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.engine.reader import Reader
@@ -24,39 +25,26 @@ from tactful.ranking.query import Query
 from tactful.text.blocks import count_tokens
 from tactful.text.wording import ASKS, manner
 
+_AROUND = ("before", "after", "earlier", "later", "around", "conversation")
 NAMES = (
     *ranked.NAMES,
-    *(
-        "closeness.plain",
-        "closeness.centred",
-        "closeness.fact",
-        "closeness.before",
-        "closeness.after",
-        "closeness.conversation",
-    ),
-    *("earlier.closeness", "earlier.words", "earlier.conversation"),
-    *(
-        "said.own",
-        "said.of_self",
-        "said.fact",
-        "said.bears",
-        "said.limit",
-        "said.change",
-        "said.outdated",
-        "said.note",
-    ),
+    *(f"closeness.{name}" for name in ("plain", "centred", "associated", "fact", *_AROUND)),
+    *(f"earlier.{name}" for name in ("centred", "associated", "words", "words_around", *_AROUND)),
+    *(f"said.{name}" for name in ("own", "of_self", "fact", "bears", "limit", "change", "note")),
+    *(f"reads.{name}" for name in TRAITS),
     *("age.days", "age.order"),
 )
 GATE_NAMES = (
-    *("recall", "advice", "experience", "recap", "idle", "general"),
-    *("closest", "covered", "matched", "closest_earlier", "named", "dated", "size", "bears"),
+    *("recall", "advice", "tells", "remark", "recap", "idle", "general", "frame", "personal"),
+    *("closest", "covered", "matched", "closest_earlier", "named", "dated", "size", "bears", "follows"),
+    *("closest_to_remark", "closest_to_general", "long_remark"),
 )
 
 LIMITS = ("health", "allergy", "diet", "money")
 """The matters in which people have limits that advice must keep to."""
 
 _POOL, _FEW = 56, 100
-_SHORT_TERMS, _LONG_TOKENS = 4, 36
+_SHORT_TERMS, _LONG_TOKENS, _WORDY_TERMS = 4, 36, 30
 _A_SITTING = DAY // 6
 
 
@@ -73,8 +61,8 @@ class Candidates:
     """A value for each of `GATE_NAMES`."""
     closeness: Array
     """With the message, from 0 for unrelated to about 1 for a paraphrase."""
-    vectors: Array
-    """Centred, and of length 1."""
+    alike: Array
+    """The cosine of each with each, once the view's average is taken out."""
 
     @property
     def few(self) -> float:
@@ -89,53 +77,62 @@ class Candidates:
 def measure(
     reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need
 ) -> Candidates | None:
-    shares, calibration = need.shares, reader.engine.embedder.calibration()
-    allowed, contrast = allowed & ~_just_said(snapshot, need), Contrast(snapshot, calibration)
-    found = first_stage.match(snapshot, Query(need.text, contrast.of(need.vector), need.now))
+    shares, embedder = need.shares, reader.engine.embedder
+    allowed, calibration = allowed & ~_just_said(snapshot, need), embedder.calibration()
+    associations = Associations(snapshot, embedder.encoder.name, calibration)
+    cue, earlier_cue = associations.cue(need.vector), associations.cue(need.earlier_vector)
+    found = first_stage.match(snapshot, Query(need.text, cue and cue.query, need.now))
     first, earlier = first_stage.scores(found, allowed), None
     personal = shares["advice"] + shares["experience"]
     remark = 0 if manner(need.text[:2000]) & ASKS else shares["experience"]
     follows = _SHORT_TERMS / (_SHORT_TERMS + len(found.terms)) if need.earlier else 0.0
     if need.earlier:
-        vector = contrast.of(need.earlier_vector)
-        earlier = first_stage.match(snapshot, Query(need.earlier, vector, need.now))
+        earlier = first_stage.match(
+            snapshot, Query(need.earlier, earlier_cue and earlier_cue.query, need.now)
+        )
         first += (earlier.cosines.rough * earlier.closeness_weight + earlier.words.scores) * (0.2 + follows)
+    first += snapshot.shared(_worth_telling)
+    first -= found.words.scores * np.float32(max(1, shares["experience"] + 2 * remark))
     if personal > 0.1:
         first += snapshot.derived(_of_own_life) * np.float32(personal + remark)
-        first -= found.words.scores * np.float32(shares["experience"] + 2 * remark)
     if earlier:
         earlier.cosines.correct(first, earlier.closeness_weight * (0.2 + follows))
     if (scored := hybrid.score(found, first, claims, _POOL)) is None:
         return None
     rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]
-    values = _closeness(found, rows, talks) | _said(snapshot, claims, rows, need)
-    vectors = snapshot.vectors(rows)
+    units, window = unit_vectors(snapshot.vectors(rows).astype(np.float32)), found.layout.around(rows)
+    centred = associations.centred(units)
     closeness, closeness_earlier = (
-        _scaled(calibration, vectors, one) for one in (need.vector, need.earlier_vector)
+        _scaled(calibration, units, one) for one in (need.vector, need.earlier_vector)
     )
+    values = _said(snapshot, claims, rows, need)
+    values |= {f"reads.{name}": one for name, one in associations.traits(units).items()}
     values["closeness.plain"] = 5 * (closeness - closeness.mean())
-    values["closeness.centred"] = 8 * contrast.cosines(vectors, found.query.vector)
+    values["closeness.fact"] = (found.meaning.cosines[rows] - found.cosines[rows]) / found.meaning.spread
+    for group, matched, one in (("closeness", found, cue), ("earlier", earlier, earlier_cue)):
+        if matched and one and units.size:
+            measured = _called_up(one, centred) | _nearby(matched, window, talks)
+            values |= {f"{group}.{name}": value for name, value in measured.items()}
     if earlier:
-        close = (earlier.cosines[rows] - earlier.meaning.mean) / earlier.meaning.spread
-        values |= {
-            "earlier.closeness": close,
-            "earlier.words": earlier.words.scores[rows],
-            "earlier.conversation": _pooled(close, talks),
-        }
+        words = earlier.words.scores[window] * (window >= 0)
+        values |= {"earlier.words": words[REACH], "earlier.words_around": words.max(axis=0)}
     matrix = np.zeros((len(NAMES), len(rows)))
     matrix[: len(ranked.NAMES)] = scored.matrix
     for nth in range(len(ranked.NAMES), len(NAMES)):
         matrix[nth] = values.get(NAMES[nth], 0)
     lengthy = min(max(count_tokens(need.text[:1000]) / _LONG_TOKENS - 1, 0), 1)
-    mix = np.array([1, shares["advice"], shares["experience"] - remark, remark, follows, lengthy])
-    gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier * follows)
-    return Candidates(found, rows, matrix, mix, gate, closeness, calibration.centred(vectors))
+    wordy = min(max(found.layout.mean_length / _WORDY_TERMS - 1, 0), 1)
+    kinds = shares["advice"], shares["experience"] - remark, remark
+    mix = np.array([1, *kinds, follows, lengthy, wordy, wordy * shares["experience"]])
+    gate = _gate(scored, need, cue, closeness, values["said.bears"], closeness_earlier, follows)
+    alike = np.asarray(numkong.cdist(centred, centred, "dot")) if centred.size else np.zeros((len(rows),) * 2)
+    return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5))
 
 
-def _scaled(calibration: Calibration, vectors: Array, query: Array | None) -> Array:
-    if query is None or not vectors.size:
-        return np.zeros(len(vectors))
-    cosines = unit_vectors(vectors.astype(np.float32)) @ unit_vectors(query.astype(np.float32))
+def _scaled(calibration: Calibration, units: Array, query: Array | None) -> Array:
+    if query is None or not units.size:
+        return np.zeros(len(units))
+    cosines = units @ unit_vectors(query.astype(np.float32))
     return calibration.scale(cosines.round(5), query)
 
 
@@ -147,6 +144,15 @@ def _just_said(snapshot: Snapshot, need: Need) -> Array:
         said = wordings(text.encode(errors="replace") for text in need.in_prompt)
         held, speakers, by_assistant = (column(name)[recent] for name in ("wording", "speaker", "assistant"))
         found[recent] = np.isin(held ^ by_assistant, said) | np.isin(held ^ (speakers + by_assistant), said)
+    return found
+
+
+def _worth_telling(snapshot: Snapshot) -> Array:
+    """A prompt wants what people told, more than their short questions or the assistant's replies."""
+    column = snapshot.column
+    asks = (column("traits")["flags"] & ASKS > 0) & (column("length") < 2 * _SHORT_TERMS)
+    found: Array = (asks | column("assistant")) * np.float32(-1)
+    found[layout_of(snapshot).sources] += 0.7
     return found
 
 
@@ -165,27 +171,39 @@ def _pooled(values: Array, groups: Array) -> Array:
     return pooled
 
 
-def _closeness(found: Matched, rows: Array, talks: Array) -> dict[str, Array]:
-    meaning, window = found.meaning, found.layout.around(rows)[REACH - 1 : REACH + 2]
-    before, own, after = (meaning.cosines[window] - meaning.mean) / meaning.spread * (window >= 0)
+def _called_up(cue: Cue, centred: Array) -> dict[str, Array]:
     return {
-        "closeness.fact": (meaning.cosines[rows] - found.cosines[rows]) / meaning.spread,
-        "closeness.before": before,
-        "closeness.after": after,
-        "closeness.conversation": _pooled(own, talks),
+        "centred": 8 * (centred @ cue.subject).round(5),
+        "associated": 8 * (centred @ cue.associated).round(5),
+    }
+
+
+def _nearby(found: Matched, window: Array, talks: Array) -> dict[str, Array]:
+    """How close the turns around each are. "Clamshells, every other day" takes its subject from them."""
+    meaning, present = found.meaning, window >= 0
+    close = (meaning.cosines[window] - meaning.mean) / meaning.spread * present
+    return {
+        "before": close[REACH - 1],
+        "after": close[REACH + 1],
+        "earlier": close[:REACH].max(axis=0),
+        "later": close[REACH + 1 :].max(axis=0),
+        "around": close.sum(axis=0) / present.sum(axis=0),
+        "conversation": _pooled(close[REACH], talks),
     }
 
 
 def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[str, Array]:
     column, matters = snapshot.column, need.labels.matters
-    marks = np.zeros((5, len(rows)))
+    marks = np.zeros((4, len(rows)))
     for nth, id in enumerate(column("id")[rows].tolist()):
-        if (id in claims.by_source or id in claims.by_id) and (
-            held := [one.fact for one in claims.within(id) if one.fact.matter]
-        ):
+        if held := [one.fact for one in claims.within(id) if one.fact.matter]:
             bears = max(_bearing(matters, fact.matter or "") for fact in held)
-            limit, change = any(fact.matter in LIMITS for fact in held), any(fact.change for fact in held)
-            marks[:, nth] = 1, bears, limit, change, id in claims.successors
+            marks[:, nth] = (
+                1,
+                bears,
+                any(fact.matter in LIMITS for fact in held),
+                any(fact.change for fact in held),
+            )
     at, turns = column("at")[rows], column("kind")[rows] == TURN
     ages = np.log1p(np.abs(units.micros(need.now) - at) / DAY)
     later = len(rows) - np.sort(at).searchsorted(at, "right")
@@ -193,9 +211,7 @@ def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[s
     return {
         "said.own": own,
         "said.of_self": own & (column("personal")[rows] > 0),
-        **dict(
-            zip(("said.fact", "said.bears", "said.limit", "said.change", "said.outdated"), marks, strict=True)
-        ),
+        **dict(zip(("said.fact", "said.bears", "said.limit", "said.change"), marks, strict=True)),
         "said.note": ~turns,
         "age.days": ages - ages.mean(),
         "age.order": -later / len(rows),
@@ -210,27 +226,37 @@ def _bearing(asked: dict[str, float], matter: str) -> float:
 def _gate(
     scored: hybrid.Scored,
     need: Need,
+    cue: Cue | None,
     closeness: Array,
     bears: Array,
     earlier: Array,
+    follows: float,
 ) -> Array:
     """Evidence on absolute scales, unlike scores, which only compare."""
-    found, acts, shares = scored.found, need.labels.acts, need.shares
+    found, acts = scored.found, need.labels.acts
     # "Got it." is a little close to everything, and an earlier asking of a question does not answer it.
     worth = (found.layout.lengths[scored.rows] > 1) * np.where(scored.feature("form.asks"), 0.85, 1)
-    covered = np.sqrt(scored.feature("keyword.covered")) * worth
-    return np.array(
-        [
-            *(shares[kind] for kind in ("answer", "advice", "experience", "recap")),
-            acts["idle"],
-            acts["general"],
-            min(max((closeness * worth).max(), 0), 1),
-            covered.max(),
-            log1p(covered.max() * found.words.total),
-            np.sort(earlier)[-3:][0],  # The very closest may be the earlier message itself.
-            bool(found.speakers),
-            bool(found.periods),
-            log(found.layout.size) - 6,
-            (bears * np.maximum(closeness, 0)).max(),
-        ]
+    covered = (np.sqrt(scored.feature("keyword.covered")) * worth).max()
+    closest, long = (
+        min(max((closeness * worth).max(), 0), 1),
+        log(min(count_tokens(need.text[:300]), 40) / 12 + 0.1),
     )
+    known: dict[str, float] = dict(acts.items())
+    known |= {
+        "tells": need.labels.states,
+        "personal": cue.personal if cue and cue.personal is not None else 1 - need.shares["nothing"],
+        "closest": closest,
+        "covered": covered,
+        "matched": log1p(covered * found.words.total),
+        "closest_earlier": np.sort(earlier)[-3:][0] * follows,  # The very closest may be that message itself.
+        "named": bool(found.speakers),
+        "dated": bool(found.periods),
+        "size": log(found.layout.size) - 6,
+        "bears": (bears * np.maximum(closeness, 0)).max(),
+        "follows": follows,
+        "closest_to_remark": closest * need.shares["experience"],
+        "closest_to_general": closest * acts["general"],
+        # A passing remark is mostly short.
+        "long_remark": long * need.shares["experience"],
+    }
+    return np.array([known[name] for name in GATE_NAMES])

@@ -1,13 +1,15 @@
 """Fitting chosen memories into a budget, and laying them out as the block."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import tzinfo
+from dataclasses import dataclass
+from datetime import date, tzinfo
+from functools import cache
 from typing import Literal, NamedTuple
 
 from tactful import units
 from tactful.access.model import PRIVATE, SECRET
 from tactful.context.excerpts import Excerpts
+from tactful.engine.projects import CONVENTION
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
 from tactful.folders import short_name
@@ -28,7 +30,7 @@ Section = Literal[
 ]
 
 _HEADINGS: dict[Section, str] = {
-    "wishes": "## Wishes (an exception: the asker's own, so follow them)",
+    "wishes": "## Wishes (the asker's own: follow these)",
     "conventions": "## Conventions (the asker's own: follow these, the newer first)",
     "profile": "## Profile",
     "decisions": "## Decisions",
@@ -42,6 +44,7 @@ _STATEMENTS = ("wishes", "conventions", "profile", "decisions")
 """The sections of single statements, each with its date."""
 UNASKED = ("wishes", "conventions", "profile", "upcoming")
 """The sections that do not depend on what a search finds."""
+_TO_FOLLOW = ("wishes", "conventions")
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")
@@ -67,16 +70,11 @@ class Line:
     label: str
     text: str
     after: str = ""
+    place: str = ""
+    """The end of its heading: its room, and any other project."""
 
     def __str__(self) -> str:
         return f"- {self.label}{self.text}{self.after}"
-
-
-@dataclass(slots=True)
-class _Draft:
-    lines: list[Line] = field(default_factory=list)
-    cost: int = 0
-    headings: set[tuple[Section, str]] = field(default_factory=set)
 
 
 class Block:
@@ -87,7 +85,8 @@ class Block:
         self.lines: dict[int, Line] = {}
         self.left_out: dict[int, Choice] = {}
         """What did not fit."""
-        self._headings: set[tuple[Section, str]] = set()
+        self._headings: dict[Section, set[tuple[str, str]]] = {section: set() for section in _HEADINGS}
+        self._tokens = cache(count_tokens)
         self._quoted: dict[int, str] = {}
         """By each source, the facts of it that are shown."""
 
@@ -100,24 +99,55 @@ class Block:
             distinct.setdefault((one.row.label.owner, one.row.text), one)
         new = [one for one in distinct.values() if not self._is_shown(one.row)]
         room = self.left if most is None else min(most, self.left)
-        draft = _Draft()
-        for nth, choice in enumerate(new):
-            if not self._draft(
-                choice, draft, (room - draft.cost) // (len(new) - nth) if room < 200 else room
-            ):
-                break
-        if len(draft.lines) < len(new) or draft.cost > room:
-            self.left_out.update({one.row.id: one for one in new})
-            return 0
-        for line in draft.lines:
+        lines = [self._line(self._vetted(one)) for one in new]
+        headings, cost = dict[Section, set[tuple[str, str]]](), 0
+        for line in lines:
+            section = line.choice.section
+            cost += self._tokens(f"- {line.label}{line.after}") + 1
+            if (line.heading, line.place) not in (had := headings.get(section, self._headings[section])):
+                headings[section] = {*had, (line.heading, line.place)}
+                cost += self._overhead(section, headings[section]) - self._overhead(section, had)
+        for nth, line in enumerate(lines):
+            # Only the first lines are cut to what room there is. Later ones come at full length, or not.
+            tokens = line.choice.tokens
+            tokens = tokens if self.lines else min(tokens, (room - cost) // (len(lines) - nth))
+            line.text = self._text(line.choice.row, tokens) if cost < room else ""
+            cost += self._tokens(line.text)
+            if not line.text or cost > room:
+                self.left_out.update({one.row.id: one for one in new})
+                return 0
+        for line in lines:
             row = line.choice.row
             self.lines[row.id] = line
             self.left_out.pop(row.id, None)
             for source in row.details.get("sources", ())[:1]:
                 self._quoted[source] = self._quoted.get(source, "") + row.text
-        self._headings |= draft.headings
-        self.left -= draft.cost
-        return draft.cost
+        self._headings |= headings
+        self.left -= cost
+        return cost
+
+    def _vetted(self, choice: Choice) -> Choice:
+        """Only what the asker typed, or lifted to a convention, is marked to be followed.
+
+        Any other note may be a model's work, and an edit someone else's.
+        """
+        if choice.section not in _TO_FOLLOW:
+            return choice
+        label, details, audience = choice.row.label, choice.row.details, self._reader.audience
+        is_quoted = details.get("origin") == "rules" and "folds" not in details and not label.is_global
+        is_theirs = label.owner in audience.asker and details.get("editor", label.owner) in audience.asker
+        if is_theirs and (is_quoted or CONVENTION in details.get("tags", ())):
+            return choice
+        if choice.section == "wishes":
+            return choice._replace(section="profile", card=audience.caller.person)
+        return choice._replace(section="relevant")
+
+    def _overhead(self, section: Section, headings: set[tuple[str, str]]) -> int:
+        """The tokens of a section's headings."""
+        places = [place for _, place in headings]
+        texts = [_HEADINGS[section], *(heading for heading, _ in headings if heading)] if headings else []
+        named = places if len(set(places)) > 1 else places[:1]
+        return sum(map(self._tokens, (*texts, *named))) + len(texts)
 
     def _is_shown(self, row: Row) -> bool:
         """Itself, within its source, or as the facts that quote nearly all of it."""
@@ -127,24 +157,6 @@ class Block:
             or (source is not None and blocks.one_line(row.text) in source.text)
             or (row.id in self._quoted and len(self._quoted[row.id]) + 8 >= len(row.text))
         )
-
-    def _draft(self, choice: Choice, draft: _Draft, room: int) -> bool:
-        line = self._line(choice)
-        headings = (
-            {(choice.section, _HEADINGS[choice.section]), (choice.section, line.heading)}
-            - self._headings
-            - draft.headings
-        )
-        fixed = count_tokens(str(line)) + 1 + sum(count_tokens(text) + 1 for _, text in headings if text)
-        # Only the first line is cut to what room there is. Later ones come at their full length, or not.
-        tokens = choice.tokens if self.lines else min(choice.tokens, room - fixed)
-        line.text = self._text(choice.row, tokens) if room > fixed else ""
-        if not line.text:
-            return False
-        draft.lines.append(line)
-        draft.headings |= headings
-        draft.cost += fixed + count_tokens(line.text)
-        return True
 
     def _text(self, row: Row, tokens: int) -> str:
         secret, title = row.label.sensitivity == SECRET, row.details.get("title")
@@ -186,17 +198,18 @@ class Block:
                 or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
                 else []
             )
-            label = f"{due:%Y-%m-%d} {_WEEKDAYS[due.weekday()]}: " if due else ""
+            # "This year" began before it was said, and its first day would read as the plan's.
+            label = f"{_day(due.date())}: " if due and due.date() >= said.date() else ""
             heading = f"### {_name(choice.card)}" if choice.card else ""
             return Line(
-                choice, heading, label, "", f" ({', '.join([*teller, f'{said:%Y-%m-%d}', *other, *marks])})"
+                choice, heading, label, "", f" ({', '.join([*teller, str(said.date()), *other, *marks])})"
             )
         home = self._reader.homes.get(row.label.home)
         place = f", in {_name((home and home.name) or row.label.room)}" if row.label.room else ""
         place += "".join(f", {one}" for one in other)
         who = speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {speaker(row)}"
         label = f"{who} ({', '.join(marks)}): " if marks else f"{who}: "
-        return Line(choice, f"### {said:%Y-%m-%d} {_WEEKDAYS[said.weekday()]}{place}", label, "")
+        return Line(choice, f"### {_day(said.date())}", label, "", place=place)
 
     def _marks(self, row: Row) -> list[str]:
         """In a person's own home all is private, so that needs saying only of rooms."""
@@ -215,10 +228,12 @@ class Block:
         shown = []
         for section, lines in self.sections().items():
             shown.append(_HEADINGS[section])
-            heading = ""
+            last, is_one_place = ("", ""), len({line.place for line in lines}) == 1
             for line in lines:
-                if line.heading != heading:
-                    shown.append(heading := line.heading)
+                if (line.heading, line.place) != last:
+                    # If all is from one room, its name is said once.
+                    shown.append(line.heading + ("" if is_one_place and any(last) else line.place))
+                    last = line.heading, line.place
                 shown.append(str(line))
         return "\n".join([blocks.OPENING, *shown, blocks.CLOSING]) if shown else ""
 
@@ -232,8 +247,12 @@ def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
     ordered = sorted(lines, key=lambda line: (line.choice.row.at, line.choice.row.written))
     if section == "upcoming":
         return sorted(ordered, key=lambda line: line.choice.row.details.get("due", units.FOREVER))
-    headings = list(dict.fromkeys(line.heading for line in ordered))
-    return sorted(ordered, key=lambda line: headings.index(line.heading))
+    headings = list(dict.fromkeys((line.heading, line.place) for line in ordered))
+    return sorted(ordered, key=lambda line: headings.index((line.heading, line.place)))
+
+
+def _day(day: date) -> str:
+    return f"{day} {_WEEKDAYS[day.weekday()]}"
 
 
 def speaker(row: Row) -> str:

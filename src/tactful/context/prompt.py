@@ -148,11 +148,12 @@ class Prompt:
         self, snapshot: Snapshot, claims: Claims, allowed: Array, candidates: Candidates
     ) -> Iterator[list[Choice]]:
         need, exchanges = self._need, self._exchanges
+        chances, is_needed = relevance.judge(candidates)
+        exchanges.later = corrections(candidates, chances)
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(snapshot, claims, allowed, need, candidates, exchanges)):
             self.kind = "recap"
             return exchanges.of(told, _REASONS["recap"])
-        chances, is_needed = relevance.judge(candidates)
         plain = relevance.is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
         rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 3
         ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)
@@ -163,7 +164,7 @@ class Prompt:
         found: Iterator[list[Choice]] = iter(())
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
-            exchanges.later = corrections(candidates, ranked, exchanges)
+            ranked = ranked[exchanges.by_worth(rows[ranked].tolist(), chances[ranked])]
             found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], rows[plain].tolist())
         if self._asks_to_be_remembered:
             self.kind = "answer"

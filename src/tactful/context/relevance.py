@@ -14,9 +14,9 @@ from tactful.index.arrays import Array, largest
 from tactful.text.wording import HAS_NUMBER
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-_OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "earlier.closeness")
+_OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "closeness.associated", "earlier.centred")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
-_NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 2.0, 0.3, 0.5
+_NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 4.0, 0.3, 0.5
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
 _LEAST_OF_BEST, _RELATED = 0.15, 0.23
@@ -40,7 +40,8 @@ def judge(candidates: Candidates) -> tuple[Array, bool]:
     if known["named"] and known["closest"] >= _CLOSE:  # Of someone who is here, it is no general knowledge.
         return likely, True
     # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
-    personal = known["recall"] + known["advice"] + known["experience"]
+    acts = ("recall", "advice", "tells", "remark", *("frame",) * ("of_asker" in candidates.found.intents))
+    personal = max(sum(known[name] for name in acts), known["personal"])
     benefit = _NEW_STORE * candidates.few * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
     return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
 
@@ -70,10 +71,9 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
         | (few == 0)
     )
     order = order[((chances >= least) & related | plain)[order]]
-    vectors, rows = candidates.vectors[order], candidates.rows[order]
+    rows = candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
-    # A matrix product of this size would wake BLAS's threads, which then spin on a busy machine.
-    same = (np.vecdot(vectors[:, None], vectors) > _SAME) & (speakers == speakers[:, None]) & ~has_number
+    same = (candidates.alike[order][:, order] > _SAME) & (speakers == speakers[:, None]) & ~has_number
     distinct: Array = order[~np.triu(same, 1).any(axis=0)]
     return distinct
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tactful import units
+from tactful.access.rule import STRANGER
 from tactful.context.features import LIMITS
 from tactful.context.need import Need
 from tactful.context.packing import Choice, Section
@@ -15,7 +16,6 @@ from tactful.index.cosines import Cosines
 from tactful.index.snapshot import Snapshot
 from tactful.ranking.periods import DAY
 from tactful.records import Topic
-from tactful.storage.rows import Row
 from tactful.text import people
 from tactful.text.terms import STOP_WORDS, has_han, words
 
@@ -24,6 +24,7 @@ _A_TOPIC, _A_CARD, _MOST_CARDS, _OF_COMPANY, _MOST_PLANS, _THE_REST = 6, 4, 3, 1
 _SOON, _IMMINENT = 30 * DAY, 7 * DAY
 _TOKENS = 50
 _SURE = 0.5
+_SURE_OF_NAME = 0.8
 _MEAL = 0.3
 
 
@@ -57,24 +58,17 @@ class Standing:
         wanted = [
             one
             for one in self._own
-            if one.topic in _ESSENTIAL and _matter(one) != "age" and _is_firm(one, self._at_issue)
+            if one.topic in _ESSENTIAL and _is_firm(one, self._at_issue) and _is_essential(one)
         ]
         by_topic = [self._by_closeness([one for one in wanted if one.topic == topic]) for topic in _ESSENTIAL]
         turns = [some[nth] for nth in range(max(map(len, by_topic))) for some in by_topic if nth < len(some)]
         for entry, row in as_rows(self._reader, self._claims, turns):
-            if entry.topic in ("style", "name") and self._is_own_wish(row):
+            if entry.topic in ("style", "name"):
                 yield Choice(row, "wishes", "how the asker wants to be addressed or answered", _TOKENS)
             else:
                 yield Choice(
                     row, "profile", f"the asker's {entry.topic}, which is always there", _TOKENS, self._name
                 )
-
-    def _is_own_wish(self, row: Row) -> bool:
-        """Typed by the asker. A note may be a model's work, and an edit someone else's."""
-        is_quoted = (
-            row.details.get("origin") == "rules" and "folds" not in row.details and not row.label.is_global
-        )
-        return is_quoted and row.details.get("editor", self._name) in self._asker
 
     def cards(self) -> Iterator[Choice]:
         for name, called in list(self._named().items())[:_MOST_CARDS]:
@@ -110,14 +104,12 @@ class Standing:
         )
         if audience.caller.room is None or plans + is_meal * (1 - labels.acts["idle"]) / 2 < 0.45:
             return
-        listeners = (
-            set(audience.listeners) if all(audience.listeners) else None
-        )  # With a stranger, anyone may be.
+        has_stranger = STRANGER in audience.listeners  # Then anyone may be there.
         limits = [
             Entry.of(claim, 0)
             for verdicts in self._claims.on("diet", "health", "allergy", "money")
             if not verdicts.subject.of_others and verdicts.subject.person != self._asker
-            if listeners is None or verdicts.subject.person in listeners
+            if has_stranger or verdicts.subject.person in audience.listeners
             for claim in verdicts.foremost[:_A_CARD]
         ]
         limits = self._by_closeness(
@@ -213,6 +205,14 @@ def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
     fact = claim.fact
     is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter == at_issue
     return is_sure and not fact.past and not (fact.ends and len(fact.words) <= 1)
+
+
+def _is_essential(entry: Entry) -> bool:
+    """Of what is said of names, only what to call the asker is."""
+    claim = entry.claim
+    if entry.topic != "name" or claim is None:
+        return True
+    return _matter(entry) == "name" and (claim.key == "name" or claim.confidence >= _SURE_OF_NAME)
 
 
 def _is_standing(entry: Entry) -> bool:

@@ -6,8 +6,7 @@ import numpy as np
 
 from tactful.access.model import SECRET
 from tactful.context.features import Candidates
-from tactful.context.packing import Block, Choice, Section
-from tactful.engine.projects import CONVENTION
+from tactful.context.packing import Block, Choice
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
 from tactful.index import selection
@@ -17,7 +16,6 @@ from tactful.index.cosines import Cosines
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import code, spoken_by
 from tactful.inputs import Filters
-from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 from tactful.text.blocks import FAILED
 from tactful.text.wording import is_small_talk
@@ -60,15 +58,7 @@ def conventions(
     for row in reader.rows_at(snapshot, rows[largest(keys, most)]):
         if row.text not in said:  # A lifted rule is also still in its project.
             said.add(row.text)
-            section: Section = "conventions" if _is_own_rule(reader, row) else "relevant"
-            yield Choice(row, section, "a convention of the project", _TOKENS)
-
-
-def _is_own_rule(reader: Reader, row: Row) -> bool:
-    """Typed or lifted by the asker. Another note may be a model's work, and an edit someone else's."""
-    details, audience = row.details, reader.audience
-    is_theirs = details.get("origin") == "rules" or CONVENTION in details.get("tags", ())
-    return is_theirs and details.get("editor", audience.caller.person) in audience.asker
+            yield Choice(row, "conventions", "a convention of the project", _TOKENS)
 
 
 def briefing(reader: Reader, filters: Filters, max_tokens: int) -> str:

@@ -32,6 +32,8 @@ Fate = Literal["removed", "reworded", "relabelled"]
 
 SESSION = "model:session"
 """The origin of what a language model learns from a whole stretch of conversation."""
+UNQUOTED = (SESSION, "merge")
+"""The origins of what quotes no sentence, so that forgetting it leaves a mark on its sources."""
 
 _GAP = "…"
 
@@ -82,7 +84,7 @@ def keep_forgotten(change: Change, rows: Iterable[Row]) -> None:
     for row in learned:
         origin, cited = row.details.get("origin", ""), row.details["sources"][: row.details.get("cited")]
         for source in (sources[id] for id in cited if id in sources):
-            if origin in (SESSION, "merge"):
+            if origin in UNQUOTED:
                 if not is_forgotten(source, origin):
                     marked[source.id] = source
                     source.details.setdefault("forgotten", []).append(_mark(source, origin))

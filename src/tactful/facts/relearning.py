@@ -67,7 +67,8 @@ def _unforgotten(source: Row, facts: list[Row], held: Sequence[Row]) -> tuple[li
 
     It left only a hash of each forgotten key. Where one fits no sentence, the turn teaches nothing new.
     """
-    marks = len(source.details.get("forgotten", ())) - corrections.is_forgotten(source, corrections.SESSION)
+    of_others = sum(corrections.is_forgotten(source, origin) for origin in corrections.UNQUOTED)
+    marks = len(source.details.get("forgotten", ())) - of_others
     refused = [one for one in facts if corrections.is_forgotten(source, one.details["key"])]
     rest = [one for one in facts if one not in refused]
     if len(refused) >= marks:

@@ -19,13 +19,13 @@ _MOST_SENTENCES = 60
 _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
-_SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.8, 0.92, 0.3
+_SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.7, 0.92, 0.42
 _WORTH_PARSING = 0.02
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
-_FRAME_BESIDE_TEXT = 0.3
+_FRAME_BESIDE_TEXT = 0.25
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
 _PHRASE_BREAK = re.compile(
-    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从|为了|"
+    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从|为了|[以之]?[后前](?=我)|的时候|"
     r" (?:-|because|bc|cos|cuz|since|after|due to|despite|while|when|though|as|for|with|through|from) "
 )
 _ASIDE_END = re.compile(r"[,;] | [-–—] | so |[，；]")
@@ -119,9 +119,7 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
         return False
     if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
-    slot = (
-        labels.states >= _SURE_WITH_A_SLOT and not sentence.endswith(("?", "？")) and _slot(sentence, labels)
-    )
+    slot = not sentence.endswith(("?", "？")) and _slot(sentence, labels)
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
@@ -161,6 +159,9 @@ def _asides(sentence: str, classify: Classifier) -> Iterator[str]:
 
 def _slot(text: str, labels: Labels) -> Slot | None:
     """An exact value settles a doubt within one topic, as between a job and the rest of working life."""
+    # A value would end the one before it, so what may be a figure of speech has none.
+    if labels.states * _clarity(labels) < _SURE_WITH_A_SLOT:
+        return None
     topic = MATTERS[labels.matter][0]
     likely = (one for one, chance in labels.matters.items() if chance >= 0.05 and MATTERS[one][0] == topic)
     return next(filter(None, (find_slot(text, one) for one in (labels.matter, *likely))), None)
@@ -232,7 +233,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
 def _confidence(text: str, labels: Labels) -> float:
     """One statement is never certain, and least so if it leaves open who or what it is about."""
     is_own = people.is_first_person(text) or people.is_possessive(text)
-    is_plain = is_own and not voice.has("impersonal", text)
+    is_plain = (is_own and not voice.has("impersonal", text)) or labels.matter == "style"  # It is an order.
     return round((0.9 if is_plain else 0.7) * labels.states * sqrt(labels.matters[labels.matter]), 2)
 
 
