@@ -222,3 +222,33 @@ def test_a_new_store_answers_what_it_can_and_offers_no_best_of_a_bad_lot(real):
     talk(team := real.view("alice", "team"), 3, "I'll write the release notes", "bob: I'm vegan, so no ham")
     assert "vegan" in team.context("what can't Bob eat?", now=NOW, profile=False)
     assert team.context("where did I park?", now=NOW, profile=False) == ""
+
+
+def test_a_request_calls_up_what_bears_on_it(real, alice):
+    talk(alice, 20, told := "threw up the whole way last time i took a coach")
+    talk(alice, 10, *(f"{one} today" for one in CHATTER))
+    assert told in alice.context("cheapest way to get to glasgow for me?", now=NOW, profile=False, max_tokens=130)
+
+
+def test_one_room_is_named_once_and_several_each_time(real):
+    for room in ("team", "club"):
+        real.set_room(room, members=["alice", "bob"])
+    talk(real.view("bob", "team"), 9, "the launch is in Oslo")
+    talk(real.view("bob", "team"), 5, "the launch starts at noon")
+    alice = real.view("alice")
+
+    def headings():
+        block = alice.context("what do I know of the launch?", now=NOW, profile=False)
+        return [line.removeprefix("### 2024-06-") for line in block.splitlines() if line.startswith("###")]
+
+    assert headings() == ["10 Mon, in team", "14 Fri"]
+    talk(real.view("bob", "club"), 7, "the launch has free cake")
+    assert headings() == ["10 Mon, in team", "12 Wed, in club", "14 Fri, in team"]
+
+
+def test_a_plan_for_a_period_that_has_begun_shows_no_past_day(real, alice):
+    talk(alice, 1, "I'm planning to run a marathon this year")
+    real.dream()
+    upcoming = section(alice.context("what are my plans?", now=NOW), "Upcoming")
+    assert "marathon" in upcoming
+    assert "2024-01-01" not in upcoming

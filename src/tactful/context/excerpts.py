@@ -1,7 +1,7 @@
 """A memory's text as a prompt may hold it: masked, on one line and, if it is long, cut to whole sentences."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 
 from tactful.text import blocks, credentials
 from tactful.text.blocks import count_tokens
@@ -20,6 +20,7 @@ class Excerpts:
 
     def __init__(self, message: str) -> None:
         self._message = message
+        self.tokens = cache(count_tokens)
 
     @cached_property
     def _stems(self) -> list[str]:
@@ -34,7 +35,7 @@ class Excerpts:
     def of(self, text: str, tokens: int, *, secret: bool = False, alone: bool = False) -> str:
         """At most this many tokens; "" if nothing worth reading fits. `alone` is for its owner alone."""
         masked = credentials.for_prompt(text, secret=secret, alone=alone)
-        if len(masked) <= 8 * tokens and count_tokens(line := blocks.one_line(masked)) <= tokens:
+        if len(masked) <= 8 * tokens and self.tokens(line := blocks.one_line(masked)) <= tokens:
             return line
         if tokens < _LEAST_TOKENS:
             return ""

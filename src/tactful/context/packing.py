@@ -86,7 +86,7 @@ class Block:
         self.left_out: dict[int, Choice] = {}
         """What did not fit."""
         self._headings: dict[Section, set[tuple[str, str]]] = {section: set() for section in _HEADINGS}
-        self._tokens = cache(count_tokens)
+        self._tokens, self._name = self._excerpts.tokens, cache(_name)
         self._quoted: dict[int, str] = {}
         """By each source, the facts of it that are shown."""
 
@@ -185,14 +185,14 @@ class Block:
         said = row.local_time(self._zone)
         project = row.label.project
         other = (
-            [f"project {_name(short_name(project))}"]
+            [f"project {self._name(short_name(project))}"]
             if project and project != self._reader.audience.caller.project
             else []
         )
         if choice.section in (*_STATEMENTS, "upcoming"):
             due = units.moment(row.details["due"]).astimezone(said.tzinfo) if "due" in row.details else None
             teller = (
-                [f"says {speaker(row)}"]
+                [f"says {self._speaker(row)}"]
                 if "about" in row.details
                 or (row.label.owner not in self._reader.audience.asker and choice.section != "profile")
                 or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
@@ -200,16 +200,24 @@ class Block:
             )
             # "This year" began before it was said, and its first day would read as the plan's.
             label = f"{_day(due.date())}: " if due and due.date() >= said.date() else ""
-            heading = f"### {_name(choice.card)}" if choice.card else ""
+            heading = f"### {self._name(choice.card)}" if choice.card else ""
             return Line(
                 choice, heading, label, "", f" ({', '.join([*teller, str(said.date()), *other, *marks])})"
             )
         home = self._reader.homes.get(row.label.home)
-        place = f", in {_name((home and home.name) or row.label.room)}" if row.label.room else ""
+        place = f", in {self._name((home and home.name) or row.label.room)}" if row.label.room else ""
         place += "".join(f", {one}" for one in other)
-        who = speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {speaker(row)}"
+        who = self._speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {self._speaker(row)}"
         label = f"{who} ({', '.join(marks)}): " if marks else f"{who}: "
         return Line(choice, f"### {_day(said.date())}", label, "", place=place)
+
+    def _speaker(self, row: Row) -> str:
+        """Anyone can choose a display name, so the id stands beside it."""
+        who, shown = row.speaker or "the room", row.details.get("display_name")
+        if row.by_assistant:
+            return "assistant" if who == "assistant" else f"assistant {self._name(who)}"
+        label = f"{self._name(shown)} ({self._name(who)})" if shown and shown.casefold() != who.casefold() else self._name(who)
+        return f"user {label}" if label.casefold().startswith("assistant") else label
 
     def _marks(self, row: Row) -> list[str]:
         """In a person's own home all is private, so that needs saying only of rooms."""
@@ -253,15 +261,6 @@ def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
 
 def _day(day: date) -> str:
     return f"{day} {_WEEKDAYS[day.weekday()]}"
-
-
-def speaker(row: Row) -> str:
-    """Anyone can choose a display name, so the id stands beside it."""
-    who, shown = row.speaker or "the room", row.details.get("display_name")
-    if row.by_assistant:
-        return "assistant" if who == "assistant" else f"assistant {_name(who)}"
-    label = f"{_name(shown)} ({_name(who)})" if shown and shown.casefold() != who.casefold() else _name(who)
-    return f"user {label}" if label.casefold().startswith("assistant") else label
 
 
 def _name(name: str | None) -> str:

@@ -31,7 +31,7 @@ from tactful.text.wording import is_small_talk
 
 Profile = Literal["none", "brief", "whole"]
 
-_TOKENS_A_LINE = 18
+_TOKENS_A_LINE = 22
 _FULL = 14
 _IDLE = 0.8
 # The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
@@ -155,7 +155,7 @@ class Prompt:
             self.kind = "recap"
             return exchanges.of(told, _REASONS["recap"])
         plain = relevance.is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
-        rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 3
+        rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 5
         ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)
         if (self._working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
             ranked = at_work.related(candidates, ranked, is_needed=is_needed)

@@ -51,7 +51,7 @@ class Standing:
         self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER)
         self._asker, self._name = reader.audience.asker, reader.audience.caller.person
         self._at_issue = need.labels.matter if need.labels.matter in LIMITS else None
-        self._own = self._directory.of(self._asker, _A_TOPIC)
+        self._own = self._directory.of(self._asker, _A_TOPIC, (*_ESSENTIAL, "plans"))
 
     def essentials(self) -> Iterator[Choice]:
         """The topics take turns, so that many ailments leave room for one wish."""
@@ -142,7 +142,7 @@ class Standing:
         """Who the asker is: their notes, and the foremost fact of each other topic."""
         entries = [
             one
-            for one in self._own
+            for one in self._directory.of(self._asker, _A_TOPIC)
             if one.kind != "intention"
             and (
                 everything
