@@ -89,3 +89,13 @@ def test_shuffled_words_never_crash_and_only_quote():
         glue = rng.choice([" ", ", ", " and ", "", "\0", "İ", '"', "\n", "："])
         text = " ".join(first[: rng.randint(1, 6)]) + glue + " ".join(second[rng.randint(0, 3) :])
         assert all(one.text and one.text in text for one in statements(text, START, classify))
+
+
+def test_one_ending_does_not_end_every_remark_on_work(after):
+    remarks = [
+        "started tutoring at the library",
+        "got my first catering client",
+        "i also drive for a courier firm",
+    ]
+    view = after(" || ".join([*remarks, "got laid off today"]))
+    assert set(remarks) <= set(known(view))

@@ -98,9 +98,13 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
         yield referred[-1], "ends" if len(referred) == 1 and _is_final(change, referred[-1]) else "follows"
         return
     if fact.matter in SINGLE:
-        for one in (one for one in candidates if one.fact.matter == fact.matter):
+        alike = [one for one in candidates if one.fact.matter == fact.matter]
+        # Many loose remarks on the matter are not all of the one job or home that has ended.
+        are_many = sum(one.key.startswith(UNKEYED) for one in alike) > _FEW
+        for one in alike:
             keeps_trade = one.key == "occupation" and change.key == "employer"
-            is_in_doubt = keeps_trade or fact.tentative or (one.fact.lists and one.key.startswith(UNKEYED))
+            is_loose = (one.fact.lists or are_many) and one.key.startswith(UNKEYED)
+            is_in_doubt = keeps_trade or fact.tentative or is_loose
             yield one, "ends" if fact.ends and not is_in_doubt else "follows"
         candidates = [one for one in candidates if one.fact.matter != fact.matter]
     yield from _by_closeness(change, candidates)
