@@ -227,7 +227,9 @@ def test_a_new_store_answers_what_it_can_and_offers_no_best_of_a_bad_lot(real):
 def test_a_request_calls_up_what_bears_on_it(real, alice):
     talk(alice, 20, told := "threw up the whole way last time i took a coach")
     talk(alice, 10, *(f"{one} today" for one in CHATTER))
-    assert told in alice.context("cheapest way to get to glasgow for me?", now=NOW, profile=False, max_tokens=130)
+    assert told in alice.context(
+        "cheapest way to get to glasgow for me?", now=NOW, profile=False, max_tokens=130
+    )
 
 
 def test_one_room_is_named_once_and_several_each_time(real):

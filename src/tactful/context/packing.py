@@ -207,7 +207,9 @@ class Block:
         home = self._reader.homes.get(row.label.home)
         place = f", in {self._name((home and home.name) or row.label.room)}" if row.label.room else ""
         place += "".join(f", {one}" for one in other)
-        who = self._speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {self._speaker(row)}"
+        who = (
+            self._speaker(row) if row.label.kind == "turn" else f"{row.label.kind} from {self._speaker(row)}"
+        )
         label = f"{who} ({', '.join(marks)}): " if marks else f"{who}: "
         return Line(choice, f"### {_day(said.date())}", label, "", place=place)
 
@@ -216,7 +218,11 @@ class Block:
         who, shown = row.speaker or "the room", row.details.get("display_name")
         if row.by_assistant:
             return "assistant" if who == "assistant" else f"assistant {self._name(who)}"
-        label = f"{self._name(shown)} ({self._name(who)})" if shown and shown.casefold() != who.casefold() else self._name(who)
+        label = (
+            f"{self._name(shown)} ({self._name(who)})"
+            if shown and shown.casefold() != who.casefold()
+            else self._name(who)
+        )
         return f"user {label}" if label.casefold().startswith("assistant") else label
 
     def _marks(self, row: Row) -> list[str]:

@@ -12,6 +12,7 @@ from tactful.engine.reader import Reader
 from tactful.facts.entries import TOPICS, Directory, Entry
 from tactful.facts.profile import as_rows
 from tactful.facts.reconcile import Claims
+from tactful.facts.record import UNKEYED
 from tactful.index.cosines import Cosines
 from tactful.index.snapshot import Snapshot
 from tactful.ranking.periods import DAY
@@ -24,7 +25,7 @@ _A_TOPIC, _A_CARD, _MOST_CARDS, _OF_COMPANY, _MOST_PLANS, _THE_REST = 6, 4, 3, 1
 _SOON, _IMMINENT = 30 * DAY, 7 * DAY
 _TOKENS = 50
 _SURE = 0.5
-_SURE_OF_NAME = 0.8
+_WISHES = {"style": 0.68, "name": 0.8}
 _MEAL = 0.3
 
 
@@ -63,7 +64,7 @@ class Standing:
         by_topic = [self._by_closeness([one for one in wanted if one.topic == topic]) for topic in _ESSENTIAL]
         turns = [some[nth] for nth in range(max(map(len, by_topic))) for some in by_topic if nth < len(some)]
         for entry, row in as_rows(self._reader, self._claims, turns):
-            if entry.topic in ("style", "name"):
+            if entry.topic in _WISHES:
                 yield Choice(row, "wishes", "how the asker wants to be addressed or answered", _TOKENS)
             else:
                 yield Choice(
@@ -208,11 +209,12 @@ def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
 
 
 def _is_essential(entry: Entry) -> bool:
-    """Of what is said of names, only what to call the asker is."""
+    """A wish is followed in every answer, so it must have an exact value or be very sure."""
     claim = entry.claim
-    if entry.topic != "name" or claim is None:
-        return True
-    return _matter(entry) == "name" and (claim.key == "name" or claim.confidence >= _SURE_OF_NAME)
+    if entry.topic not in _WISHES or claim is None or claim.folds:
+        return _matter(entry) != "age"
+    is_exact = not claim.key.startswith(UNKEYED)
+    return _matter(entry) != "age" and (is_exact or claim.confidence >= _WISHES[entry.topic])
 
 
 def _is_standing(entry: Entry) -> bool:
