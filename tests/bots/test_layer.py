@@ -119,3 +119,28 @@ def test_through_a_server_a_transcript_is_kept_and_a_secret_stays_out_of_the_pro
 
     asyncio.run(run())
     assert not store.room(room).complete
+
+
+def test_a_join_while_a_read_waits_its_turn_is_heeded(store):
+    async def run():
+        memory, group = BotMemory(store, rooms="chat:"), Group(["ana", "ben"])
+        said = Said(place=Place("chat:1"), id="asked", text="When is the surprise party?", person="ana")
+        await memory.chat(said, group).context()
+        store.view("ana", "chat:1").remember("The surprise party is on Friday", sensitivity="private")
+        assert "Friday" in await memory.chat(said, group).context()
+        released = threading.Event()
+        other = asyncio.ensure_future(memory._shared.read(released.wait))
+        await asyncio.sleep(0)
+        asking = asyncio.ensure_future(memory.chat(said, group).context())
+        await asyncio.sleep(0)
+        memory.heard(
+            Said(place=said.place, id="hi", text="hi", person="ben"), group, answer=None, whisper=None
+        )
+        group.members.append("bob")
+        memory.joined("chat:1", "bob")
+        released.set()
+        assert "Friday" not in await asking
+        await other
+        await memory.close()
+
+    asyncio.run(run())

@@ -70,9 +70,9 @@ class ChatMemory:
             self._recorder.guard(self._said.id, "private")
 
         async def attempt(but: str | None) -> tuple[str, list[Message]]:
-            view, read = await self._view(but), self._recorder.shared.read
-            await read.give_way()
-            return await read(self._recall, view, turns, options)
+            read = self._recorder.shared.read
+            await read.give_way()  # First, so that nobody joins between the member list and the read.
+            return await read(self._recall, await self._view(but), turns, options)
 
         try:
             async with asyncio.timeout(self._timeout):
