@@ -123,6 +123,7 @@ def test_a_damaged_export_is_refused_whole(furnished, open_store):
         "sensitivity": good.replace(b'"sensitivity":"private"', b'"sensitivity":"hushed"'),
         "ahead of their home": re.sub(rb'"clock":\d+', b'"clock":1', good),
         "format 9": good.replace(b'"format":2', b'"format":9'),
+        "cannot be read": good.replace(b'"details":{"', b'"details":{"due":%d,"' % 2**70),
         "details that cannot": good.replace(b'"details":{"', b'"details":{"fact":{"words":1},"'),
         "cannot hold rows": good.replace(b'"table":"tails"', b'"table":"spaces"'),
     }

@@ -35,6 +35,7 @@ def listing(engine: Engine, only: str | None = None) -> list[Room]:
         for home in (home for home in found if home.room is not None):
             homes.load_memberships(tx, {home.id: home})
             rooms.append(_describe(home))
+            home.memberships = {}  # Those of all rooms at once would take far more than their names.
     return sorted(rooms, key=lambda room: room.id)
 
 

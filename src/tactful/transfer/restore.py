@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import groupby, islice
 from typing import Any
 
@@ -29,11 +30,12 @@ from tactful.storage import (
     tables,
     vault,
 )
-from tactful.storage.rows import Row, StoredLink
+from tactful.storage.rows import Details, Row, StoredLink
 from tactful.storage.spaces import State
 from tactful.transfer import Moved, lines
 
 _BATCH = 500
+_FIRST, _LAST = (units.micros(one.replace(tzinfo=UTC)) for one in (datetime.min, datetime.max))  # noqa: DTZ901
 _HOW = "Restore into a new space (--space) or a new store."
 
 
@@ -186,7 +188,7 @@ class _Restorer:
             raise _bad(f"The memory {units.show_id(line.id)} comes before its home.")
         if abs(line.details.get("zone", 0)) >= 86_400:
             raise _bad(f"The memory {units.show_id(line.id)} has an impossible time zone.")
-        if not is_readable(line.details):
+        if not is_readable(line.details) or not _has_possible_numbers(line.details):
             raise _bad(f"The memory {units.show_id(line.id)} has details that cannot be read.")
         if line.vector and len(line.vector) % (self._header.dimension or 1):
             raise _bad(f"The memory {units.show_id(line.id)} has a vector of the wrong length.")
@@ -225,3 +227,8 @@ class _Restorer:
                 rows = [row for row in rows if row["home"] in self.homes]
             tx = self._tx
             tables.add_rows(tx.db, tx.space, table, [sealed.closed(tx, table, row) for row in rows])
+
+
+def _has_possible_numbers(details: Details) -> bool:
+    times = details.get("due", 0), details.get("until", 0), details.get("again", 0)
+    return 0 <= details.get("parent", 0) < 2**63 and all(_FIRST <= one <= _LAST for one in times)
