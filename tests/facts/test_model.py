@@ -302,3 +302,14 @@ def test_ask_streams_an_answer_that_cites_only_what_it_was_given(store, server):
 def test_ask_without_a_model_says_what_to_configure(open_store):
     with pytest.raises(tactful.Unavailable, match="llm_url"):
         open_store().view("alice").ask("When is the launch?")
+
+
+def test_a_forgotten_summary_hides_nothing_that_its_turn_says_after_an_edit(store, server):
+    server.respond = lambda request: NOTHING | {"summary": "They chatted.", "turns": [1, 2]}
+    alice = store.view("alice")
+    turns = [say(alice, f"the trains were late on day {n}") for n in range(5)]
+    assert store.dream().summaries == 1
+    alice.forget(alice.list(kinds=["summary"])[0].id)
+    alice.update(turns[0], text="I'm allergic to peanuts")
+    store.dream()
+    assert texts(alice.profile().facts) == ["I'm allergic to peanuts"]

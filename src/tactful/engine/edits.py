@@ -122,6 +122,8 @@ def _set_fields(row: Row, edits: Edits) -> None:
     if "text" in edits:
         if row.label.kind != "turn" and values.get("keywords", []) == keywords(row.text):
             values["keywords"] = keywords(edits["text"])
+        if edits["text"] != row.whole_text:  # Each mark is of the old words.
+            values["forgotten"] = None
         row.text, row.label = edits["text"], row.label._replace(harmless=False)
         values |= {"whole": None, "silent": None}
         values["value"] = values.get("key") and notes.value_of(row.text)
