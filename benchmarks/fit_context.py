@@ -24,7 +24,7 @@ from tactful.storage.scans import Depth
 DEPTH = 15
 PULL, GATE_PULL = 0.0015, 0.0005
 # A block that should have been empty costs this much against one that should not have been.
-FALSE_ALARM = 0.36
+FALSE_ALARM = 0.5
 
 
 class Example(NamedTuple):

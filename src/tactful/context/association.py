@@ -45,7 +45,9 @@ class Associations:
         total, count = snapshot.shared(_sampled)
         usual = 0 if calibration.centres is None else calibration.centres.mean(axis=0)
         self._average = (total + _FEW * usual) / (count + _FEW) if count else 0
-        self._fitted = _weights() if model == DEFAULT_MODEL else {}
+        # An endpoint may serve the same model cut to fewer dimensions.
+        fits = model == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
+        self._fitted = _weights() if fits else {}
 
     def cue(self, vector: Array | None) -> Cue | None:
         if vector is None:

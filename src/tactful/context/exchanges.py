@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from tactful.access.model import PRIVATE, SECRET
+from tactful.access.model import SECRET
 from tactful.context.need import Need
 from tactful.context.packing import UNASKED, Choice, Section
 from tactful.engine.reader import Reader
@@ -76,12 +76,6 @@ class Exchanges:
         said = plain(row.text)
         return said in self._in_prompt or (len(said) > 20 and said in self._prompt)
 
-    def is_confided(self, row: Row) -> bool:
-        """Told in confidence in the very room that is listening, where most is not."""
-        room = self._reader.audience.caller.room
-        here = row.label.sensitivity == PRIVATE and room is not None and row.label.room == room
-        return here and self._reader.homes[row.label.home].access != "confidential"
-
     def of(
         self,
         ranked: Sequence[int],
@@ -103,7 +97,7 @@ class Exchanges:
                     [*ranked[nth : nth + _AT_A_TIME], *(at for at in beside_best if self._allowed[at])]
                 )
             row = self.row(position)
-            if row is None or (self.is_confided(row) and position not in plainly):
+            if row is None or (self._reader.is_confided(row) and position not in plainly):
                 continue
             if row.label.project and row.by_assistant and _is_withheld(row):
                 continue
@@ -120,7 +114,7 @@ class Exchanges:
             chosen += (
                 self._choice(one, why, _BESIDE_TOKENS)
                 for one, why in beside
-                if position in plainly or not self.is_confided(one)
+                if position in plainly or not self._reader.is_confided(one)
             )
             if row.label.project and nth <= _GOOD:
                 chosen += (
@@ -153,10 +147,10 @@ class Exchanges:
         later = session[order[((at > row.at) | ((at == row.at) & (stamps > row.stamp)))[order]]]
         reply = list(takewhile(column("assistant").__getitem__, later.tolist()))
         told = reply[: row.text.startswith(FAILED)] + reply[-1:] + later[len(reply) :][:1].tolist()
-        ends = map(self.row, dict.fromkeys(told))
-        return [
-            one for one in ends if one and not (_is_filler(one) or _is_withheld(one) or self.is_confided(one))
-        ]
+        ends = [one for one in map(self.row, dict.fromkeys(told)) if one and not _is_filler(one)]
+        # The agent's reply is secret only for having followed a credential, which is masked in it.
+        shown = (one for one in ends if one.label.sensitivity < SECRET or one.by_assistant)
+        return [one for one in shown if not (_is_withheld(one) or self._reader.is_confided(one))]
 
     def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
         section: Section = "relevant"
@@ -173,7 +167,7 @@ class Exchanges:
             chosen += (
                 Choice(row, section, "it may correct another line", _BESIDE_TOKENS)
                 for row in map(self.row, said)
-                if row and not (self.is_in_prompt(row) or self.is_confided(row))
+                if row and not (self.is_in_prompt(row) or self._reader.is_confided(row))
             )
             claims = self._claims.within(one.row.id)
             # Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
@@ -182,7 +176,7 @@ class Exchanges:
             ]
             for row in self._reader.rows(dict.fromkeys(new.shown_as for new in later[-3:])) if later else ():
                 if not row.archived and not self.is_in_prompt(row):
-                    if self.is_confided(row) and not self.is_confided(one.row):
+                    if self._reader.is_confided(row) and not self._reader.is_confided(one.row):
                         return []  # The old must not stand alone, and the new is not to be brought up.
                     source = self._whole_turn(row) if one.section not in UNASKED else row
                     reason = "it changes, or may change, another line"

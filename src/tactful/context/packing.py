@@ -135,7 +135,7 @@ class Block:
             return choice
         label, details, audience = choice.row.label, choice.row.details, self._reader.audience
         is_quoted = details.get("origin") == "rules" and "folds" not in details and not label.is_global
-        is_theirs = label.owner in audience.asker and details.get("editor", label.owner) in audience.asker
+        is_theirs = label.owner in audience.asker and self._reader.author(choice.row) in audience.asker
         if is_theirs and (is_quoted or CONVENTION in details.get("tags", ())):
             return choice
         if choice.section == "wishes":

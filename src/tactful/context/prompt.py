@@ -135,7 +135,7 @@ class Prompt:
         room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
         misses = 0
         for choice in choices:
-            if choice.row.id in self.block.lines or self._exchanges.is_confided(choice.row):
+            if choice.row.id in self.block.lines or self._reader.is_confided(choice.row):
                 continue
             together = self._exchanges.with_sequels([choice])
             together += plans.replaced(choice) if plans and together else ()

@@ -16,7 +16,7 @@ from tactful.text.wording import HAS_NUMBER
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "closeness.associated", "earlier.centred")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
-_NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 4.5, 0.3, 0.5
+_NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 5.5, 0.3, 0.5
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
 _LEAST_OF_BEST, _RELATED = 0.15, 0.23
@@ -42,7 +42,7 @@ def judge(candidates: Candidates) -> tuple[Array, bool]:
     # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
     acts = ("recall", "advice", "tells", "remark", *("frame",) * ("of_asker" in candidates.found.intents))
     personal = max(sum(known[name] for name in acts), known["personal"])
-    benefit = _NEW_STORE * candidates.few * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
+    benefit = _NEW_STORE * candidates.few**2 * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
     return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
 
 

@@ -137,6 +137,7 @@ class Standing:
         return [
             plan._replace(row=row, reason="what a later plan moved")
             for row in self._reader.rows(earlier[-1:])
+            if not self._reader.is_confided(row)
         ]
 
     def rest(self, *, everything: bool) -> Iterator[Choice]:
@@ -209,12 +210,15 @@ def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
 
 
 def _is_essential(entry: Entry) -> bool:
-    """A wish is followed in every answer, so it must have an exact value or be very sure."""
+    """A wish is followed in every answer, so it must have an exact value or be very sure.
+
+    What is typed to a coding agent is mostly meant as an order, so less is needed there.
+    """
     claim = entry.claim
     if entry.topic not in _WISHES or claim is None or claim.folds:
         return _matter(entry) != "age"
-    is_exact = not claim.key.startswith(UNKEYED)
-    return _matter(entry) != "age" and (is_exact or claim.confidence >= _WISHES[entry.topic])
+    is_plain = not claim.key.startswith(UNKEYED) or (entry.topic == "style" and bool(claim.label.project))
+    return _matter(entry) != "age" and (is_plain or claim.confidence >= _WISHES[entry.topic])
 
 
 def _is_standing(entry: Entry) -> bool:

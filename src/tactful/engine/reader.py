@@ -7,7 +7,7 @@ from typing import Any
 
 from tactful import units
 from tactful.access import rights
-from tactful.access.model import SECRET, SENSITIVITIES, Caller, Home, Label
+from tactful.access.model import PRIVATE, SECRET, SENSITIVITIES, Caller, Home, Label
 from tactful.access.rule import Audience, Extent
 from tactful.engine.core import Engine
 from tactful.engine.journal import event
@@ -60,6 +60,21 @@ class Reader:
         wanted, admit = list(ids), self._view.verdicts.admit
         found = memories.fetch(self.tx, wanted) if wanted else {}
         return [row for id in wanted if (row := found.get(id)) and admit(row, self.now)]
+
+    def is_confided(self, row: Row) -> bool:
+        """Told in confidence in the listening room, where most is not. It waits to be asked for."""
+        room = self.audience.caller.room
+        here = row.label.sensitivity == PRIVATE and room is not None and row.label.room == room
+        return here and self.homes[row.label.home].access != "confidential"
+
+    def author(self, row: Row) -> str | None:
+        """Who gave it its present words, whoever has changed its other fields since."""
+        author = row.details.get("editor", row.label.owner)
+        for version in reversed(memories.revisions(self.tx, row.id)) if row.version > 1 else ():
+            if version["text"] != row.whole_text:
+                break
+            author = version["by"]
+        return author
 
     def row(self, id: str) -> Row:
         if not (rows := self.rows([units.parse_id(id)])):

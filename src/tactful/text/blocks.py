@@ -88,4 +88,4 @@ def count_tokens(text: str) -> int:
         return _PIECES.subn("", text)[1]
     rest, runs = _HAN_RUNS.subn(" ", text)
     han, rare = len(text) - len(rest) + runs, "".join(_RARE_RUNS.findall(rest))
-    return _PIECES.subn("", rest)[1] + han - han // 5 + len(rare.encode()) // 4
+    return _PIECES.subn("", rest)[1] + han - han // 5 + (len(rare.encode()) + 3) // 4
