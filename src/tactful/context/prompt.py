@@ -148,18 +148,18 @@ class Prompt:
         self, snapshot: Snapshot, claims: Claims, allowed: Array, candidates: Candidates
     ) -> Iterator[list[Choice]]:
         need, exchanges = self._need, self._exchanges
-        chances, is_needed = relevance.judge(candidates)
+        chances, odds = relevance.judge(candidates)
         exchanges.later = corrections(candidates, chances)
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(snapshot, claims, allowed, need, candidates, exchanges)):
             self.kind = "recap"
             return exchanges.of(told, _REASONS["recap"])
-        plain = relevance.is_plain_match(candidates) & (need.labels.acts["idle"] < _IDLE)
+        plain = relevance.is_plain_match(candidates, odds) & (need.labels.acts["idle"] < _IDLE)
         rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 5
         ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)
         if (self._working or self._reader.audience.caller.writes_to) and need.labels.acts["idle"] < 0.5:
-            ranked = at_work.related(candidates, ranked, is_needed=is_needed)
-        elif not is_needed:
+            ranked = at_work.related(candidates, ranked, is_needed=odds > 0)
+        elif odds <= 0:
             ranked = ranked[plain[ranked]]
         found: Iterator[list[Choice]] = iter(())
         if len(ranked):

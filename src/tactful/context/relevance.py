@@ -20,6 +20,7 @@ _NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 5.5, 0.3, 0.5
 # Of the chance that each candidate would have if all were alike.
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
 _LEAST_OF_BEST, _RELATED = 0.15, 0.23
+_NAMED, _UNLIKELY, _SHORT_TERMS = 2.5, -1.5, 80
 _SAME = 0.96
 _PLAINLY, _ALL_WORDS = 0.68, 0.75
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
@@ -32,18 +33,20 @@ def _weights() -> tuple[Array, Array]:
     return lines, np.array([fitted["gate"][name] for name in SIGNS])
 
 
-def judge(candidates: Candidates) -> tuple[Array, bool]:
-    """Each candidate's chance, and whether any is needed."""
+def judge(candidates: Candidates) -> tuple[Array, float]:
+    """Each candidate's chance, and the log-odds that any is needed."""
     lines, gate = _weights()
     likely = chances(lines, candidates.mix, candidates.matrix)
+    odds = float(gate @ signs(candidates.gate, candidates.matrix, likely))
     known = dict(zip(GATE_NAMES, candidates.gate.tolist(), strict=True))
     if known["named"] and known["closest"] >= _CLOSE:  # Of someone who is here, it is no general knowledge.
-        return likely, True
+        odds += _NAMED
     # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
     acts = ("recall", "advice", "tells", "remark", *("frame",) * ("of_asker" in candidates.found.intents))
     personal = max(sum(known[name] for name in acts), known["personal"])
-    benefit = _NEW_STORE * candidates.few**2 * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
-    return likely, bool(gate @ signs(candidates.gate, candidates.matrix, likely) + benefit > 0)
+    return likely, odds + _NEW_STORE * candidates.few**2 * personal * min(
+        known["closest"] / _SOMEWHAT_CLOSE, 1
+    )
 
 
 def chances(lines: Array, mix: Array, matrix: Array) -> Array:
@@ -78,6 +81,15 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
     return distinct
 
 
-def is_plain_match(candidates: Candidates) -> Array:
-    """A mask of those that nearly say the message again, or hold nearly all its words."""
-    return (candidates.closeness >= _PLAINLY) | (candidates.feature("keyword.covered") >= _ALL_WORDS)
+def is_plain_match(candidates: Candidates, odds: float) -> Array:
+    """A mask of those that nearly say the message again, or hold nearly all its words.
+
+    Small talk is close to much, and a long text holds a few words by chance. Where memory is unlikely to be
+    needed, neither counts.
+    """
+    closeness, has_words = candidates.closeness, candidates.feature("keyword.covered") >= _ALL_WORDS
+    if odds >= _UNLIKELY:
+        return has_words | (closeness >= _PLAINLY)
+    is_short = candidates.found.layout.lengths[candidates.rows] <= _SHORT_TERMS
+    found: Array = has_words & (is_short | (closeness >= _RELATED))
+    return found
