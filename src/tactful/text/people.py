@@ -133,9 +133,10 @@ def _leading_name(text: str) -> str | None:
             )
             word = word.capitalize() if is_whole else word[:-1]
         return word if _is_name(word) else None
+    if not has_han(text := text.removeprefix("@")):
+        return None
     import rjieba  # Its dictionary is slow to load.
 
-    text = text.removeprefix("@")
     word, tag = next(iter(rjieba.tag(text)), ("", ""))
     named = _BOOK.pattern["name_zh"].match(text) or re.match(
         r"([一-鿿])\1|[一-鿿][姐哥叔总]|[一-鿿]老师", text
