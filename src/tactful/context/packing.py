@@ -78,9 +78,10 @@ class Line:
 
 
 class Block:
-    def __init__(self, reader: Reader, claims: Claims, message: str, max_tokens: int) -> None:
+    def __init__(self, reader: Reader, claims: Claims, message: str, max_tokens: int, now: int) -> None:
         self._reader, self._claims, self._excerpts = reader, claims, Excerpts(message)
         self._zone: tzinfo | None = reader.engine.settings.timezone
+        self._now = now
         self.left = max_tokens - _FRAME
         self.lines: dict[int, Line] = {}
         self.left_out: dict[int, Choice] = {}
@@ -198,8 +199,9 @@ class Block:
                 or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
                 else []
             )
-            # "This year" began before it was said, and its first day would read as the plan's.
-            label = f"{_day(due.date())}: " if due and due.date() >= said.date() else ""
+            # A day that has passed would read as the plan's, as the first of "this year" does.
+            today = units.moment(self._now).astimezone(said.tzinfo).date()
+            label = f"{_day(due.date())}: " if due and due.date() >= today else ""
             heading = f"### {self._name(choice.card)}" if choice.card else ""
             return Line(
                 choice, heading, label, "", f" ({', '.join([*teller, str(said.date()), *other, *marks])})"

@@ -85,7 +85,9 @@ class Prompt:
         self._working = filters.get("scene") == "working"
         self._asks_to_be_remembered = asks_to_be_remembered(need.text)
         self.kind: Kind = "nothing"
-        self.block = Block(reader, claims, f"{need.text} {need.earlier[-200:]}", max_tokens)
+        as_of = units.micros(moment) if (moment := filters.get("as_of")) else None
+        message, now = f"{need.text} {need.earlier[-200:]}", as_of or units.micros(need.now)
+        self.block = Block(reader, claims, message, max_tokens, now)
         if not len(snapshot):
             return
         self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=self._working)
@@ -93,7 +95,6 @@ class Prompt:
         if not is_small_talk(need.text):
             candidates = features.measure(reader, snapshot, claims, allowed, need)
         found = self._found(snapshot, claims, allowed, candidates) if candidates else iter(())
-        as_of = units.micros(moment) if (moment := filters.get("as_of")) else None
         cosines = candidates.found.cosines if candidates else None
         standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile != "none" else None
         if standing and candidates and reader.audience.caller.writes_to:

@@ -65,7 +65,8 @@ def briefing(reader: Reader, filters: Filters, max_tokens: int) -> str:
     """The block with which a session starts. It needs no model."""
     snapshot = reader.snapshot(Depth.HEADS)
     claims = selection.claims_for(snapshot, filters)
-    block, allowed = Block(reader, claims, "", max_tokens), selection.allowed(snapshot, filters, claims)
+    block = Block(reader, claims, "", max_tokens, reader.now)
+    allowed = selection.allowed(snapshot, filters, claims)
     if not len(snapshot):
         return ""
     here = allowed & (snapshot.column("project") == code(reader.audience.caller.writes_to))
