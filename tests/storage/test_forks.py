@@ -102,6 +102,7 @@ def test_a_child_embeds_does_its_chores_and_logs_only_its_own_reads(open_store):
         while store.metrics().queues["audit"]:
             assert time.monotonic() < deadline
             time.sleep(0.05)
+        store.close()  # The events have been taken, but may not be written yet.
 
     finish(forked(work))
     assert len(store.audit(action="read")) == 2
