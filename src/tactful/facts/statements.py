@@ -30,6 +30,7 @@ _PHRASE_BREAK = re.compile(
 )
 _ASIDE_END = re.compile(r"[,;] | [-–—] | so |[，；]")
 _OWN_OPENING = re.compile(r"(?i)i(?:['’]?m|['’]ve)?\b|我")
+_ORDERS = ("style", "convention")
 _DEFINING = ("place", "job", "pets", "health", "allergy", "diet")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 # Elsewhere "to the 22nd" need not be a date.
@@ -110,7 +111,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
         one = _statement(clause, classify(clause), at)
         if len(clauses) > 1 and classify(clause).states < _SURE:
             one = replace(one, confidence=_confidence(sentence, labels))
-        if one.matter not in ("style", "convention") or not voice.has("one_off", sentence):
+        if one.matter not in _ORDERS or not voice.has("one_off", sentence):
             yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
 
 
@@ -145,7 +146,7 @@ def _is_plain(text: str, labels: Labels) -> bool:
     """Where it is clear who and what a sentence is about, less is needed to believe it."""
     if labels.states < 0.45 or _clarity(labels) < 0.95 or labels.matter == "plans":
         return False
-    return labels.matter == "style" or people.is_first_person(text) or _opens_with_someone(text, labels)
+    return labels.matter in _ORDERS or people.is_first_person(text) or _opens_with_someone(text, labels)
 
 
 def _asides(sentence: str, classify: Classifier) -> Iterator[str]:
