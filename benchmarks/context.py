@@ -16,6 +16,8 @@ from measuring import row, table
 from packed import Packed
 from prompts import Moment, moments
 
+from tactful.embedding.catalogue import DEFAULT_MODEL
+
 _HAN = re.compile("[一-鿿]")
 
 
@@ -76,10 +78,11 @@ def main() -> None:
     parser.add_argument("--fitted", action="store_true", help="play what the weights were fitted on")
     parser.add_argument("--show", action="store_true", help="print each block that falls short")
     parser.add_argument("--peers", action="store_true", help="measure two plain searches too; needs lancedb")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="the stores' embedder")
     options = parser.parse_args()
     results: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with TemporaryDirectory() as work:
-        embedder = cached_embedder(options.cache or Path(work, "vectors.db"))
+        embedder = cached_embedder(options.cache or Path(work, "vectors.db"), options.model)
         peers = Packed(Path(work), embedder) if options.peers else None
         for moment in moments(options.folder, options.sets, fitted=options.fitted, embedder=embedder):
             judged = {"Tactful": ours(moment, options.show)}

@@ -1,6 +1,6 @@
 """Fit the weights by which `context()` chooses, on all sets at once, and report with each set left out.
 
-python benchmarks/fit_context.py FOLDER [--cache FILE] [--write]
+python benchmarks/fit_context.py FOLDER [--cache FILE] [--by-likeness] [--write]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from prompts import Moment, moments
 from scipy.optimize import minimize
 
 from tactful import units
-from tactful.context import features, need, relevance
+from tactful.context import association, features, need, relevance
 from tactful.index import selection
 from tactful.ranking.features import NAMES as RANKED
 from tactful.ranking.hybrid import WEIGHTS
@@ -116,7 +116,7 @@ def fit(examples: list[Example]) -> tuple[np.ndarray, np.ndarray]:
     return lines, fit_gate(examples, lines)
 
 
-def report(examples: list[Example], write: bool) -> None:
+def report(examples: list[Example], file: Path | None) -> None:
     whole = fit(examples)
     measures = (f"In the best {DEPTH}", "Opens when needed", "Opens when idle")
     print("| Set | A candidate | " + "".join(f"{name} | Left out | " for name in measures).strip())
@@ -127,15 +127,15 @@ def report(examples: list[Example], write: bool) -> None:
         cells = [f"{reachable:.3f}", *(f"{found(own, lines):.3f}" for lines, _ in fits)]
         cells += [opened(own, *one, is_idle=is_idle) for is_idle in (False, True) for one in fits]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    if write:
-        write_weights(*whole)
+    if file:
+        write_weights(file, *whole)
 
 
-def write_weights(lines: np.ndarray, gate: np.ndarray) -> None:
+def write_weights(file: Path, lines: np.ndarray, gate: np.ndarray) -> None:
     by_name = zip(features.NAMES, lines.T.round(2).tolist(), strict=True)
     rows = ",\n".join(f"    {json.dumps(name)}: {json.dumps(weights)}" for name, weights in by_name)
     gates = json.dumps(dict(zip(relevance.SIGNS, gate.round(2).tolist(), strict=True)), indent=4)
-    relevance.WEIGHTS_FILE.write_text(f'{{\n  "lines": {{\n{rows}\n  }},\n  "gate": {gates[:-1]}  }}\n}}\n')
+    file.write_text(f'{{\n  "lines": {{\n{rows}\n  }},\n  "gate": {gates[:-1]}  }}\n}}\n')
 
 
 def main() -> None:
@@ -143,10 +143,18 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cache", type=Path, help="keep embeddings in this file")
     parser.add_argument("--write", action="store_true", help="replace the weights in the package")
+    parser.add_argument(
+        "--by-likeness", action="store_true", help="fit without associations, for other embedders"
+    )
     options = parser.parse_args()
+    if options.by_likeness:
+        association.DEFAULT_MODEL = None
     embedder = cached_embedder(options.cache) if options.cache else None
     measured = map(example, moments(options.folder, [], fitted=True, embedder=embedder))
-    report([one for one in measured if one], options.write)
+    report(
+        [one for one in measured if one],
+        relevance.WEIGHTS_FILES[not options.by_likeness] if options.write else None,
+    )
 
 
 if __name__ == "__main__":

@@ -48,6 +48,7 @@ class Associations:
         # An endpoint may serve the same model cut to fewer dimensions.
         fits = model == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
         self._fitted = _weights() if fits else {}
+        self.are_fitted = fits
 
     def cue(self, vector: Array | None) -> Cue | None:
         if vector is None:

@@ -56,13 +56,16 @@ class Candidates:
     matrix: Array
     """A row for each of `NAMES`, and a column for each candidate."""
     mix: Array
-    """How far it is any message, a request for advice, news with a question, a remark, a follow-up, long."""
+    """How far it is any message, a request for advice, news with a question, a remark, a follow-up, long,
+    in a view of long turns, and news or a remark in one."""
     gate: Array
     """A value for each of `GATE_NAMES`."""
     closeness: Array
     """With the message, from 0 for unrelated to about 1 for a paraphrase."""
     alike: Array
     """The cosine of each with each, once the view's average is taken out."""
+    are_associated: bool
+    """Whether the embedder is one for which associations and traits are known."""
 
     @property
     def few(self) -> float:
@@ -126,7 +129,7 @@ def measure(
     mix = np.array([1, *kinds, follows, lengthy, wordy, wordy * shares["experience"]])
     gate = _gate(scored, need, cue, closeness, values["said.bears"], closeness_earlier, follows)
     alike = np.asarray(numkong.cdist(centred, centred, "dot")) if centred.size else np.zeros((len(rows),) * 2)
-    return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5))
+    return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5), associations.are_fitted)
 
 
 def _scaled(calibration: Calibration, units: Array, query: Array | None) -> Array:

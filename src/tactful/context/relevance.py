@@ -13,7 +13,11 @@ from tactful.context.features import GATE_NAMES, NAMES, Candidates
 from tactful.index.arrays import Array, largest
 from tactful.text.wording import HAS_NUMBER
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS_FILES = {
+    True: Path(__file__).with_name("weights.json"),
+    False: Path(__file__).with_name("weights_by_likeness.json"),
+}
+"""With associations, and for an embedder that has none."""
 _OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "closeness.associated", "earlier.centred")
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
 _NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 5.5, 0.3, 0.5
@@ -27,15 +31,15 @@ _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
 
 @cache
-def _weights() -> tuple[Array, Array]:
-    fitted = json.loads(WEIGHTS_FILE.read_bytes())
+def _weights(are_associated: bool) -> tuple[Array, Array]:
+    fitted = json.loads(WEIGHTS_FILES[are_associated].read_bytes())
     lines = np.array([fitted["lines"][name] for name in NAMES]).T
     return lines, np.array([fitted["gate"][name] for name in SIGNS])
 
 
 def judge(candidates: Candidates) -> tuple[Array, float]:
     """Each candidate's chance, and the log-odds that any is needed."""
-    lines, gate = _weights()
+    lines, gate = _weights(candidates.are_associated)
     likely = chances(lines, candidates.mix, candidates.matrix)
     odds = float(gate @ signs(candidates.gate, candidates.matrix, likely))
     known = dict(zip(GATE_NAMES, candidates.gate.tolist(), strict=True))
@@ -44,9 +48,8 @@ def judge(candidates: Candidates) -> tuple[Array, float]:
     # The sets have no new stores, where the closest memory is less close, since there are few to choose from.
     acts = ("recall", "advice", "tells", "remark", *("frame",) * ("of_asker" in candidates.found.intents))
     personal = max(sum(known[name] for name in acts), known["personal"])
-    return likely, odds + _NEW_STORE * candidates.few**2 * personal * min(
-        known["closest"] / _SOMEWHAT_CLOSE, 1
-    )
+    benefit = _NEW_STORE * candidates.few**2 * personal * min(known["closest"] / _SOMEWHAT_CLOSE, 1)
+    return likely, odds + benefit
 
 
 def chances(lines: Array, mix: Array, matrix: Array) -> Array:
