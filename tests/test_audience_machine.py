@@ -226,4 +226,7 @@ def test_every_read_follows_the_rule_and_keeps_the_promise(location, tmp_path):
 def test_the_same_holds_where_homes_count_as_large(tmp_path, monkeypatch):
     monkeypatch.setattr("tactful.index.views._SHARED_FROM", 4)
     monkeypatch.setattr("tactful.index.postings._FEW_ROWS", 2)
+    monkeypatch.setattr("tactful.storage.homes.LARGE", 2)
+    monkeypatch.setattr("tactful.access.roster.LARGE", 2)
+    monkeypatch.setattr("tactful.index.cache._IDLE_SECONDS", 0)
     run_machine(tmp_path / "memory.db", tmp_path, examples=EXAMPLES // 2)
