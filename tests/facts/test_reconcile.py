@@ -9,7 +9,7 @@ import pytest
 from tactful.access.model import NORMAL, Label
 from tactful.facts import changes
 from tactful.facts.claim_table import ClaimTable, Columns, filings
-from tactful.facts.claims import Claim
+from tactful.facts.claims import Claim, Stored
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import Fact
 from tactful.index.speakers import code
@@ -64,17 +64,19 @@ def judged(claims, earlier=None):
     def column(values, dtype=np.int64):
         return np.fromiter(values, dtype)
 
-    table = Columns(
+    stored = Stored(
         *(column(getattr(one, name) for one in claims) for name in ("at", "written", "id")),
         label=column((one.label for one in claims), object),
         details=column(map(msgspec.json.encode, claims), object),
         changed=column(1 for _ in claims),
+    )
+    columns = Columns(
         source=column(one.sources[0] if one.sources else 0 for one in claims),
         owner=column(code(one.label.owner) for one in claims),
         home=column(one.label.home for one in claims),
         filing=filings(claims, [one.label for one in claims]),
     )
-    return Claims(ClaimTable(table, {}, earlier and earlier.table))
+    return Claims(ClaimTable(stored, columns, {}, earlier and earlier.table))
 
 
 def verdicts(claims, present):

@@ -16,6 +16,7 @@ from tactful.embedding.catalogue import DEFAULT_MODEL
 from tactful.index.arrays import Array
 from tactful.index.layout import layout_of
 from tactful.index.snapshot import Snapshot
+from tactful.index.vectors import quantise
 
 WEIGHTS_FILE = Path(__file__).with_name("association.npz")
 TRAITS = ("tells", "remarks", "asks", "idle", "changes", "limits")
@@ -35,9 +36,7 @@ class Cue(NamedTuple):
     @property
     def query(self) -> Array:
         """Both in one int8 vector, to scan with."""
-        both = self.subject + self.associated
-        found: Array = np.round(both * (127 / max(float(np.abs(both).max()), 1e-9))).astype(np.int8)
-        return found
+        return quantise(self.subject + self.associated)
 
 
 class Associations:
@@ -48,7 +47,10 @@ class Associations:
         # An endpoint may serve the same model cut to fewer dimensions.
         fits = model == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
         self._fitted = _weights() if fits else {}
-        self.are_fitted = fits
+
+    @property
+    def are_fitted(self) -> bool:
+        return bool(self._fitted)
 
     def cue(self, vector: Array | None) -> Cue | None:
         if vector is None:

@@ -12,6 +12,7 @@ from tactful.context.packing import UNASKED, Choice, Section
 from tactful.engine.reader import Reader
 from tactful.facts.classifier import by_words
 from tactful.facts.reconcile import Claims
+from tactful.facts.record import ORIGIN
 from tactful.index.arrays import Array
 from tactful.index.columns import TURN
 from tactful.index.layout import REACH, layout_of
@@ -126,7 +127,7 @@ class Exchanges:
             for lesson in map(self.row, learned.get(position, ())):
                 if (
                     lesson
-                    and lesson.details.get("origin") != "rules"
+                    and lesson.details.get("origin") != ORIGIN
                     and lesson.id not in self._claims.successors
                 ):
                     yield [self._choice(lesson, reason, tokens)]

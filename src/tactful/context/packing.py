@@ -12,6 +12,7 @@ from tactful.context.excerpts import Excerpts
 from tactful.engine.projects import CONVENTION
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
+from tactful.facts.record import ORIGIN
 from tactful.folders import short_name
 from tactful.storage.rows import Row
 from tactful.text import blocks
@@ -135,7 +136,7 @@ class Block:
         if choice.section not in _TO_FOLLOW:
             return choice
         label, details, audience = choice.row.label, choice.row.details, self._reader.audience
-        is_quoted = details.get("origin") == "rules" and "folds" not in details and not label.is_global
+        is_quoted = details.get("origin") == ORIGIN and "folds" not in details and not label.is_global
         is_theirs = label.owner in audience.asker and self._reader.author(choice.row) in audience.asker
         if is_theirs and (is_quoted or CONVENTION in details.get("tags", ())):
             return choice

@@ -215,10 +215,12 @@ def _is_essential(entry: Entry) -> bool:
     What is typed to a coding agent is mostly meant as an order, so less is needed there.
     """
     claim = entry.claim
+    if _matter(entry) == "age":
+        return False
     if entry.topic not in _WISHES or claim is None or claim.folds:
-        return _matter(entry) != "age"
+        return True
     is_plain = not claim.key.startswith(UNKEYED) or (entry.topic == "style" and bool(claim.label.project))
-    return _matter(entry) != "age" and (is_plain or claim.confidence >= _WISHES[entry.topic])
+    return is_plain or claim.confidence >= _WISHES[entry.topic]
 
 
 def _is_standing(entry: Entry) -> bool:

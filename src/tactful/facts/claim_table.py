@@ -75,14 +75,8 @@ def _name_code(name: str) -> int:
 
 
 class Columns(NamedTuple):
-    """Those of the index that claims are read from. The first are `Stored`."""
+    """Those of the index that sort claims, beside those that they are read from."""
 
-    at: Array
-    written: Array
-    id: Array
-    label: Array
-    details: Array
-    changed: Array
     source: Array
     owner: Array
     home: Array
@@ -92,9 +86,11 @@ class Columns(NamedTuple):
 class ClaimTable:
     """Subjects are numbered. `earlier` has the same links, and only spares judging every subject afresh."""
 
-    def __init__(self, columns: Columns, links: Mapping[str, Accounts], earlier: "ClaimTable | None") -> None:
-        self.columns, self.links, self.stored = columns, links, Stored(*columns[:6])
-        ids, filing, rows = columns.id, columns.filing, np.arange(len(columns.id))
+    def __init__(
+        self, stored: Stored, columns: Columns, links: Mapping[str, Accounts], earlier: "ClaimTable | None"
+    ) -> None:
+        self.stored, self.columns, self.links = stored, columns, links
+        ids, filing, rows = stored.id, columns.filing, np.arange(len(stored.id))
         self.marks = filing["marks"]
         learned = rows[self.marks & LEARNED > 0]
         by_id = Sorted.of(np.concatenate([ids, columns.source[learned]]), np.concatenate([rows, learned]))
@@ -125,7 +121,7 @@ class ClaimTable:
         """Whether any claim of each subject can repeat or outdate another."""
         keys = np.sort(members.keys << 32 | filing["key"][members.rows].view(np.uint32))
         self.contested[keys[1:][keys[1:] == keys[:-1]] >> 32] = True
-        self._editions = codes + np.add.reduceat((ids + columns.changed)[members.rows], starts)
+        self._editions = codes + np.add.reduceat((ids + stored.changed)[members.rows], starts)
         known = earlier.judged if earlier else {}
         self.judged: dict[int, tuple[Verdicts, int]] = (
             {one: known[one] for one in codes.tolist() if one in known} if known else {}
@@ -133,7 +129,10 @@ class ClaimTable:
         """By a subject's code, the latest verdicts on it, and the edition of its claims that they are on."""
 
     def only(self, keep: Array) -> "ClaimTable":
-        return ClaimTable(Columns(*[column[keep] for column in self.columns]), self.links, self)
+        rows = np.flatnonzero(keep)
+        return ClaimTable(
+            self.stored.take(rows), Columns(*[one[rows] for one in self.columns]), self.links, self
+        )
 
     def read(self, rows: Array | Sequence[int]) -> list[Claim]:
         return self.stored.take(rows).read() if len(rows) else []

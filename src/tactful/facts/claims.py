@@ -8,7 +8,7 @@ import msgspec
 from pydantic_core import to_json
 
 from tactful.access.model import Label
-from tactful.facts.labels import MATTERS, matter_of_key
+from tactful.facts.labels import MATTERS
 from tactful.facts.record import Fact
 from tactful.index.arrays import Array
 from tactful.storage.rows import Details
@@ -40,12 +40,11 @@ class Claim(msgspec.Struct, order=True, gc=False):
     until: int = FOREVER
 
     def complete(self, label: Label) -> None:
-        """A keyed note, or a fact of the first extractor, has only its key to go by."""
         self.label = label
         if self.cited is not None:
             self.sources = self.sources[: self.cited]
         if self.fact is _NO_FACT:
-            self.fact = Fact(matter=matter_of_key(self.key))
+            self.fact = Fact.of({"key": self.key})
 
     @property
     def called(self) -> str | None:

@@ -15,6 +15,7 @@ from pydantic_core import from_json
 
 from tactful.access.rule import Audience
 from tactful.facts.claim_table import ClaimTable, Columns
+from tactful.facts.claims import Stored
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import NO_ROWS, Array, joined
 from tactful.index.columns import code
@@ -106,11 +107,10 @@ class Snapshot:
         links, earlier = self.audience.links, None
         if similar is not None and similar.audience.links == links:
             earlier = similar.claims.table
-            if all(
-                np.array_equal(column(name), getattr(earlier.columns, name)) for name in ("id", "changed")
-            ):
+            if all(np.array_equal(column(name), getattr(earlier.stored, name)) for name in ("id", "changed")):
                 return similar.claims
-        return Claims(ClaimTable(Columns(*map(column, Columns._fields)), links, earlier))
+        stored, columns = Stored(*map(column, Stored._fields)), Columns(*map(column, Columns._fields))
+        return Claims(ClaimTable(stored, columns, links, earlier))
 
     def reused(self, audience: Audience, masks: Sequence[tuple[Segment, Array]]) -> "Snapshot | None":
         """The same arrays for another audience, if it sees exactly these rows."""

@@ -1,6 +1,5 @@
 """The first stage: how every visible memory matches a query, and a coarse score to pick candidates by."""
 
-from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -113,10 +112,10 @@ def words_of(snapshot: Snapshot, layout: Layout, wanted: list[int], named: dict[
     counted = matches.which.compress(layout.own_words[matches.rows]) if len(layout.learned) else matches.which
     holders = np.bincount(counted, minlength=len(wanted))
     framing, each, total = framing_terms(), [], 0.0
-    for one, count in zip(wanted, holders.tolist(), strict=True):
-        # A speaker's name is in effect a word of all their turns, which makes it a common one.
-        spoken = layout.speakers.turns_by(named[one]) if one in named else 0
-        weight = log((layout.counted + bm25.UNSEEN + 1) / (min(count + spoken, layout.counted) + 0.5))
+    # A speaker's name is in effect a word of all their turns, which makes it a common one.
+    spoken = [layout.speakers.turns_by(named[one]) if one in named else 0 for one in wanted]
+    rarities = bm25.idf(np.minimum(holders + spoken, layout.counted), layout.counted + bm25.UNSEEN)
+    for one, count, weight in zip(wanted, holders.tolist(), rarities.tolist(), strict=True):
         each.append(weight * (_FRAMING_WEIGHT if one in framing else _NAME_WEIGHT if one in named else 1))
         total += each[-1] if count else each[-1] / 2
     weights, budget = np.array(each), max(_FEWEST_MATCHES, layout.size // 3)
