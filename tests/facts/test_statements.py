@@ -1,7 +1,7 @@
 """What is learned with no language model, and what a later statement does to it."""
 
 import random
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from facts.chat import START, cases, entries, known, play
@@ -9,7 +9,7 @@ from support import texts
 
 from tactful.errors import Unavailable
 from tactful.facts.classifier import Classifier
-from tactful.facts.statements import statements
+from tactful.facts.statements import due, statements
 
 
 def outdated(view):
@@ -55,6 +55,26 @@ def test_a_plan_that_is_moved_or_cancelled_is_no_longer_upcoming(after):
     [moved] = after("barber appointment on the 15th || barber moved it to the 22nd").profile().upcoming
     assert moved.due_at.day == 22
     assert after("I'm flying to Rome on Friday || trip's off").profile().upcoming == []
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("brought forward to saturday 18th", "2026-04-18"),
+        ("he cancelled saturday, so the 17th instead", "2026-04-17"),
+        ("cup tie confirmed, 24th at 10.30", "2026-04-24"),
+        ("booking the 19th for two nights", "2026-04-19"),
+        ("it's on the 3rd, next month", "2026-05-03"),
+        ("not friday, it's next month now", "2026-05-01"),
+        ("往后推一周 十八号集合", "2026-04-18"),
+        ("定在三号晚上七点 下个月的", "2026-05-03"),
+        ("约在二号门见", None),
+        ("meet on the 2nd floor", None),
+    ],
+)
+def test_a_plan_is_due_on_the_day_that_it_names_last(text, day):
+    period = due(text, datetime(2026, 4, 8, 12, tzinfo=UTC))
+    assert (period and str(period.start.date())) == day
 
 
 def test_a_name_in_the_dm_of_a_platform_id_is_that_persons(store):

@@ -55,6 +55,12 @@ the end of the month | 2024-03-21 2024-03-31
 early next year | 2025-01-01 2025-04-30
 the 5th of next month | 2024-04-05
 rent is due on the 1st | 2024-04-01
+we fly on friday 22nd | 2024-03-22
+see you thurs the 28th at 5 | 2024-03-28
+Friday 5th April | 2024-04-05
+friday 3rd floor at noon | 2024-03-15
+推到3月23了 | 2024-03-23
+改成二十号下午两点 | 2024-03-20
 the first week of July 2023 | 2023-07-01 2023-07-07
 the last week of August 2023 | 2023-08-25 2023-08-31
 the second Friday of May 2024 | 2024-05-10
@@ -112,7 +118,8 @@ it costs $2023 | port 2020 | in 2000 steps | localhost:2019 | add 1/2 cup | open
 on Mondays | February 30, 2023
 I fixed it in two days | written in Spring Boot | she sat in the sun | my last year of school | 10.1.2.2020
 99999 years ago
-目前天气不错 | 以后天天跑步 | 一周三次 | 每周三 | 坐5号线 | 三个月 | 这周围很安静 | 2023元 | 三年级
+目前天气不错 | 以后天天跑步 | 一周三次 | 每周三 | 三个月 | 这周围很安静 | 2023元 | 三年级
+坐5号线 | 二号线早上挤 | 买五号电池
 """
 
 

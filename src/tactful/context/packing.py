@@ -14,6 +14,7 @@ from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import ORIGIN
 from tactful.folders import short_name
+from tactful.ranking.periods import DAY
 from tactful.storage.rows import Row
 from tactful.text import blocks
 from tactful.text.blocks import count_tokens
@@ -48,6 +49,7 @@ UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TO_FOLLOW = ("wishes", "conventions")
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
+_HOUR = DAY // 24  # A clock change makes a day that much longer or shorter.
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
@@ -192,7 +194,6 @@ class Block:
             else []
         )
         if choice.section in (*_STATEMENTS, "upcoming"):
-            due = units.moment(row.details["due"]).astimezone(said.tzinfo) if "due" in row.details else None
             teller = (
                 [f"says {self._speaker(row)}"]
                 if "about" in row.details
@@ -200,9 +201,7 @@ class Block:
                 or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
                 else []
             )
-            # A day that has passed would read as the plan's, as the first of "this year" does.
-            today = units.moment(self._now).astimezone(said.tzinfo).date()
-            label = f"{_day(due.date())}: " if due and due.date() >= today else ""
+            label = self._day_due(row, said.tzinfo)
             heading = f"### {self._name(choice.card)}" if choice.card else ""
             return Line(
                 choice, heading, label, "", f" ({', '.join([*teller, str(said.date()), *other, *marks])})"
@@ -215,6 +214,13 @@ class Block:
         )
         label = f"{who} ({', '.join(marks)}): " if marks else f"{who}: "
         return Line(choice, f"### {_day(said.date())}", label, "", place=place)
+
+    def _day_due(self, row: Row, zone: tzinfo | None) -> str:
+        """Only for one day that is still ahead. The first of "next month" would read as the plan's."""
+        start, end = row.details.get("due"), row.details.get("until", 0)
+        if start is None or not self._now < end < start + 2 * DAY - _HOUR:
+            return ""
+        return f"{_day(units.moment(start).astimezone(zone).date())}: "
 
     def _speaker(self, row: Row) -> str:
         """Anyone can choose a display name, so the id stands beside it."""

@@ -16,9 +16,9 @@ from tactful.engine.embedder import analyse_rows
 from tactful.engine.reader import visible_now
 from tactful.errors import InvalidInput
 from tactful.facts.record import EXTRACTOR, Fact, unkeyed
+from tactful.facts.statements import due
 from tactful.storage import memories, threads
 from tactful.storage.rows import Details, Row
-from tactful.text.dates import find_periods
 from tactful.text.sentences import sentences
 from tactful.text.slots import find_slot
 from tactful.text.subject_words import subject_words
@@ -180,7 +180,7 @@ def reworded(learned: Row) -> dict[str, Any]:
         found |= {"key": unkeyed(learned.text), "value": "said"}
     if "until" in learned.details:
         said = units.moment(learned.at, learned.details.get("zone", 0))
-        for period in find_periods(learned.text, said, prefer="future")[:1]:
+        if period := due(learned.text, said):
             found |= {"due": units.micros(period.start), "until": units.micros(period.end)}
     return found
 

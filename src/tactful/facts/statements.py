@@ -33,8 +33,6 @@ _OWN_OPENING = re.compile(r"(?i)i(?:['’]?m|['’]ve)?\b|我")
 _ORDERS = ("style", "convention")
 _DEFINING = ("place", "job", "pets", "health", "allergy", "diet")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-# Elsewhere "to the 22nd" need not be a date.
-_MOVED_TO = re.compile(r"\b(?:to|for|until|till|is|now) (?=the \d)|(\d[号日])了")
 _FURTHEST_UNSTATED_YEAR = timedelta(days=300)
 # What holds of a relative in these matters is part of the speaker's own life.
 _SHARED_MATTERS = ("partner", "family", "pets", "plans")
@@ -258,13 +256,14 @@ def _opens_with_someone(text: str, labels: Labels) -> bool:
 
 def due(text: str, at: datetime) -> Period | None:
     """When a plan is for. One that has moved names its new day last."""
-    text = _MOVED_TO.sub(lambda found: f"{found[1]}," if found[1] else "on ", text)
     periods = [
         period
-        for period in find_periods(text, at, prefer="future")
+        for period in find_periods(text, at, prefer="future", bare_days=True)
         if period.end > at and not (period.relative and period.start - at > _FURTHEST_UNSTATED_YEAR)
     ]
-    return periods[-1] if periods else None
+    # In "the 20th, next month" the last only tells where the other lies.
+    within = (one for one in periods if periods[-1].start <= one.start and one.end <= periods[-1].end)
+    return min(within, key=lambda one: one.end - one.start, default=None)
 
 
 def _is_harmless(one: Statement, sentence: str, classify: Classifier) -> bool:

@@ -41,12 +41,12 @@ class _Mention:
 
 
 def find_periods(
-    text: str, now: datetime, *, prefer: Literal["past", "future", "auto"] = "auto"
+    text: str, now: datetime, *, prefer: Literal["past", "future", "auto"] = "auto", bare_days: bool = False
 ) -> list[Period]:
     """The periods that `text` names, in order, in the zone of `now`. Weeks start on Monday.
 
     `prefer` places a date with no year or a bare weekday; "auto" follows the sentence's tense, or
-    else takes the nearest.
+    else takes the nearest. With `bare_days`, "the 22nd" is a date whatever word leads up to it.
     """
     if now.tzinfo is None:
         raise InvalidInput("`now` has no time zone. Pass an aware datetime, such as datetime.now(UTC).")
@@ -61,7 +61,7 @@ def find_periods(
         days = _range(folded, first, mentions[-1], now.date(), lean) if mentions else None
         if days:
             last = mentions.pop()
-        elif not first.doubtful and not _is_duration(folded, first):
+        elif (not first.doubtful or (bare_days and _is_bare_day(first))) and not _is_duration(folded, first):
             days = resolve(first.fields, now.date(), lean)
         if days:
             offset, days = _counted_from(folded, first.start, days)
@@ -152,6 +152,10 @@ def _is_doubtful(text: str, match: re.Match[str], found: Fields) -> bool:
     return len(found) == 1 and not _leads("lead_month", folded, match.start())
 
 
+def _is_bare_day(mention: _Mention) -> bool:
+    return mention.fields.keys() - {"needs", "end_only"} == {"day"}
+
+
 def _is_duration(folded: str, mention: _Mention) -> bool:
     """In the past tense "in two days" says how long, not when."""
     return "hence" in mention.fields and _tense(folded, mention) == "past"
@@ -179,6 +183,8 @@ def _tense(folded: str, mention: _Mention) -> str:
     before = stops.split(folded[max(0, mention.start - _TENSE_REACH) : mention.start])[-1]
     after = stops.split(folded[mention.end : mention.end + _TENSE_REACH], 1)[0]
     if has_chinese(before + after):
+        if _leads("moved_to_zh", folded, mention.start):
+            return "future"
         cue = BOOK.pattern["tense_zh"].search(after) or BOOK.pattern["tense_zh"].search(before)
     else:
         cues = list(BOOK.pattern["tense"].finditer(before))
