@@ -1,6 +1,6 @@
 import pytest
 
-from tactful.text.people import find_handle, find_relations
+from tactful.text.people import find_handle, find_relations, subject
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,19 @@ def test_relations_are_those_declared_of_a_named_person(text, relations):
 )
 def test_handles_are_the_speakers_own(text, handles):
     assert list(filter(None, [find_handle(text)])) == handles
+
+
+@pytest.mark.parametrize(
+    ("sentence", "name"),
+    [
+        ("meant to call her back", None),
+        ("teacher says he is doing well", None),
+        ("ANYWAY she got the job", None),
+        ("tadhg got the job", "tadhg"),
+        ("rob moved to Leeds", "rob"),
+        ("Rose moved to Leeds", "Rose"),
+    ],
+)
+def test_a_common_word_is_a_name_only_with_a_capital(sentence, name):
+    found = subject(sentence, any_name=True)
+    assert (found and found.name) == name

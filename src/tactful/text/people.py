@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tactful.text import voice
 from tactful.text.cues import Phrasebook, field_spans, fold
-from tactful.text.terms import STOP_WORDS, has_han
+from tactful.text.terms import STOP_WORDS, has_han, word_lists
 
 _BOOK = Phrasebook("people.txt")
 _NAME = r"[A-Za-zÀ-ɏ]{2,20}(?:[ -][A-ZÀ-Þ][a-zß-ɏ]+)?"
@@ -97,7 +97,13 @@ def _is_name(word: str) -> bool:
     first = fold(word).split()[0]
     common = first in STOP_WORDS or first in _BOOK.table["relations"] or is_third_person(first)
     looks_verbal = _BOOK.pattern["no_name"].fullmatch(first) and (word.islower() or not first.endswith("s"))
-    return not (common or looks_verbal or is_first_person(first))
+    is_plain_word = not word.istitle() and first in _common_words()
+    return not (common or looks_verbal or is_plain_word or is_first_person(first))
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    return frozenset(word for line in word_lists("common_words.txt") for word in line)
 
 
 def _name_after(text: str, end: int) -> str | None:
