@@ -1,5 +1,6 @@
 """The block that goes into a prompt."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -93,3 +94,9 @@ def test_of_a_secret_only_the_label_is_shown(store, text):
     block = alice.context("wifi")
     assert "[secret]" in block
     assert not any(word in block for word in ("hunter2", "tr0ub4dor"))
+
+
+@given(st.text("abcAB01# .\n", max_size=60))
+def test_tokens_are_counted_by_short_runs_of_one_sort(text):
+    pieces = re.findall(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[0-9]{1,2}|##?|[^ ]", text)
+    assert blocks.count_tokens(text) == len(pieces)

@@ -254,3 +254,15 @@ def test_a_plan_for_a_period_that_has_begun_shows_no_past_day(real, alice):
     upcoming = section(alice.context("what are my plans?", now=NOW), "Upcoming")
     assert "marathon" in upcoming
     assert "2024-01-01" not in upcoming
+
+
+def test_a_plan_for_a_longer_period_is_headed_by_no_day(real, alice):
+    talk(alice, 1, "I'm going to Portugal next month")
+    real.dream()
+    assert "\n- I'm going to Portugal" in section(alice.context("what are my plans?", now=NOW), "Upcoming")
+
+
+def test_a_recap_of_one_matter_reaches_past_the_last_sitting(real, alice):
+    talk(alice, 12, "the wedding speech has an opening about her bike, but no ending yet")
+    talk(alice, 2, "spent the evening repotting the tomatoes", "the big one has three flowers already")
+    assert "no ending yet" in alice.context("where did we leave off with the speech?", now=NOW)

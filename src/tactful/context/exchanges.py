@@ -1,7 +1,7 @@
 """Turning ranked candidates into exchanges: an answer with its question, a statement with its correction."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
 import numpy as np
@@ -10,6 +10,7 @@ from tactful.access.model import SECRET
 from tactful.context.need import Need
 from tactful.context.packing import UNASKED, Choice, Section
 from tactful.engine.reader import Reader
+from tactful.facts.claims import Claim
 from tactful.facts.classifier import by_words
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import ORIGIN
@@ -24,10 +25,10 @@ from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 _ATTRIBUTED = ("facts", "experiences", "upcoming")
-_SHORT_TOKENS, _LABEL_TOKENS = 14, 10
+_SHORT_TOKENS, _LABEL_TERMS, _TERMS = 14, 6, 30
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
 _GOOD, _REPLIES = 3, 2
-_AT_A_TIME = 20
+_AT_FIRST, _AT_A_TIME = 20, 10
 _LETTERS = re.compile(r"\w+")
 
 
@@ -44,30 +45,25 @@ class Exchanges:
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
         self._working = working
-        self._rows: dict[int, Row | None] = {-1: None}
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
         self.later: dict[int, list[int]] = {}
-        """By a turn's id, the positions of those that may correct it."""
-        self._said: set[tuple[str | None, str]] = set()
-
-    def fetch(self, positions: Iterable[int]) -> None:
-        if new := [at for at in dict.fromkeys(positions) if at >= 0 and at not in self._rows]:
-            ids = self._snapshot.column("id")[new].tolist()
-            found = {row.id: row for row in self._reader.rows(ids)}
-            self._rows.update(zip(new, map(found.get, ids), strict=True))
+        """By a turn's id, the ids of those that may correct it."""
 
     def row(self, position: int) -> Row | None:
-        if position not in self._rows:
-            self.fetch([position])
-        return self._rows.get(position)
+        rows = self._reader.rows([self._snapshot.column("id").item(position)]) if position >= 0 else ()
+        return rows[0] if rows else None
 
-    def by_worth(self, ranked: Sequence[int], chances: Array) -> Array:
+    def fetch(self, ids: list[int]) -> None:
+        """Get these and all that may come with them in one query, which is much faster than many."""
+        sequels = [new for id in ids for new in self._sequels(id)]
+        corrections = (later for id in ids for later in self.later.get(id, ()))
+        self._reader.rows([*ids, *corrections, *(id for new in sequels for id in (new.id, *new.sources[:1]))])
+
+    def by_worth(self, ranked: Array, chances: Array) -> Array:
         """An order for the ranked: the best few, then those that give most for their room."""
-        self.fetch(ranked)
-        sizes = [len(row.text[:400].encode(errors="replace")) if row else 0 for row in map(self.row, ranked)]
-        worth = chances / (_LABEL_TOKENS + np.minimum(np.array(sizes) // 4, _TOKENS))
+        worth = chances / (_LABEL_TERMS + np.minimum(self._snapshot.column("length")[ranked], _TERMS))
         worth[: _GOOD + 1] = np.inf
         return np.argsort(-worth, kind="stable")
 
@@ -77,46 +73,35 @@ class Exchanges:
         said = plain(row.text)
         return said in self._in_prompt or (len(said) > 20 and said in self._prompt)
 
-    def of(
-        self,
-        ranked: Sequence[int],
-        reason: str,
-        asked_for: Iterable[int] = (),
-    ) -> Iterator[list[Choice]]:
+    def of(self, ranked: list[int], reason: str, asked_for: Iterable[int] = ()) -> Iterator[list[Choice]]:
         """For each position in turn, it and what it must not be shown without.
 
-        What was confided comes only if it is `asked_for`. So does a secret, unless it is the best.
+        A secret comes only if it is `asked_for`, or is the best.
         """
-        plainly = set(asked_for)
-        offspring = layout_of(self._snapshot).offspring(list(ranked)) if self._working else {}
+        plainly, said, column = set(asked_for), set[int](), self._snapshot.column
+        offspring = layout_of(self._snapshot).offspring(ranked) if self._working else {}
         learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
-        windows = layout_of(self._snapshot).around(np.array(ranked, np.intp)).T.tolist()
-        for nth, (position, window) in enumerate(zip(ranked, windows, strict=True)):
+        around = layout_of(self._snapshot).around(np.array(ranked, np.intp))
+        around[~self._allowed[around]] = -1
+        beside_best = around[REACH - 1 : REACH + 2, : _GOOD + 1]
+        self._reader.rows_at(self._snapshot, [*ranked[:_AT_FIRST], *beside_best[beside_best >= 0].tolist()])
+        for nth, (position, window) in enumerate(zip(ranked, around.T.tolist(), strict=True)):
             if nth % _AT_A_TIME == 0:
-                beside_best = (at for one in windows[nth : _GOOD + 1] for at in one[REACH - 1 : REACH + 2])
-                self.fetch(
-                    [*ranked[nth : nth + _AT_A_TIME], *(at for at in beside_best if self._allowed[at])]
-                )
-            row = self.row(position)
-            if row is None or (self._reader.is_confided(row) and position not in plainly):
+                self.fetch(column("id")[ranked[nth : nth + _AT_A_TIME]].tolist())
+            row, is_asked_for = self.row(position), position in plainly
+            if row is None or (words := column("wording").item(position)) in said:
                 continue
             if row.label.project and row.by_assistant and _is_withheld(row):
                 continue
-            if nth and row.label.sensitivity == SECRET and position not in plainly:
+            if nth and row.label.sensitivity == SECRET and not is_asked_for:
                 continue
-            if (said := (row.speaker, plain(row.text))) in self._said:
-                continue
-            self._said.add(said)
+            said.add(words)
             tokens = _BEST_TOKENS if nth == 0 else _GOOD_TOKENS if nth <= _GOOD else _TOKENS
             beside = self._beside(row, window, nth <= _GOOD)
             if beside is None:
                 continue
-            chosen = [self._choice(row, reason, tokens)]
-            chosen += (
-                self._choice(one, why, _BESIDE_TOKENS)
-                for one, why in beside
-                if position in plainly or not self._reader.is_confided(one)
-            )
+            chosen = [self._choice(row, reason, tokens, is_asked_for)]
+            chosen += (self._choice(one, why, _BESIDE_TOKENS, is_asked_for) for one, why in beside)
             if row.label.project and nth <= _GOOD:
                 chosen += (
                     self._choice(one, "it tells what came of another line", _GOOD_TOKENS)
@@ -151,38 +136,36 @@ class Exchanges:
         ends = [one for one in map(self.row, dict.fromkeys(told)) if one and not _is_filler(one)]
         # The agent's reply is secret only for having followed a credential, which is masked in it.
         shown = (one for one in ends if one.label.sensitivity < SECRET or one.by_assistant)
-        return [one for one in shown if not (_is_withheld(one) or self._reader.is_confided(one))]
+        return [one for one in shown if not _is_withheld(one)]
 
-    def _choice(self, row: Row, reason: str, tokens: int) -> Choice:
+    def _choice(self, row: Row, reason: str, tokens: int, is_asked_for: bool = False) -> Choice:
         section: Section = "relevant"
         if self._working:
             section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
-        return Choice(row, section, reason, tokens)
+        return Choice(row, section, reason, tokens, is_asked_for=is_asked_for)
 
     def with_sequels(self, chosen: list[Choice]) -> list[Choice]:
         """With the later statements that change any of them, and without what the prompt holds already."""
         chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
         for one in list(chosen):
-            said = self.later.get((one.row.details.get("sources") or [one.row.id])[0], ())
-            section = one.section if one.section in _ATTRIBUTED else "relevant"
-            chosen += (
-                Choice(row, section, "it may correct another line", _BESIDE_TOKENS)
-                for row in map(self.row, said)
-                if row and not (self.is_in_prompt(row) or self._reader.is_confided(row))
-            )
-            claims = self._claims.within(one.row.id)
-            # Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
-            later = [
-                new for claim in claims for new in self._claims.sequels(claim, doubtful=len(claims) == 1)
-            ]
-            for row in self._reader.rows(dict.fromkeys(new.shown_as for new in later[-3:])) if later else ():
+            if said := self.later.get((one.row.details.get("sources") or [one.row.id])[0]):
+                section = one.section if one.section in _ATTRIBUTED else "relevant"
+                chosen += (
+                    Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
+                    for row in self._reader.rows(said)
+                    if not self.is_in_prompt(row)
+                )
+            for row in self._reader.rows(dict.fromkeys(new.shown_as for new in self._sequels(one.row.id))):
                 if not row.archived and not self.is_in_prompt(row):
-                    if self._reader.is_confided(row) and not self._reader.is_confided(one.row):
-                        return []  # The old must not stand alone, and the new is not to be brought up.
                     source = self._whole_turn(row) if one.section not in UNASKED else row
                     reason = "it changes, or may change, another line"
-                    chosen.append(one._replace(row=source, reason=reason))
+                    chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
         return chosen
+
+    def _sequels(self, id: int) -> list[Claim]:
+        """Of a long turn only an excerpt is shown, so only its sure changes are worth their room."""
+        claims = self._claims.within(id)
+        return [new for one in claims for new in self._claims.sequels(one, doubtful=len(claims) == 1)][-3:]
 
     def _whole_turn(self, fact: Row) -> Row:
         """A short turn says more than the sentence that was learned from it."""
@@ -198,7 +181,7 @@ class Exchanges:
         column, beside = self._snapshot.column, list[tuple[Row, str]]()
         flags, speakers = column("traits")["flags"], column("speaker")
         before, own, after = (
-            [at for at in side if at >= 0 and self._allowed[at]]
+            [at for at in side if at >= 0]
             for side in (window[REACH - 1 :: -1], window[REACH : REACH + 1], window[REACH + 1 :])
         )
         tokens = count_tokens(row.text[:200])

@@ -11,6 +11,7 @@ from tactful.context.association import TRAITS, Associations, Cue
 from tactful.context.need import Need
 from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.engine.reader import Reader
+from tactful.facts.claim_table import BEARS, FILED_MATTERS, UNLISTED
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array
 from tactful.index.columns import TURN, wordings
@@ -43,6 +44,7 @@ GATE_NAMES = (
 LIMITS = ("health", "allergy", "diet", "money")
 """The matters in which people have limits that advice must keep to."""
 
+_IS_LIMIT = np.isin(np.array(FILED_MATTERS), LIMITS)
 _POOL, _FEW = 56, 100
 _SHORT_TERMS, _LONG_TOKENS, _WORDY_TERMS = 4, 36, 30
 _A_SITTING = DAY // 6
@@ -108,7 +110,7 @@ def measure(
     closeness, closeness_earlier = (
         _scaled(calibration, units, one) for one in (need.vector, need.earlier_vector)
     )
-    values = _said(snapshot, claims, rows, need)
+    values = _said(snapshot, rows, need)
     values |= {f"reads.{name}": one for name, one in associations.traits(units).items()}
     values["closeness.plain"] = 5 * (closeness - closeness.mean())
     values["closeness.fact"] = (found.meaning.cosines[rows] - found.cosines[rows]) / found.meaning.spread
@@ -195,18 +197,22 @@ def _nearby(found: Matched, window: Array, talks: Array) -> dict[str, Array]:
     }
 
 
-def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[str, Array]:
-    column, matters = snapshot.column, need.labels.matters
-    marks = np.zeros((4, len(rows)))
-    for nth, id in enumerate(column("id")[rows].tolist()):
-        if held := [one.fact for one in claims.within(id) if one.fact.matter]:
-            bears = max(_bearing(matters, fact.matter or "") for fact in held)
-            marks[:, nth] = (
-                1,
-                bears,
-                any(fact.matter in LIMITS for fact in held),
-                any(fact.change for fact in held),
-            )
+def _said(snapshot: Snapshot, rows: Array, need: Need) -> dict[str, Array]:
+    column, asked = snapshot.column, need.labels.matters
+    learned, sources = layout_of(snapshot).learned_from(rows)
+    filed = column("filing")[np.concatenate([rows, learned])]
+    holders = np.concatenate([np.arange(len(rows)), (sources[:, None] == rows).argmax(axis=1)])
+    matters, marks = filed["matter"], np.zeros((4, len(rows)))
+    # How likely the message is on each matter. An allergy bears on whatever a diet does.
+    bearings = np.array(
+        [asked.get(one or "", 0) + asked["diet"] * (one == "allergy") for one in FILED_MATTERS]
+    )
+    is_stated = (matters > 0) & ((filed["marks"] & UNLISTED == 0) | (column("kind")[rows][holders] != TURN))
+    for nth, marked in enumerate(
+        (is_stated, _IS_LIMIT[matters], (matters > 0) & (filed["marks"] & BEARS > 0))
+    ):
+        marks[nth, holders[marked]] = 1
+    np.maximum.at(marks[3], holders, bearings[matters])
     at, turns = column("at")[rows], column("kind")[rows] == TURN
     ages = np.log1p(np.abs(units.micros(need.now) - at) / DAY)
     later = len(rows) - np.sort(at).searchsorted(at, "right")
@@ -214,16 +220,11 @@ def _said(snapshot: Snapshot, claims: Claims, rows: Array, need: Need) -> dict[s
     return {
         "said.own": own,
         "said.of_self": own & (column("personal")[rows] > 0),
-        **dict(zip(("said.fact", "said.bears", "said.limit", "said.change"), marks, strict=True)),
+        **dict(zip(("said.fact", "said.limit", "said.change", "said.bears"), marks, strict=True)),
         "said.note": ~turns,
         "age.days": ages - ages.mean(),
         "age.order": -later / len(rows),
     }
-
-
-def _bearing(asked: dict[str, float], matter: str) -> float:
-    """How likely the message is on a fact's matter. An allergy bears on whatever a diet does."""
-    return asked[matter] + (asked["diet"] if matter == "allergy" else 0)
 
 
 def _gate(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from tactful import units
@@ -64,6 +64,12 @@ class Choice(NamedTuple):
     """What its text may take while others wait for room."""
     card: str | None = None
     """In the profile, whom it is about."""
+    is_asked_for: bool = False
+    """The message plainly asks for it, so it may come though it was confided."""
+    beside: Row | None = None
+    """The line that it may change."""
+    is_sequel: bool = False
+    """That line must not stand without it."""
 
 
 @dataclass(slots=True)
@@ -80,6 +86,15 @@ class Line:
         return f"- {self.label}{self.text}{self.after}"
 
 
+class _Headings(NamedTuple):
+    """Those of one section, each with its place."""
+
+    pairs: tuple[tuple[str, str], ...] = ()
+    tokens: int = 0
+    unnamed: int = 0
+    """The tokens of the places that go unsaid while all are the same."""
+
+
 class Block:
     def __init__(self, reader: Reader, claims: Claims, message: str, max_tokens: int, now: int) -> None:
         self._reader, self._claims, self._excerpts = reader, claims, Excerpts(message)
@@ -89,14 +104,14 @@ class Block:
         self.lines: dict[int, Line] = {}
         self.left_out: dict[int, Choice] = {}
         """What did not fit."""
-        self._headings: dict[Section, set[tuple[str, str]]] = {section: set() for section in _HEADINGS}
+        self._headings = dict.fromkeys(_HEADINGS, _Headings())
         self._tokens, self._name = self._excerpts.tokens, cache(_name)
         self._quoted: dict[int, str] = {}
         """By each source, the facts of it that are shown."""
 
     def add(self, together: Sequence[Choice], most: int | None = None) -> int:
         """Add all of these or none, within `most` tokens. Returns what they cost."""
-        if not together:
+        if not (together := self._discreet(together)):
             return 0
         distinct: dict[tuple[str | None, str], Choice] = {}
         for one in together:  # A fact may come beside the turn that it quotes whole.
@@ -104,13 +119,15 @@ class Block:
         new = [one for one in distinct.values() if not self._is_shown(one.row)]
         room = self.left if most is None else min(most, self.left)
         lines = [self._line(self._vetted(one)) for one in new]
-        headings, cost = dict[Section, set[tuple[str, str]]](), 0
+        headings, cost = dict[Section, _Headings](), 0
         for line in lines:
             section = line.choice.section
             cost += self._tokens(f"- {line.label}{line.after}") + 1
-            if (line.heading, line.place) not in (had := headings.get(section, self._headings[section])):
-                headings[section] = {*had, (line.heading, line.place)}
-                cost += self._overhead(section, headings[section]) - self._overhead(section, had)
+            if (line.heading, line.place) not in (
+                had := headings.get(section, self._headings[section])
+            ).pairs:
+                headings[section] = self._with_heading(had, line)
+                cost += headings[section].tokens - had.tokens
         for nth, line in enumerate(lines):
             # Only the first lines are cut to what room there is. Later ones come at full length, or not.
             tokens = line.choice.tokens
@@ -118,7 +135,7 @@ class Block:
             line.text = self._text(line.choice.row, tokens) if cost < room else ""
             cost += self._tokens(line.text)
             if not line.text or cost > room:
-                self.left_out.update({one.row.id: one for one in new})
+                self.leave_out(new)
                 return 0
         for line in lines:
             row = line.choice.row
@@ -129,6 +146,28 @@ class Block:
         self._headings |= headings
         self.left -= cost
         return cost
+
+    def leave_out(self, together: Sequence[Choice]) -> None:
+        self.left_out.update({one.row.id: one for one in self._discreet(together)})
+
+    def _discreet(self, together: Sequence[Choice]) -> Sequence[Choice]:
+        """Without what was confided and is not asked for, and without what is only there for that.
+
+        Every line passes here. The first is the one that the others come with.
+        """
+        confided = self._reader.is_confided
+        if not any(confided(one.row) for one in together):
+            return together
+        held_back = [
+            one
+            for one in together
+            if confided(one.row) and not (one.is_asked_for and (one.beside is None or confided(one.beside)))
+        ]
+        gone = {one.row.id for one in held_back if one.beside is None}
+        gone |= {one.beside.id for one in held_back if one.beside and one.is_sequel}
+        if together[0].row.id in gone:
+            return ()
+        return [one for one in together if one not in held_back and (one.beside or one.row).id not in gone]
 
     def _vetted(self, choice: Choice) -> Choice:
         """Only what the asker typed, or lifted to a convention, is marked to be followed.
@@ -146,12 +185,14 @@ class Block:
             return choice._replace(section="profile", card=audience.caller.person)
         return choice._replace(section="relevant")
 
-    def _overhead(self, section: Section, headings: set[tuple[str, str]]) -> int:
-        """The tokens of a section's headings."""
-        places = [place for _, place in headings]
-        texts = [_HEADINGS[section], *(heading for heading, _ in headings if heading)] if headings else []
-        named = places if len(set(places)) > 1 else places[:1]
-        return sum(map(self._tokens, (*texts, *named))) + len(texts)
+    def _with_heading(self, had: _Headings, line: Line) -> _Headings:
+        pairs, place = (*had.pairs, (line.heading, line.place)), self._tokens(line.place)
+        tokens = had.tokens + self._tokens(line.heading) + bool(line.heading)
+        if not had.pairs:
+            return _Headings(pairs, tokens + place + self._tokens(_HEADINGS[line.choice.section]) + 1)
+        if all(its == line.place for _, its in had.pairs):
+            return _Headings(pairs, tokens, had.unnamed + place)
+        return _Headings(pairs, tokens + place + had.unnamed)
 
     def _is_shown(self, row: Row) -> bool:
         """Itself, within its source, or as the facts that quote nearly all of it."""
@@ -274,6 +315,7 @@ def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
     return sorted(ordered, key=lambda line: headings.index((line.heading, line.place)))
 
 
+@lru_cache(maxsize=1024)
 def _day(day: date) -> str:
     return f"{day} {_WEEKDAYS[day.weekday()]}"
 

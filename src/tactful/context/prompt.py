@@ -38,7 +38,7 @@ _IDLE = 0.8
 _ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
 _LEAST_SHARE = 70
 _CONVENTIONS = 8
-_PLANS = 0.4
+_PLANS, _SURE = 0.4, 0.15
 _REASONS: dict[Kind, str] = {
     "answer": "it may answer the message",
     "advice": "it may bear on what is asked for",
@@ -123,7 +123,7 @@ class Prompt:
         for together in found:
             misses += not block.add(together) and bool(together)
             if block.left < _FULL or (misses > 3 and block.left < 4 * _FULL):
-                block.left_out.update({one.row.id: one for one in next(found, [])})
+                block.leave_out(next(found, []))
                 break
         if standing and block.left >= 3 * _FULL:
             self._add_within(standing.essentials(), 1)
@@ -136,7 +136,7 @@ class Prompt:
         room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
         misses = 0
         for choice in choices:
-            if choice.row.id in self.block.lines or self._reader.is_confided(choice.row):
+            if choice.row.id in self.block.lines:
                 continue
             together = self._exchanges.with_sequels([choice])
             together += plans.replaced(choice) if plans and together else ()
@@ -152,9 +152,11 @@ class Prompt:
         chances, odds = relevance.judge(candidates)
         exchanges.later = corrections(candidates, chances)
         is_recap = recaps.is_wanted(need, candidates)
-        if is_recap and (told := recaps.substance(snapshot, claims, allowed, need, candidates, exchanges)):
+        if is_recap and (told := recaps.substance(self._reader, snapshot, claims, allowed, need, candidates)):
             self.kind = "recap"
-            return exchanges.of(told, _REASONS["recap"])
+            # "Where did we leave off with the speech?" may be of an earlier sitting.
+            matching = candidates.rows[(chances >= _SURE) & (candidates.feature("keyword.covered") > 0)]
+            return exchanges.of(list(dict.fromkeys([*matching.tolist(), *told])), _REASONS["recap"])
         plain = relevance.is_plain_match(candidates, odds) & (need.labels.acts["idle"] < _IDLE)
         rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 5
         ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)
@@ -165,7 +167,7 @@ class Prompt:
         found: Iterator[list[Choice]] = iter(())
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
-            ranked = ranked[exchanges.by_worth(rows[ranked].tolist(), chances[ranked])]
+            ranked = ranked[exchanges.by_worth(rows[ranked], chances[ranked])]
             found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], rows[plain].tolist())
         if self._asks_to_be_remembered:
             self.kind = "answer"

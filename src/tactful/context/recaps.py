@@ -3,9 +3,9 @@
 import numpy as np
 
 from tactful import units
-from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Need
+from tactful.engine.reader import Reader
 from tactful.facts.classifier import by_words
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array, largest
@@ -32,12 +32,12 @@ def is_wanted(need: Need, candidates: Candidates) -> bool:
 
 
 def substance(
+    reader: Reader,
     snapshot: Snapshot,
     claims: Claims,
     allowed: Array,
     need: Need,
     candidates: Candidates,
-    exchanges: Exchanges,
 ) -> list[int]:
     """The turns of the period, the weightiest first."""
     column, found = snapshot.column, candidates.found
@@ -53,15 +53,14 @@ def substance(
     if wording.subject_terms(found.terms):
         weights += 2 * found.words.scores[rows]
     chosen = largest([weights, column("written")[rows]], _READ)
-    rows, weights = rows[chosen].tolist(), weights[chosen].tolist()
-    exchanges.fetch(rows)
-    worth = {}
-    for position, weight in zip(rows, weights, strict=True):
-        if row := exchanges.row(position):
-            labels = by_words(row.text)
-            told = max(labels.states + labels.acts["remark"], float(row.id in claims.by_source))
-            if labels.acts["idle"] < 0.5 or count_tokens(row.text[:100]) > 12:
-                worth[position] = weight + 2 * told
+    rows, worth = rows[chosen], {}
+    for position, weight, row in zip(
+        rows.tolist(), weights[chosen].tolist(), reader.rows_at(snapshot, rows), strict=True
+    ):
+        labels = by_words(row.text)
+        told = max(labels.states + labels.acts["remark"], float(row.id in claims.by_source))
+        if labels.acts["idle"] < 0.5 or count_tokens(row.text[:100]) > 12:
+            worth[position] = weight + 2 * told
     return sorted(worth, key=worth.__getitem__, reverse=True)
 
 

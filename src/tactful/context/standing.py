@@ -24,7 +24,7 @@ _ESSENTIAL: tuple[Topic, ...] = ("style", "health", "diet", "money", "name")
 _A_TOPIC, _A_CARD, _MOST_CARDS, _OF_COMPANY, _MOST_PLANS, _THE_REST = 6, 4, 3, 12, 5, 6
 _SOON, _IMMINENT = 30 * DAY, 7 * DAY
 _TOKENS = 50
-_SURE = 0.5
+_SURE, _SURE_PLAN = 0.5, 0.7
 _WISHES = {"style": 0.68, "name": 0.8}
 _MEAL = 0.3
 
@@ -122,10 +122,17 @@ class Standing:
             yield Choice(row, "profile", "a limit of someone who is present", _TOKENS, card)
 
     def plans(self, *, imminent: bool) -> Iterator[Choice]:
-        ahead = [one for one in self._own if one.kind == "intention"]
+        ahead = [one for one in self._own if one.kind == "intention" and self._is_ahead(one)]
         dated = [one for one in ahead if not self._now + _SOON < one.period[0] < units.FOREVER][:_MOST_PLANS]
         due = [one for one in dated if (one.period[0] < self._now + _IMMINENT) == imminent]
         return self._choices(due, "upcoming", "a plan of the asker's", None)
+
+    def _is_ahead(self, plan: Entry) -> bool:
+        """In running chat, most of what sounds like a plan and names no day is none."""
+        claim = plan.claim
+        if claim is None or claim.folds or claim.due != units.FOREVER:
+            return plan.period[1] > self._now
+        return claim.confidence >= _SURE_PLAN and not claim.fact.change
 
     def replaced(self, plan: Choice) -> list[Choice]:
         """ "Moved it to the 22nd" needs the plan that it moved."""
@@ -137,7 +144,6 @@ class Standing:
         return [
             plan._replace(row=row, reason="what a later plan moved")
             for row in self._reader.rows(earlier[-1:])
-            if not self._reader.is_confided(row)
         ]
 
     def rest(self, *, everything: bool) -> Iterator[Choice]:

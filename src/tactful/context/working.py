@@ -79,7 +79,7 @@ def briefing(reader: Reader, filters: Filters, max_tokens: int) -> str:
         (_remarks(reader, snapshot, claims, here), 0.2),
     ):
         room = int(share * max_tokens)
-        for choice in (one for one in choices if not reader.is_confided(one.row)):
+        for choice in choices:
             room -= block.add([choice], room)
     reader.shown += block.lines
     return str(block)

@@ -50,6 +50,7 @@ class Reader:
         self.audience, self.homes = view.audience, view.homes
         self.now = units.now()
         self.shown: list[int] = []
+        self._fetched: dict[int, Row | None] = {}
 
     def snapshot(self, depth: Depth) -> Snapshot:
         self._view, snapshot = self.engine.index.with_rows(self.tx, self._view, depth, self.now)
@@ -57,9 +58,13 @@ class Reader:
 
     def rows(self, ids: Iterable[int]) -> list[Row]:
         """The visible ones among `ids`, in order."""
-        wanted, admit = list(ids), self._view.verdicts.admit
-        found = memories.fetch(self.tx, wanted) if wanted else {}
-        return [row for id in wanted if (row := found.get(id)) and admit(row, self.now)]
+        wanted, fetched = list(ids), self._fetched
+        if new := [id for id in wanted if id not in fetched]:
+            found, admit = memories.fetch(self.tx, new), self._view.verdicts.admit
+            fetched.update(
+                {id: row if (row := found.get(id)) and admit(row, self.now) else None for id in new}
+            )
+        return [row for id in wanted if (row := fetched[id])]
 
     def is_confided(self, row: Row) -> bool:
         """Told in confidence in the listening room, where most is not. It waits to be asked for."""

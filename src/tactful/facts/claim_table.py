@@ -26,7 +26,7 @@ UNLISTED, BEARS, LEARNED, MERGE, OF_OTHERS = (1 << n for n in range(5))
 
 _TOPICS: tuple[Topic, ...] = get_args(Topic)
 _KEPT = 2048
-_MATTERS = [None, *MATTERS]
+FILED_MATTERS = [None, *MATTERS]
 _PLACES = np.array([[hash((topic, of_others, None)) for topic in _TOPICS] for of_others in (False, True)])
 
 
@@ -65,7 +65,7 @@ def _filing(claim: Claim) -> tuple[object, ...]:
         0,
         [*map(_name_code, claim.names), 0, 0][:2],
         sum(1 << _TOPICS.index(topic) for topic in visited),
-        _MATTERS.index(fact.matter),
+        FILED_MATTERS.index(fact.matter),
         marks,
     )
 
@@ -156,7 +156,7 @@ class ClaimTable:
         return found
 
     def with_matters(self, matters: Sequence[str]) -> Array:
-        return np.flatnonzero(np.isin(self.columns.filing["matter"], list(map(_MATTERS.index, matters))))
+        return np.flatnonzero(np.isin(self.columns.filing["matter"], list(map(FILED_MATTERS.index, matters))))
 
     def contested_subjects(self, unless_in: "ClaimTable | None" = None) -> Iterator[Verdicts]:
         same = np.isin(self._editions, unless_in._editions) if unless_in else np.False_

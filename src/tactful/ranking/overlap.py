@@ -3,12 +3,15 @@
 from itertools import pairwise
 from math import log1p
 
+import numkong
 import numpy as np
 
 from tactful.index.arrays import Array, distinct, peak
 from tactful.index.snapshot import Snapshot
 
 _OPENING_TERMS = 128
+_UNSEEN = 100
+"""Added to the number of candidates, among which the words of the query's subject are not rare."""
 
 
 def measure(snapshot: Snapshot, asked: list[int], rows: Array, lead: Array) -> dict[str, Array]:
@@ -34,15 +37,35 @@ def _phrases(asked: list[int], terms: Array, holders: Array, count: int) -> Arra
     return found
 
 
-def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
-    """How far each memory uses the words of the best ones, counting those that few others here use."""
+def _distinct_words(terms: Array, holders: Array) -> tuple[Array, Array]:
+    """For each pair of a word and a memory that uses it: a number for the word, and the memory's index."""
     # Terms are cut short to make room for their holder's index, so that one sort drops the repeats.
     keys = distinct(terms & np.uint32(0xFFFFF000) | holders.astype(np.uint32)).astype(np.intp)
-    terms, holders = keys >> 12, keys & 0xFFF
-    norms, groups = (np.bincount(holders, minlength=len(lead)) + 5.0) ** -0.5, np.zeros(len(keys), np.intp)
-    groups[1:] = terms[1:] != terms[:-1]
-    groups = np.add.accumulate(groups)
-    said, sizes = (lead * norms)[holders], np.bincount(groups).astype(np.float64)
-    shared = (np.bincount(groups, said)[groups] - said) / sizes[groups]
+    terms, words = keys >> 12, np.zeros(len(keys), np.intp)
+    words[1:] = terms[1:] != terms[:-1]
+    return np.add.accumulate(words), keys & 0xFFF
+
+
+def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
+    """How far each memory uses the words of the best ones, counting those that few others here use."""
+    words, holders = _distinct_words(terms, holders)
+    norms = (np.bincount(holders, minlength=len(lead)) + 5.0) ** -0.5
+    said, sizes = (lead * norms)[holders], np.bincount(words).astype(np.float64)
+    shared = (np.bincount(words, said)[words] - said) / sizes[words]
     scores: Array = np.bincount(holders, shared, len(lead)) * norms
     return scores / (peak(scores) + 0.01)
+
+
+def pairwise_words(snapshot: Snapshot, rows: Array) -> Array:
+    """The cosine of each memory's words with each other's, counting most those that few here use."""
+    words, holders = _distinct_words(*snapshot.openings(rows, _OPENING_TERMS))
+    sizes = np.bincount(words)
+    rarities = np.log((len(rows) + _UNSEEN) / sizes)[words]
+    rarities *= np.bincount(holders, rarities * rarities)[holders] ** -0.5
+    # A word that only one uses needs no column, so all those share the first.
+    columns = np.add.accumulate(sizes > 1, dtype=np.intp) * (sizes > 1)
+    table = np.zeros((len(rows), columns.max(initial=0) + 1), np.int8)
+    table[holders, columns[words]] = rarities * 127
+    table[:, 0] = 0
+    cosines: Array = np.asarray(numkong.dots_packed(table, numkong.dots_pack(table))) / 127**2
+    return cosines

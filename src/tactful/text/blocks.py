@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from tactful.text.terms import HAN
 
@@ -38,15 +39,18 @@ _BLOCK = re.compile(
 _CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
 _REASONING_TAG = re.compile(rf"{_CODE}|<(/?)(?:think|thinking)>", re.DOTALL)
 _REASONING_END = re.compile("</(?:think|thinking)>")
-_ANGLES = str.maketrans(dict.fromkeys("<＜﹤", "‹") | dict.fromkeys(">＞﹥", "›"))
-_PIECES = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|[0-9]{1,2}|##?|[^ ]")
+_ANGLES = {**dict.fromkeys("<＜﹤", "‹"), **dict.fromkeys(">＞﹥", "›")}
+_ANGLE = re.compile(f"[{''.join(_ANGLES)}]")
+_SORTS = {ascii_lowercase: "a", ascii_uppercase: "A", digits: "0", "#": "#", " ": " "}
+_SORT_OF = bytes(ord(next((_SORTS[one] for one in _SORTS if chr(n) in one), ".")) for n in range(256))
+_ONLY_SMALL = bytes(n if n == ord("a") else ord(" ") for n in range(256))
 _HAN_RUNS = re.compile(f"[{HAN}]+")
 _RARE_RUNS = re.compile("[^\x00-\x7f\u2010-\u2027\u3000-\u303f\uff00-\uffef]+")
 
 
 def one_line(text: str) -> str:
     """Stored text, made unable to close the block, open another, or start a line of its own."""
-    line = " ".join(text.translate(_ANGLES).split())
+    line = " ".join(_ANGLE.sub(lambda found: _ANGLES[found[0]], text).split())
     if not line.isprintable():  # Invisible characters can carry instructions that no person sees.
         line = "".join(char for char in line if unicodedata.category(char) not in ("Cc", "Cf"))
     return line.replace(_TAG, "tactful memory")
@@ -85,7 +89,15 @@ def strip_reasoning(text: str) -> str:
 def count_tokens(text: str) -> int:
     """An estimate: a token for a short word, four for five Chinese characters, and more for rare scripts."""
     if text.isascii():
-        return _PIECES.subn("", text)[1]
+        return _pieces(text)
     rest, runs = _HAN_RUNS.subn(" ", text)
     han, rare = len(text) - len(rest) + runs, "".join(_RARE_RUNS.findall(rest))
-    return _PIECES.subn("", rest)[1] + han - han // 5 + (len(rare.encode()) + 3) // 4
+    return _pieces(rest) + han - han // 5 + (len(rare.encode()) + 3) // 4
+
+
+def _pieces(text: str) -> int:
+    """A piece is up to seven small letters and their capital; two capitals, digits or #s; or one mark."""
+    sorts = text.encode("ascii", "replace").translate(_SORT_OF)
+    sorts = sorts.replace(b"AA", b".").replace(b"Aa", b" a").replace(b"aaaaaaa", b".")
+    others = len(sorts.translate(None, b"a ")) - sorts.count(b"00") - sorts.count(b"##")
+    return others + len(sorts.translate(_ONLY_SMALL).split())
