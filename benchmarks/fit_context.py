@@ -44,7 +44,7 @@ def example(moment: Moment) -> Example | None:
         snapshot = reader.snapshot(Depth.FULL)
         allowed = selection.allowed(snapshot, {}, snapshot.claims)
         found = features.measure(reader, snapshot, snapshot.claims, allowed, asked)
-        if found is None:
+        if found is None or asked.is_filler:
             return None
         ids = [units.parse_id(id) for id, _ in moment.evidence]
         wanted = np.isin(snapshot.column("id")[found.rows], ids) / max(len(ids), 1)

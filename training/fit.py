@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import snapshot_download
+from shared import ASKING, read
 from tokenizers import Tokenizer
 from torch import nn
 from torch.nn import functional
@@ -24,6 +25,7 @@ MEND_REPEATS, MEND_RATE = 6, 0.15
 PARTS = ("query", "key", "value", "mix", "up", "down")
 SIZES = [len(ACTS), len(MATTERS), len(FLAGS)]
 UNLABELLED = -1
+LATER_MESSAGES = 12_000
 
 
 class Adapted(nn.Module):
@@ -116,17 +118,24 @@ class Words(nn.Module):
 
 def read_examples():
     """Each text, with its act, its matter and its flags as numbers."""
-    lines = Path(__file__).with_name("examples.tsv").read_text(encoding="utf-8").splitlines()
     examples = []
-    for act, matter, flags, text in (line.split("\t") for line in lines):
+    for act, matter, flags, text in read("examples.tsv"):
         marks = [flag in flags.split(",") for flag in FLAGS]
         if act == "remark" and "change" not in flags:
             marks[FLAGS.index("past")] = UNLABELLED
         if "change" not in flags:  # `ends` tells one change from another.
             marks[FLAGS.index("ends")] = UNLABELLED
+        marks[FLAGS.index("draws")] = UNLABELLED if act in ("self", "other") else act in ASKING
         number = UNLABELLED if matter == "-" else list(MATTERS).index(matter)
         examples.append((normalise(text), [ACTS.index(act), number, *marks]))
     return examples
+
+
+def read_later_messages():
+    """Some of the messages of associations.tsv. All that is known of them is that they draw on memory."""
+    later = [text for _, *texts in read("associations.tsv") for text in texts]
+    labels = [UNLABELLED, UNLABELLED, *(flag == "draws" or UNLABELLED for flag in FLAGS)]
+    return [(normalise(text), labels) for text in random.sample(later, LATER_MESSAGES)]
 
 
 def loss(logits, labels):
@@ -194,6 +203,7 @@ def main():
     torch.manual_seed(0)
     examples = read_examples()
     examples += examples[-options.mend :] * MEND_REPEATS if options.mend else []
+    examples += read_later_messages()
     random.shuffle(examples)
     held = len(examples) // 10 if options.hold_out else 0
     arrays = {}

@@ -3,11 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from functools import cache
-from itertools import zip_longest
+from functools import cache, partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,18 +24,21 @@ def count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def start(work: Callable[[], R]) -> Callable[[], R]:
+    """Begin work on another core. The function returned gives the result, or does it if none has begun."""
+    try:
+        future = _pool(os.getpid()).submit(work)
+    except RuntimeError:  # No thread starts while the interpreter exits.
+        return work
+    return lambda: work() if future.cancel() else future.result()
+
+
 def each(work: Callable[[T], object], parts: Sequence[T]) -> None:
-    """Do all the parts side by side. This thread does the first, and any that no other has begun by then."""
-    futures: list[Future[object]] = []
-    with suppress(RuntimeError):  # No thread starts while the interpreter exits.
-        for part in parts[1:]:
-            futures.append(_pool(os.getpid()).submit(work, part))
+    """Do all the parts side by side. This thread does the first."""
+    others = [start(partial(work, part)) for part in parts[1:]]
     work(parts[0])
-    for part, future in zip_longest(parts[1:], futures):
-        if future is None or future.cancel():
-            work(part)
-        else:
-            future.result()
+    for finish in others:
+        finish()
 
 
 def scan(work: Callable[[slice], object], rows: int, nbytes: int) -> None:

@@ -30,8 +30,6 @@ class Cue(NamedTuple):
     subject: Array
     associated: Array
     """Both are of length 1."""
-    personal: float | None = None
-    """How likely a message like it is to draw on memory."""
 
     @property
     def query(self) -> Array:
@@ -60,8 +58,8 @@ class Associations:
         if not self._fitted:
             return Cue(subject, subject)
         # vecdot, because a matrix product would wake BLAS's threads, which then spin.
-        mapped = np.vecdot(self._fitted["map"], message) + self._fitted["shift"]
-        return Cue(subject, unit_vectors(mapped), self._chances("message", message[None]).item())
+        mapped = np.vecdot(self._fitted["map"], unit_vectors(message - self._fitted["centre"]))
+        return Cue(subject, unit_vectors(mapped + self._fitted["shift"]))
 
     def centred(self, units: Array) -> Array:
         """Zero stays zero."""
@@ -72,12 +70,8 @@ class Associations:
         """How likely each memory is to have each of `TRAITS`. Under another model, nothing is known."""
         if not self._fitted or not units.size:
             return {}
-        return dict(zip(TRAITS, self._chances("traits", units) * units.any(axis=1), strict=True))
-
-    def _chances(self, name: str, units: Array) -> Array:
-        logits = np.vecdot(self._fitted[name][:, None], units) + self._fitted[f"{name}_bias"][:, None]
-        chances: Array = (1 / (1 + np.exp(-logits))).round(5)
-        return chances
+        logits = np.vecdot(self._fitted["traits"][:, None], units) + self._fitted["traits_bias"][:, None]
+        return dict(zip(TRAITS, (units.any(axis=1) / (1 + np.exp(-logits))).round(5), strict=True))
 
 
 @cache

@@ -10,34 +10,25 @@ from tactful.index.arrays import Array
 from tactful.index.columns import TURN
 from tactful.ranking import overlap
 
-_ENOUGH, _OF_LIKELY, _OF_RIVAL = 0.65, 0.09, 0.35
-_OF_WORDS, _OF_SOUND, _OF_LEARNED_CHANGE = 0.6, 0.15, 0.25
-_MOST = 2
+_ENOUGH, _OF_LIKELY, _OF_RIVAL = 0.85, 0.18, 0.35
+_OF_WORDS, _OF_CHANGE = 0.6, 0.25
 
 
-def corrections(candidates: Candidates, chances: Array) -> dict[int, list[int]]:
-    """By a turn's id, the ids of later candidates that are like it and sound like a change.
+def corrections(candidates: Candidates, chances: Array) -> dict[int, int]:
+    """By a turn's id, that of a later candidate that is like it and sounds like a change.
 
     The likelier a turn is to be relied on, the less it takes for another to come with it.
     """
     snapshot, rows = candidates.found.snapshot, candidates.rows
-    at, turns, ids = (
-        snapshot.column("at")[rows],
-        snapshot.column("kind")[rows] == TURN,
-        snapshot.column("id")[rows],
-    )
-    follows = turns[:, None] & (at > at[:, None]) & (turns & ~snapshot.column("assistant")[rows])
+    ids, at, kinds, by_assistant = (snapshot.column(name)[rows] for name in ("id", "at", "kind", "assistant"))
+    follows = (kinds == TURN)[:, None] & (at > at[:, None]) & ((kinds == TURN) & ~by_assistant)
     alike = np.where(follows, candidates.alike + _OF_WORDS * overlap.pairwise_words(snapshot, rows), -1)
     # A change is mostly to the one thing that it is most like.
     scores = alike - _OF_RIVAL * (alike.max(axis=0) - alike)
-    scores += _OF_SOUND * candidates.feature("reads.changes") + _OF_LEARNED_CHANGE * candidates.feature(
-        "said.change"
-    )
-    scores += _OF_LIKELY * np.log(np.maximum(chances * len(chances), 1))[:, None]
-    old, new = (scores >= _ENOUGH).nonzero()
-    best = np.argsort(-scores[old, new], kind="stable")
-    found: dict[int, list[int]] = {}
-    for earlier, later in zip(ids[old[best]].tolist(), ids[new[best]].tolist(), strict=True):
-        if len(some := found.setdefault(earlier, [])) < _MOST:
-            some.append(later)
-    return found
+    scores += _OF_CHANGE * (candidates.feature("reads.changes") + candidates.feature("said.change"))
+    # Long turns on one subject are all alike, which says nothing.
+    needed = _ENOUGH + candidates.alike.mean(axis=1)
+    needed -= _OF_LIKELY * np.log(np.maximum(chances * len(chances), 1))
+    scores[~follows] = -np.inf
+    old = (scores.max(axis=1) >= needed).nonzero()[0]
+    return dict(zip(ids[old].tolist(), ids[scores[old].argmax(axis=1)].tolist(), strict=True))

@@ -19,15 +19,16 @@ from tactful.index.columns import TURN
 from tactful.index.layout import REACH, layout_of
 from tactful.index.snapshot import Snapshot
 from tactful.index.speakers import code
+from tactful.ranking.periods import DAY
 from tactful.storage.rows import Row
 from tactful.text import wording
 from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
 _ATTRIBUTED = ("facts", "experiences", "upcoming")
-_SHORT_TOKENS, _LABEL_TERMS, _TERMS = 14, 6, 30
+_SHORT_TOKENS, _LABEL_TERMS, _HEADING_TERMS, _TERMS = 14, 2, 5, 30
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
-_GOOD, _REPLIES = 3, 2
+_GOOD, _REPLIES, _IN_DOUBT = 3, 2, 2
 _AT_FIRST, _AT_A_TIME = 20, 10
 _LETTERS = re.compile(r"\w+")
 
@@ -48,8 +49,8 @@ class Exchanges:
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
-        self.later: dict[int, list[int]] = {}
-        """By a turn's id, the ids of those that may correct it."""
+        self.later: dict[int, int] = {}
+        """By a turn's id, that of one that may correct it."""
 
     def row(self, position: int) -> Row | None:
         rows = self._reader.rows([self._snapshot.column("id").item(position)]) if position >= 0 else ()
@@ -57,13 +58,17 @@ class Exchanges:
 
     def fetch(self, ids: list[int]) -> None:
         """Get these and all that may come with them in one query, which is much faster than many."""
-        sequels = [new for id in ids for new in self._sequels(id)]
-        corrections = (later for id in ids for later in self.later.get(id, ()))
+        sequels = [new for id in ids for new in self._sequels(id, doubtful=False)]
+        corrections = filter(None, map(self.later.get, ids))
         self._reader.rows([*ids, *corrections, *(id for new in sequels for id in (new.id, *new.sources[:1]))])
 
     def by_worth(self, ranked: Array, chances: Array) -> Array:
         """An order for the ranked: the best few, then those that give most for their room."""
-        worth = chances / (_LABEL_TERMS + np.minimum(self._snapshot.column("length")[ranked], _TERMS))
+        column = self._snapshot.column
+        days = column("at")[ranked] // DAY
+        # A line under a heading that is there anyway costs less.
+        headings = _HEADING_TERMS * (days[:, None] != days[: _GOOD + 1]).all(axis=1)
+        worth = chances / (_LABEL_TERMS + headings + np.minimum(column("length")[ranked], _TERMS))
         worth[: _GOOD + 1] = np.inf
         return np.argsort(-worth, kind="stable")
 
@@ -107,7 +112,7 @@ class Exchanges:
                     self._choice(one, "it tells what came of another line", _GOOD_TOKENS)
                     for one in self._outcome(row)
                 )
-            yield self.with_sequels(chosen)
+            yield self.with_sequels(chosen, doubtful=nth < _IN_DOUBT)
             # What a model drew from a stretch of work says more than any turn of it.
             for lesson in map(self.row, learned.get(position, ())):
                 if (
@@ -144,28 +149,33 @@ class Exchanges:
             section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
         return Choice(row, section, reason, tokens, is_asked_for=is_asked_for)
 
-    def with_sequels(self, chosen: list[Choice]) -> list[Choice]:
-        """With the later statements that change any of them, and without what the prompt holds already."""
+    def with_sequels(self, chosen: list[Choice], *, doubtful: bool = True) -> list[Choice]:
+        """With the later statements that change any of them, and without what the prompt holds already.
+
+        `doubtful` ones are on the same matter, but speak of no change.
+        """
         chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
         for one in list(chosen):
             if said := self.later.get((one.row.details.get("sources") or [one.row.id])[0]):
                 section = one.section if one.section in _ATTRIBUTED else "relevant"
                 chosen += (
                     Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
-                    for row in self._reader.rows(said)
+                    for row in self._reader.rows([said])
                     if not self.is_in_prompt(row)
                 )
-            for row in self._reader.rows(dict.fromkeys(new.shown_as for new in self._sequels(one.row.id))):
+            sequels = dict.fromkeys(new.shown_as for new in self._sequels(one.row.id, doubtful))
+            for row in self._reader.rows(sequels):
                 if not row.archived and not self.is_in_prompt(row):
                     source = self._whole_turn(row) if one.section not in UNASKED else row
                     reason = "it changes, or may change, another line"
                     chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
         return chosen
 
-    def _sequels(self, id: int) -> list[Claim]:
+    def _sequels(self, id: int, doubtful: bool) -> list[Claim]:
         """Of a long turn only an excerpt is shown, so only its sure changes are worth their room."""
         claims = self._claims.within(id)
-        return [new for one in claims for new in self._claims.sequels(one, doubtful=len(claims) == 1)][-3:]
+        doubtful &= len(claims) == 1
+        return [new for one in claims for new in self._claims.sequels(one, doubtful=doubtful)][-3:]
 
     def _whole_turn(self, fact: Row) -> Row:
         """A short turn says more than the sentence that was learned from it."""
@@ -196,7 +206,7 @@ class Exchanges:
             others = (
                 self.row(at) for at in after[:2] if speakers[at] != speakers[own[0]] and not elsewhere[at]
             )
-            beside += [(one, "it answers another line") for one in others if one and not _is_filler(one)][:1]
+            beside += [(one, "it answers another line") for one in others if one and _may_answer(one)][:1]
         elif tokens <= _SHORT_TOKENS or wording.points_back(row.text[:200]):
             asked = [at for at in before if speakers[at] != speakers[own[0]] and flags[at] & wording.ASKS]
             lead = before[:1] if row.by_assistant or wording.points_back(row.text[:200]) else []
@@ -240,7 +250,7 @@ class Exchanges:
             wanted = (at for at in positions if at >= 0 and self._allowed[at] and not column("silent")[at])
             return filter(None, map(self.row, wanted))
 
-        answers = (one for one in shown(replies) if not _is_filler(one) or wording.is_answer(one.text))
+        answers = filter(_may_answer, shown(replies))
         return [
             *((one, "another line answers it") for one in shown([parent])),
             *((one, "it answers another line") for one in islice(answers, _REPLIES if is_good else 1)),
@@ -256,6 +266,10 @@ class Exchanges:
 
 def _is_withheld(row: Row) -> bool:
     return row.label.sensitivity == SECRET and "withheld" in row.details
+
+
+def _may_answer(row: Row) -> bool:
+    return not _is_filler(row) or wording.is_answer(row.text)
 
 
 def _is_filler(row: Row) -> bool:

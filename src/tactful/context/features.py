@@ -7,6 +7,7 @@ import numkong
 import numpy as np
 
 from tactful import units
+from tactful.context import related_words
 from tactful.context.association import TRAITS, Associations, Cue
 from tactful.context.need import Need
 from tactful.embedding.calibration import Calibration, unit_vectors
@@ -34,6 +35,7 @@ NAMES = (
     *(f"said.{name}" for name in ("own", "of_self", "fact", "bears", "limit", "change", "note")),
     *(f"reads.{name}" for name in TRAITS),
     *("age.days", "age.order"),
+    *related_words.NAMES,
 )
 GATE_NAMES = (
     *("recall", "advice", "tells", "remark", "recap", "idle", "general", "frame", "personal"),
@@ -105,17 +107,17 @@ def measure(
     if (scored := hybrid.score(found, first, claims, _POOL)) is None:
         return None
     rows, talks = scored.rows, np.unique(found.layout.places(scored.rows) >> 32, return_inverse=True)[1]
-    units, window = unit_vectors(snapshot.vectors(rows).astype(np.float32)), found.layout.around(rows)
-    centred = associations.centred(units)
+    vectors, window = unit_vectors(snapshot.vectors(rows).astype(np.float32)), found.layout.around(rows)
+    centred = associations.centred(vectors)
     closeness, closeness_earlier = (
-        _scaled(calibration, units, one) for one in (need.vector, need.earlier_vector)
+        _scaled(calibration, vectors, one) for one in (need.vector, need.earlier_vector)
     )
-    values = _said(snapshot, rows, need)
-    values |= {f"reads.{name}": one for name, one in associations.traits(units).items()}
+    values = _said(snapshot, rows, need) | related_words.measure(snapshot, found.terms, rows)
+    values |= {f"reads.{name}": one for name, one in associations.traits(vectors).items()}
     values["closeness.plain"] = 5 * (closeness - closeness.mean())
     values["closeness.fact"] = (found.meaning.cosines[rows] - found.cosines[rows]) / found.meaning.spread
     for group, matched, one in (("closeness", found, cue), ("earlier", earlier, earlier_cue)):
-        if matched and one and units.size:
+        if matched and one and vectors.size:
             measured = _called_up(one, centred) | _nearby(matched, window, talks)
             values |= {f"{group}.{name}": value for name, value in measured.items()}
     if earlier:
@@ -129,7 +131,7 @@ def measure(
     wordy = min(max(found.layout.mean_length / _WORDY_TERMS - 1, 0), 1)
     kinds = shares["advice"], shares["experience"] - remark, remark
     mix = np.array([1, *kinds, follows, lengthy, wordy, wordy * shares["experience"]])
-    gate = _gate(scored, need, cue, closeness, values["said.bears"], closeness_earlier, follows)
+    gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier, follows)
     alike = np.asarray(numkong.cdist(centred, centred, "dot")) if centred.size else np.zeros((len(rows),) * 2)
     return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5), associations.are_fitted)
 
@@ -230,7 +232,6 @@ def _said(snapshot: Snapshot, rows: Array, need: Need) -> dict[str, Array]:
 def _gate(
     scored: hybrid.Scored,
     need: Need,
-    cue: Cue | None,
     closeness: Array,
     bears: Array,
     earlier: Array,
@@ -248,7 +249,7 @@ def _gate(
     known: dict[str, float] = dict(acts.items())
     known |= {
         "tells": need.labels.states,
-        "personal": cue.personal if cue and cue.personal is not None else 1 - need.shares["nothing"],
+        "personal": need.labels.flags["draws"],
         "closest": closest,
         "covered": covered,
         "matched": log1p(covered * found.words.total),

@@ -20,10 +20,12 @@ from tactful.index.snapshot import Snapshot
 from tactful.inputs import Message
 from tactful.storage import homes
 from tactful.text import credentials
+from tactful.text.wording import is_small_talk
 
 Kind = Literal["answer", "advice", "experience", "recap", "nothing"]
 
 _EARLIER_TURNS, _EARLIER_CHARS = 4, 240
+_SURELY_IDLE = 0.97
 _A_FEW_MINUTES = 10 * 60 * 10**6
 
 
@@ -53,6 +55,11 @@ class Need:
         }
 
     @property
+    def is_filler(self) -> bool:
+        """Then nothing is searched for."""
+        return is_small_talk(self.text) or self.labels.acts["idle"] >= _SURELY_IDLE
+
+    @property
     def kind(self) -> Kind:
         shares = self.shares
         return max(shares, key=shares.__getitem__)
@@ -77,20 +84,13 @@ def read(engine: Engine, person: str, given: str | Sequence[Message], now: datet
     gist = (
         text if len(text) <= READ_CHARS else f"{text[: READ_CHARS // 3]} … {text[3 - 2 * READ_CHARS // 3 :]}"
     )
-    vectors: list[Array | None] = [None, None]
-
-    def run(nth: int) -> None:
-        if nth < 0:
-            classify.prepare([gist])
-        else:
-            vectors[nth] = embedder.query(asked[nth])
-
-    cores.spread(run, range(-1, len(asked)), lambda nth: len(asked[max(nth, 0)]))
+    labelled = classify.start(gist)
+    vectors = [*cores.spread(embedder.query, asked, len), None]
     embedder.calibration()
     return Need(
         text,
         vectors[0],
-        classify(gist),
+        labelled(),
         now or engine.now(),
         last == len(turns) - 1 and turns[last].name in (None, person),
         [turn.text for turn in turns],

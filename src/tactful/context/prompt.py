@@ -27,18 +27,17 @@ from tactful.records import Memory
 from tactful.storage.rows import Row
 from tactful.storage.scans import Depth
 from tactful.text.cues import asks_to_be_remembered
-from tactful.text.wording import is_small_talk
 
 Profile = Literal["none", "brief", "whole"]
 
 _TOKENS_A_LINE = 22
 _FULL = 14
 _IDLE = 0.8
-# The shares of the budget that may go to what is always there, to cards, and to the limits of those present.
-_ESSENTIALS, _CARDS, _COMPANY = 0.22, 0.15, 0.3
+# The shares of the budget for what is always there, the limits of those present, cards and plans.
+_ESSENTIALS, _COMPANY, _CARDS, _UPCOMING = 0.22, 0.3, 0.1, 0.15
 _LEAST_SHARE = 70
 _CONVENTIONS = 8
-_PLANS, _SURE = 0.4, 0.15
+_PLANS = 0.4
 _REASONS: dict[Kind, str] = {
     "answer": "it may answer the message",
     "advice": "it may bear on what is asked for",
@@ -91,9 +90,7 @@ class Prompt:
         if not len(snapshot):
             return
         self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=self._working)
-        candidates = None
-        if not is_small_talk(need.text):
-            candidates = features.measure(reader, snapshot, claims, allowed, need)
+        candidates = None if need.is_filler else features.measure(reader, snapshot, claims, allowed, need)
         found = self._found(snapshot, claims, allowed, candidates) if candidates else iter(())
         cosines = candidates.found.cosines if candidates else None
         standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile != "none" else None
@@ -117,7 +114,7 @@ class Prompt:
             self._add_within(standing.company(), _COMPANY)
             self._add_within(standing.cards(), _CARDS)
             for imminent in (True, False)[: with_plans * (1 + of_plans)]:
-                self._add_within(standing.plans(imminent=imminent), _CARDS, standing)
+                self._add_within(standing.plans(imminent=imminent), _UPCOMING, standing)
             self._add_within(standing.rest(everything=True) if whole else (), 0.6)
         misses = 0
         for together in found:
@@ -154,9 +151,8 @@ class Prompt:
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(self._reader, snapshot, claims, allowed, need, candidates)):
             self.kind = "recap"
-            # "Where did we leave off with the speech?" may be of an earlier sitting.
-            matching = candidates.rows[(chances >= _SURE) & (candidates.feature("keyword.covered") > 0)]
-            return exchanges.of(list(dict.fromkeys([*matching.tolist(), *told])), _REASONS["recap"])
+            matching = recaps.on_its_subject(candidates, chances)
+            return exchanges.of(list(dict.fromkeys([*matching, *told])), _REASONS["recap"])
         plain = relevance.is_plain_match(candidates, odds) & (need.labels.acts["idle"] < _IDLE)
         rows, most = candidates.rows, self._max_tokens // _TOKENS_A_LINE + 5
         ranked = relevance.shortlist(candidates, chances, plain, need.shares["answer"], most)

@@ -20,6 +20,7 @@ from tactful.text.blocks import count_tokens
 _READ = 120
 _THIS_SITTING = 30 * 60 * 10**6
 _FEW_TERMS = 2
+_OF_SUBJECT, _LIKELY = 3, 0.1
 
 
 def is_wanted(need: Need, candidates: Candidates) -> bool:
@@ -29,6 +30,15 @@ def is_wanted(need: Need, candidates: Candidates) -> bool:
     now, of_plans = units.micros(need.now), need.labels.matters["plans"] >= 0.5
     past = any((end if of_plans and shares["recap"] < 0.5 else start) <= now for start, end in found.periods)
     return shares["recap"] >= 0.5 or (past and bare and shares["recap"] + shares["answer"] >= 0.5)
+
+
+def on_its_subject(candidates: Candidates, chances: Array) -> list[int]:
+    """The likeliest of any time, if the message has a subject: "where did we leave off with the speech?"."""
+    if not wording.subject_terms(candidates.found.terms):
+        return []
+    best = largest([chances, candidates.found.snapshot.column("written")[candidates.rows]], _OF_SUBJECT)
+    found: list[int] = candidates.rows[best[chances[best] >= _LIKELY]].tolist()
+    return found
 
 
 def substance(

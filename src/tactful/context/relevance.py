@@ -18,7 +18,10 @@ WEIGHTS_FILES = {
     False: Path(__file__).with_name("weights_by_likeness.json"),
 }
 """With associations, and for an embedder that has none."""
-_OF_THE_LIKELY = ("said.note", "said.fact", "closeness.centred", "closeness.associated", "earlier.centred")
+_OF_THE_LIKELY = (
+    *("said.note", "said.fact", "closeness.centred", "closeness.associated", "earlier.centred"),
+    *("related.all", "related.pairs"),
+)
 SIGNS = (*GATE_NAMES, *_OF_THE_LIKELY, "bias")
 _NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 5.5, 0.3, 0.5
 # Of the chance that each candidate would have if all were alike.
@@ -87,12 +90,12 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
 def is_plain_match(candidates: Candidates, odds: float) -> Array:
     """A mask of those that nearly say the message again, or hold nearly all its words.
 
-    Small talk is close to much, and a long text holds a few words by chance. Where memory is unlikely to be
-    needed, neither counts.
+    Small talk is close to much, and among many long texts one holds a few words by chance. Where memory is
+    unlikely to be needed, neither counts.
     """
     closeness, has_words = candidates.closeness, candidates.feature("keyword.covered") >= _ALL_WORDS
     if odds >= _UNLIKELY:
         return has_words | (closeness >= _PLAINLY)
     is_short = candidates.found.layout.lengths[candidates.rows] <= _SHORT_TERMS
-    found: Array = has_words & (is_short | (closeness >= _RELATED))
+    found: Array = has_words & (is_short | (closeness >= _RELATED) | (candidates.few > 0))
     return found

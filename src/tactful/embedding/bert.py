@@ -9,7 +9,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +60,7 @@ class Bert:
 
     def run(self, inputs: Sequence[Sequence[str]]) -> Floats:
         """One row for each input, which is a text alone or a pair of texts."""
-        if os.getpid() not in self._sessions:
-            self._sessions[os.getpid()] = _session(self._graph)
+        self._load()
         split = cache(lambda texts: self._subwords.split(*map(self._clean, texts)))
         items = list(map(tuple, inputs))
 
@@ -72,6 +71,15 @@ class Bert:
         first = [()] * (len(items) >= _MANY)
         found = cores.spread(work, [*items, *first], lambda texts: len(texts[-1]) if texts else sys.maxsize)
         return np.array(found[: len(items)])
+
+    def start(self, text: str) -> Callable[[], Floats]:
+        """Begin one text on another core. It is split here, since taking turns at Python is slow."""
+        self._load()
+        return cores.start(partial(self._run_one, *self._subwords.split(self._clean(text))))
+
+    def _load(self) -> None:
+        if os.getpid() not in self._sessions:
+            self._sessions[os.getpid()] = _session(self._graph)
 
     def _run_one(self, ids: list[int], segment_ids: list[int]) -> Floats:
         tables, count = self._tables, len(ids)

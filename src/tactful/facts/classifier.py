@@ -5,7 +5,7 @@ beside a linear model over words. Where the encoder cannot be had, the words dec
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -73,10 +73,14 @@ class Classifier:
         """Label these now, on every core."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             plain = list(map(normalise, new))
-            logits = _by_words(plain)
-            if self._model:  # The two err on different sentences.
-                logits = _OF_MODEL * self._model.run([(text,) for text in plain]) + _OF_WORDS * logits
-            self._known.update(zip(new, _labels(logits), strict=True))
+            of_model = self._model.run([(text,) for text in plain]) if self._model else None
+            self._known.update(zip(new, _labels(_by_words(plain), of_model), strict=True))
+
+    def start(self, text: str) -> Callable[[], Labels]:
+        """Begin to label one on another core. The function returned waits for the labels."""
+        of_words = _by_words([plain := normalise(text)])
+        finish = self._model.start(plain) if self._model else lambda: None
+        return lambda: _labels(of_words, finish())[0]
 
     def __call__(self, text: str) -> Labels:
         self.prepare([text])
@@ -114,8 +118,10 @@ def _by_words(texts: Sequence[str]) -> NDArray[np.float32]:
     return np.array(rows, np.float32)
 
 
-def _labels(logits: NDArray[np.float32]) -> list[Labels]:
-    acts, matters, flags = np.split(np.exp(logits.astype(np.float64)), [len(ACTS), -len(FLAGS)], axis=1)
+def _labels(of_words: NDArray[np.float32], of_model: NDArray[np.float32] | None = None) -> list[Labels]:
+    """From the logits of both, which err on different sentences."""
+    every = np.exp(of_words if of_model is None else _OF_MODEL * of_model + _OF_WORDS * of_words, dtype=float)
+    acts, matters, flags = every[:, : len(ACTS)], every[:, len(ACTS) : -len(FLAGS)], every[:, -len(FLAGS) :]
     acts, matters = (odds / odds.sum(axis=1, keepdims=True) for odds in (acts, matters))
     rows = zip(acts.tolist(), matters.tolist(), (flags / (1 + flags)).tolist(), strict=True)
     return [

@@ -11,7 +11,7 @@ Matter = Literal[
     "name", "age", "place", "housing", "job", "work", "study", "partner", "family", "pets", "health",
     "allergy", "diet", "money", "tastes", "style", "plans", "things", "background", "convention", "decision",
 ]  # fmt: skip
-Flag = Literal["change", "ends", "past", "delicate"]
+Flag = Literal["change", "ends", "past", "delicate", "draws"]
 
 ACTS: tuple[Act, ...] = get_args(Act)
 FLAGS: tuple[Flag, ...] = get_args(Flag)

@@ -13,7 +13,7 @@ from tactful.facts.labels import matter_of_key
 from tactful.storage.rows import Details
 from tactful.text.gist import gist
 
-EXTRACTOR = 3
+EXTRACTOR = 4
 """Raise it when the classifier or what is kept changes, and every store learns its facts again."""
 ORIGIN = "rules"
 """The `origin` of what is learned with no language model."""

@@ -19,14 +19,15 @@ _MOST_SENTENCES = 60
 _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
-_SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.7, 0.92, 0.42
+_SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.65, 0.92, 0.42
 _WORTH_PARSING = 0.02
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.25
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
 _PHRASE_BREAK = re.compile(
-    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|自从|为了|[以之]?[后前](?=我)|的时候|"
-    r" (?:-|because|bc|cos|cuz|since|after|due to|despite|while|when|though|as|for|with|through|from) "
+    _CLAUSE_BREAK.pattern + r"|[()（）]|因为|由于|所以|因此|于是|只[好能]|"
+    r"自从|为了|[以之]?[后前](?=我)|的时候|"
+    r" (?:-|so|because|bc|cos|cuz|since|after|due to|despite|while|when|though|as|for|with|through|from) "
 )
 _ASIDE_END = re.compile(r"[,;] | [-–—] | so |[，；]")
 _OWN_OPENING = re.compile(r"(?i)i(?:['’]?m|['’]ve)?\b|我")
@@ -79,7 +80,7 @@ def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
 def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
     found: list[Statement] = []
     said = sentences(text)
-    sure = _SURE_BESIDE_A_QUESTION if any(one.endswith(("?", "？")) for one in said) else _SURE
+    sure = _SURE_BESIDE_A_QUESTION if any(map(_is_question, said)) else _SURE
     if not classify.is_tuned:  # Words alone are seldom as sure, though about as often right.
         sure -= 0.25
     for nth, sentence in enumerate(said):
@@ -93,6 +94,10 @@ def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]
             earlier = next((other.about for other in reversed(found) if other.about), None)
             found.append(replace(one, about=earlier, by_pronoun=False) if one.by_pronoun and earlier else one)
     return list({one.text: one for one in found}.values())
+
+
+def _is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？")) or voice.has("asking", sentence)
 
 
 def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
@@ -118,7 +123,7 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
         return False
     if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
-    slot = not sentence.endswith(("?", "？")) and _slot(sentence, labels)
+    slot = not _is_question(sentence) and _slot(sentence, labels)
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
@@ -158,8 +163,8 @@ def _asides(sentence: str, classify: Classifier) -> Iterator[str]:
 
 def _slot(text: str, labels: Labels) -> Slot | None:
     """An exact value settles a doubt within one topic, as between a job and the rest of working life."""
-    # A value would end the one before it, so what may be a figure of speech has none.
-    if labels.states * _clarity(labels) < _SURE_WITH_A_SLOT:
+    # A value would end the one before it, so what is only supposed or may be a figure of speech has none.
+    if labels.states * _clarity(labels) < _SURE_WITH_A_SLOT or voice.has("supposed", text):
         return None
     topic = MATTERS[labels.matter][0]
     likely = (one for one, chance in labels.matters.items() if chance >= 0.05 and MATTERS[one][0] == topic)
@@ -168,7 +173,7 @@ def _slot(text: str, labels: Labels) -> Slot | None:
 
 def _may_change(sentence: str, labels: Labels) -> bool:
     told = labels.states + labels.acts["remark"] / 2
-    return told >= 0.3 and labels.flags["change"] >= 0.5 and not sentence.endswith(("?", "？"))
+    return told >= 0.3 and labels.flags["change"] >= 0.5 and not _is_question(sentence)
 
 
 def _pieces(sentence: str) -> list[voice.Span]:

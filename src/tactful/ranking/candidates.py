@@ -38,6 +38,9 @@ def choose(found: Matched, first: Array, claims: Claims, size: int, among: Array
     # The turns beside the best come too: an answer often shares no word with the question.
     around = layout.around(pool[: size // 2])
     parts = [pool, around[:, :_WITH_ALL_NEIGHBOURS].ravel(), around[REACH - 1], around[REACH + 1]]
+    if layout.assistant_turns:  # A person goes on past the assistant's reply.
+        is_reply = snapshot.column("assistant")[around[[REACH - 1, REACH + 1]]]
+        parts.append(around[[REACH - 2, REACH + 2]][is_reply])
     if layout.has_replies:
         parts += [layout.replies(one)[:_REPLIES] for one in pool[:_WITH_ALL_NEIGHBOURS].tolist()]
     if earliest:  # A question that keeps coming back was mostly answered the first time.
