@@ -266,3 +266,12 @@ def test_a_recap_of_one_matter_reaches_past_the_last_sitting(real, alice):
     talk(alice, 12, "the wedding speech has an opening about her bike, but no ending yet")
     talk(alice, 2, "spent the evening repotting the tomatoes", "the big one has three flowers already")
     assert "no ending yet" in alice.context("where did we leave off with the speech?", now=NOW)
+
+
+def test_news_that_changed_twice_comes_with_both_changes(real):
+    team = real.view("alice", "team")
+    talk(team, 12, "bob: The book club meets in room 12 at the library", *CHATTER)
+    talk(team, 8, "carol: The book club moved to room 14")
+    talk(team, 3, "bob: Change of plan, we're meeting at my flat instead")
+    real.dream()
+    assert "my flat" in team.context("where does the book club meet?", now=NOW)

@@ -74,3 +74,13 @@ def test_the_default_model_cut_to_fewer_dimensions_still_fills_a_block(open_stor
     shortened.name = DEFAULT_MODEL
     say(view := open_store(embedder=shortened).view("ana"), "dinner is at seven on Friday")
     assert "seven" in view.context("when is dinner on Friday?")
+
+
+def test_a_general_question_that_shares_a_word_brings_nothing_confided(real):
+    real.set_room("team", members=["ana", "ben"])
+    ana, ben = real.view("ana", "team"), real.view("ben", "team")
+    say(ana, "the divorce is final, and he gets half my pension and the flat in Leeds", sensitivity="private")
+    say(ben, "the printer is jammed again")
+    for question in ("what is a pension?", "where is Leeds?"):
+        assert "divorce" not in ben.context(question)
+    assert "divorce" in ben.context("is ana's divorce final?")

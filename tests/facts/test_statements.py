@@ -68,12 +68,16 @@ def test_a_plan_that_is_moved_or_cancelled_is_no_longer_upcoming(after):
         ("not friday, it's next month now", "2026-05-01"),
         ("往后推一周 十八号集合", "2026-04-18"),
         ("定在三号晚上七点 下个月的", "2026-05-03"),
+        ("two interviews tomorrow and the 2nd is with Google", "2026-04-09"),
+        ("flying to Rome on Friday for my 30th at 7", "2026-04-10"),
+        ("I have an exam on Friday, 2nd attempt", "2026-04-10"),
+        ("我明天去面试，地址是中山路十八号", "2026-04-09"),
         ("约在二号门见", None),
         ("meet on the 2nd floor", None),
     ],
 )
 def test_a_plan_is_due_on_the_day_that_it_names_last(text, day):
-    period = due(text, datetime(2026, 4, 8, 12, tzinfo=UTC))
+    period = due(text, datetime(2026, 4, 8, 12, tzinfo=UTC), has_moved="instead" in text)
     assert (period and str(period.start.date())) == day
 
 

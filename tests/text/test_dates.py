@@ -59,6 +59,7 @@ we fly on friday 22nd | 2024-03-22
 see you thurs the 28th at 5 | 2024-03-28
 Friday 5th April | 2024-04-05
 friday 3rd floor at noon | 2024-03-15
+3月5号到8号线上培训 | 2024-03-05 2024-03-08
 推到3月23了 | 2024-03-23
 改成二十号下午两点 | 2024-03-20
 the first week of July 2023 | 2023-07-01 2023-07-07
@@ -119,7 +120,7 @@ on Mondays | February 30, 2023
 I fixed it in two days | written in Spring Boot | she sat in the sun | my last year of school | 10.1.2.2020
 99999 years ago
 目前天气不错 | 以后天天跑步 | 一周三次 | 每周三 | 三个月 | 这周围很安静 | 2023元 | 三年级
-坐5号线 | 二号线早上挤 | 买五号电池
+坐5号线 | 二号线早上挤 | 买五号电池 | I sat 3rd in the row | 住在中山路18号
 """
 
 

@@ -10,12 +10,13 @@ from tactful.index.arrays import Array
 from tactful.index.columns import TURN
 from tactful.ranking import overlap
 
-_ENOUGH, _OF_LIKELY, _OF_RIVAL = 0.85, 0.18, 0.35
+_ENOUGH, _OF_LIKELY, _OF_RIVAL = 0.9, 0.18, 0.35
 _OF_WORDS, _OF_CHANGE = 0.6, 0.25
+_MOST, _UNLIKELY = 2, 0.012
 
 
-def corrections(candidates: Candidates, chances: Array) -> dict[int, int]:
-    """By a turn's id, that of a later candidate that is like it and sounds like a change.
+def corrections(candidates: Candidates, chances: Array) -> dict[int, list[int]]:
+    """By a turn's id, those of later candidates that are like it and sound like a change.
 
     The likelier a turn is to be relied on, the less it takes for another to come with it.
     """
@@ -28,7 +29,14 @@ def corrections(candidates: Candidates, chances: Array) -> dict[int, int]:
     scores += _OF_CHANGE * (candidates.feature("reads.changes") + candidates.feature("said.change"))
     # Long turns on one subject are all alike, which says nothing.
     needed = _ENOUGH + candidates.alike.mean(axis=1)
-    needed -= _OF_LIKELY * np.log(np.maximum(chances * len(chances), 1))
-    scores[~follows] = -np.inf
-    old = (scores.max(axis=1) >= needed).nonzero()[0]
-    return dict(zip(ids[old].tolist(), ids[scores[old].argmax(axis=1)].tolist(), strict=True))
+    needed -= _OF_LIKELY * np.log(np.maximum(chances / _UNLIKELY, 1))
+    found: dict[int, list[int]] = {}
+    old = np.arange(len(rows))
+    for _ in range(_MOST):  # The best, and then the best of those that are later still.
+        scores[~follows] = -np.inf
+        old = old[scores[old].max(axis=1) >= needed[old]]
+        new = scores[old].argmax(axis=1)
+        for earlier, later in zip(ids[old].tolist(), ids[new].tolist(), strict=True):
+            found.setdefault(earlier, []).append(later)
+        follows[old] &= at > at[new, None]
+    return found

@@ -49,8 +49,8 @@ class Exchanges:
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
-        self.later: dict[int, int] = {}
-        """By a turn's id, that of one that may correct it."""
+        self.later: dict[int, list[int]] = {}
+        """By a turn's id, the ids of those that may correct it."""
 
     def row(self, position: int) -> Row | None:
         rows = self._reader.rows([self._snapshot.column("id").item(position)]) if position >= 0 else ()
@@ -59,7 +59,7 @@ class Exchanges:
     def fetch(self, ids: list[int]) -> None:
         """Get these and all that may come with them in one query, which is much faster than many."""
         sequels = [new for id in ids for new in self._sequels(id, doubtful=False)]
-        corrections = filter(None, map(self.later.get, ids))
+        corrections = (later for id in ids for later in self.later.get(id, ()))
         self._reader.rows([*ids, *corrections, *(id for new in sequels for id in (new.id, *new.sources[:1]))])
 
     def by_worth(self, ranked: Array, chances: Array) -> Array:
@@ -160,7 +160,7 @@ class Exchanges:
                 section = one.section if one.section in _ATTRIBUTED else "relevant"
                 chosen += (
                     Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
-                    for row in self._reader.rows([said])
+                    for row in self._reader.rows(said)
                     if not self.is_in_prompt(row)
                 )
             sequels = dict.fromkeys(new.shown_as for new in self._sequels(one.row.id, doubtful))

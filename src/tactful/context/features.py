@@ -40,7 +40,7 @@ NAMES = (
 GATE_NAMES = (
     *("recall", "advice", "tells", "remark", "recap", "idle", "general", "frame", "personal"),
     *("closest", "covered", "matched", "closest_earlier", "named", "dated", "size", "bears", "follows"),
-    *("closest_to_remark", "closest_to_general", "long_remark"),
+    *("closest_to_remark", "closest_to_general", "long_remark", "personal_odds", "tells_and_asks"),
 )
 
 LIMITS = ("health", "allergy", "diet", "money")
@@ -91,7 +91,8 @@ def measure(
     found = first_stage.match(snapshot, Query(need.text, cue and cue.query, need.now))
     first, earlier = first_stage.scores(found, allowed), None
     personal = shares["advice"] + shares["experience"]
-    remark = 0 if manner(need.text[:2000]) & ASKS else shares["experience"]
+    asks = bool(manner(need.text[:2000]) & ASKS)
+    remark = 0 if asks else shares["experience"]
     follows = _SHORT_TERMS / (_SHORT_TERMS + len(found.terms)) if need.earlier else 0.0
     if need.earlier:
         earlier = first_stage.match(
@@ -131,7 +132,7 @@ def measure(
     wordy = min(max(found.layout.mean_length / _WORDY_TERMS - 1, 0), 1)
     kinds = shares["advice"], shares["experience"] - remark, remark
     mix = np.array([1, *kinds, follows, lengthy, wordy, wordy * shares["experience"]])
-    gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier, follows)
+    gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier, follows, asks)
     alike = np.asarray(numkong.cdist(centred, centred, "dot")) if centred.size else np.zeros((len(rows),) * 2)
     return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5), associations.are_fitted)
 
@@ -236,9 +237,10 @@ def _gate(
     bears: Array,
     earlier: Array,
     follows: float,
+    asks: bool,
 ) -> Array:
     """Evidence on absolute scales, unlike scores, which only compare."""
-    found, acts = scored.found, need.labels.acts
+    found, acts, draws = scored.found, need.labels.acts, need.labels.flags["draws"]
     # "Got it." is a little close to everything, and an earlier asking of a question does not answer it.
     worth = (found.layout.lengths[scored.rows] > 1) * np.where(scored.feature("form.asks"), 0.85, 1)
     covered = (np.sqrt(scored.feature("keyword.covered")) * worth).max()
@@ -249,7 +251,10 @@ def _gate(
     known: dict[str, float] = dict(acts.items())
     known |= {
         "tells": need.labels.states,
-        "personal": need.labels.flags["draws"],
+        "personal": draws,
+        "personal_odds": log((draws + 0.003) / (1.003 - draws)) / 3,
+        # A long general question can read like a statement.
+        "tells_and_asks": need.labels.states * asks,
         "closest": closest,
         "covered": covered,
         "matched": log1p(covered * found.words.total),

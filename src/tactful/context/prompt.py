@@ -164,7 +164,8 @@ class Prompt:
         if len(ranked):
             self.kind = need.kind if need.kind not in ("nothing", "recap") else "answer"
             ranked = ranked[exchanges.by_worth(rows[ranked], chances[ranked])]
-            found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], rows[plain].tolist())
+            asked_for = rows[relevance.is_asked_for(candidates, plain, odds)].tolist()
+            found = exchanges.of(rows[ranked].tolist(), _REASONS[need.kind], asked_for)
         if self._asks_to_be_remembered:
             self.kind = "answer"
             column = snapshot.column

@@ -28,7 +28,7 @@ _NEW_STORE, _SOMEWHAT_CLOSE, _CLOSE = 5.5, 0.3, 0.5
 _LEAST_CHANCE, _LEAST_OF_FEW = 0.12, 0.7
 _LEAST_OF_BEST, _RELATED = 0.15, 0.23
 _NAMED, _UNLIKELY, _SHORT_TERMS = 2.5, -1.5, 80
-_SAME = 0.96
+_SAME, _GENERAL = 0.96, 0.8
 _PLAINLY, _ALL_WORDS = 0.68, 0.75
 _ROWS = [NAMES.index(name) for name in _OF_THE_LIKELY]
 
@@ -98,4 +98,11 @@ def is_plain_match(candidates: Candidates, odds: float) -> Array:
         return has_words | (closeness >= _PLAINLY)
     is_short = candidates.found.layout.lengths[candidates.rows] <= _SHORT_TERMS
     found: Array = has_words & (is_short | (closeness >= _RELATED) | (candidates.few > 0))
+    return found
+
+
+def is_asked_for(candidates: Candidates, plain: Array, odds: float) -> Array:
+    """Of the plain matches, those that the message is after. "What is a pension?" is after nobody's."""
+    is_personal = odds > 0 and candidates.gate[GATE_NAMES.index("general")] < _GENERAL
+    found: Array = plain & (is_personal | (candidates.closeness >= _PLAINLY))
     return found

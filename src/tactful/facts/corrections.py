@@ -180,7 +180,7 @@ def reworded(learned: Row) -> dict[str, Any]:
         found |= {"key": unkeyed(learned.text), "value": "said"}
     if "until" in learned.details:
         said = units.moment(learned.at, learned.details.get("zone", 0))
-        if period := due(learned.text, said):
+        if period := due(learned.text, said, has_moved=fact.change):
             found |= {"due": units.micros(period.start), "until": units.micros(period.end)}
     return found
 

@@ -225,7 +225,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
         about=about,
         by_pronoun=by_pronoun,
         slot=slot,
-        due=due(text, at) if matter == "plans" else None,
+        due=due(text, at, has_moved="change" in flags) if matter == "plans" else None,
         change=change,
         ends=change and is_final,
         past=past,
@@ -259,11 +259,12 @@ def _opens_with_someone(text: str, labels: Labels) -> bool:
     return bool(person and person.name and not person.name.islower() and text.startswith(person.name))
 
 
-def due(text: str, at: datetime) -> Period | None:
-    """When a plan is for. One that has moved names its new day last."""
+def due(text: str, at: datetime, *, has_moved: bool) -> Period | None:
+    """When a plan is for. One that has moved names its new day last, often as no more than "the 22nd"."""
+    named = [] if has_moved else find_periods(text, at, prefer="future")
     periods = [
         period
-        for period in find_periods(text, at, prefer="future", bare_days=True)
+        for period in named or find_periods(text, at, prefer="future", bare_days=True)
         if period.end > at and not (period.relative and period.start - at > _FURTHEST_UNSTATED_YEAR)
     ]
     # In "the 20th, next month" the last only tells where the other lies.
