@@ -19,6 +19,7 @@ for your eyes only
 私下说一句，他要被开了
 Keep my diagnosis private please | Keep the layoffs confidential | Please don't share my number
 CONFIDENTIAL - Q3 is down | This should stay in this channel | What's said here stays here
+this stays in here ok | 这事就咱们知道哈
 I'd rather the others didn't know | keep this btw us
 """
 OPEN = """

@@ -35,6 +35,8 @@ last Friday | 2024-03-08
 last Fri | 2024-03-08
 last Wednesday | 2024-03-06
 next Monday | 2024-03-18
+next thurs | 2024-03-21
+this coming Thursday | 2024-03-14
 Friday next week | 2024-03-22
 I'm interviewing at Acme on Monday | 2024-03-18
 I saw her on Friday | 2024-03-08

@@ -310,9 +310,15 @@ def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
         return sorted(ordered, key=lambda line: cards.index(line.heading))
     ordered = sorted(lines, key=lambda line: (line.choice.row.at, line.choice.row.written))
     if section == "upcoming":
-        return sorted(ordered, key=lambda line: line.choice.row.details.get("due", units.FOREVER))
+        return sorted(ordered, key=lambda line: _due(line.choice))
     headings = list(dict.fromkeys((line.heading, line.place) for line in ordered))
     return sorted(ordered, key=lambda line: headings.index((line.heading, line.place)))
+
+
+def _due(plan: Choice) -> int:
+    """A change that names no day stands by the plan that it changes."""
+    of_changed = plan.beside.details.get("due") if plan.beside else None
+    return plan.row.details.get("due") or of_changed or units.FOREVER
 
 
 @lru_cache(maxsize=1024)

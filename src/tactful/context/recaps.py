@@ -19,7 +19,7 @@ from tactful.text.blocks import count_tokens
 
 _READ = 120
 _THIS_SITTING = 30 * 60 * 10**6
-_FEW_TERMS = 2
+_FEW_TERMS, _SHORT_CHARS = 2, 12
 _OF_SUBJECT, _LIKELY = 3, 0.1
 
 
@@ -29,7 +29,9 @@ def is_wanted(need: Need, candidates: Candidates) -> bool:
     bare = len(wording.subject_terms(found.terms)) <= _FEW_TERMS
     now, of_plans = units.micros(need.now), need.labels.matters["plans"] >= 0.5
     past = any((end if of_plans and shares["recap"] < 0.5 else start) <= now for start, end in found.periods)
-    return shares["recap"] >= 0.5 or (past and bare and shares["recap"] + shares["answer"] >= 0.5)
+    asks = bare and shares["recap"] + shares["answer"] >= 0.5
+    is_short = len(need.text) <= _SHORT_CHARS
+    return shares["recap"] >= 0.5 or (past and (asks or (is_short and wording.asks_what_happened(need.text))))
 
 
 def on_its_subject(candidates: Candidates, chances: Array) -> list[int]:

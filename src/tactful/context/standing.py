@@ -51,7 +51,7 @@ class Standing:
         self._now = as_of or units.micros(need.now)
         self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER)
         self._asker, self._name = reader.audience.asker, reader.audience.caller.person
-        self._at_issue = need.labels.matter if need.labels.matter in LIMITS else None
+        self._at_issue = [one for one in LIMITS if one == need.labels.matter or need.kind == "advice"]
         self._own = self._directory.of(self._asker, _A_TOPIC, (*_ESSENTIAL, "plans"))
 
     def essentials(self) -> Iterator[Choice]:
@@ -202,16 +202,16 @@ def _matter(entry: Entry) -> str:
     return (entry.claim and entry.claim.fact.matter) or ""
 
 
-def _is_firm(entry: Entry, at_issue: str | None = None) -> bool:
+def _is_firm(entry: Entry, at_issue: Sequence[str] = ()) -> bool:
     """Worth a place unasked: not in doubt, not history, and not a retraction that means nothing alone.
 
-    An allergy that may be one is worth it, and so is a limit in the very matter that is at issue.
+    An allergy that may be one is worth it, and so is a limit that is at issue, as all are in advice.
     """
     claim = entry.claim
     if claim is None or claim.folds:
         return True
     fact = claim.fact
-    is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter == at_issue
+    is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter in at_issue
     return is_sure and not fact.past and not (fact.ends and len(fact.words) <= 1)
 
 

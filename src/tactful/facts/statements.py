@@ -23,6 +23,8 @@ _SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.65, 0.92, 0.42
 _WORTH_PARSING = 0.02
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.25
+_MAY_BE_PLAN, _MAY_SHIFT = 0.03, 0.2
+_WITH_APPOINTMENTS = ("job", "work", "study", "pets")
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so) )?| (?:and|but) |[，；]|(?<=[一-鿿]) (?=[一-鿿])")
 _PHRASE_BREAK = re.compile(
     _CLAUSE_BREAK.pattern + r"|[()（）]|因为|由于|所以|因此|于是|只[好能]|"
@@ -102,6 +104,11 @@ def _is_question(sentence: str) -> bool:
 
 def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
     labels = classify(sentence)
+    is_shift = labels.matters["plans"] >= _MAY_SHIFT and voice.has("shifted", sentence)
+    if is_shift and not _is_question(sentence):
+        one = _statement(sentence, labels, at)  # "Two days earlier" seldom reads as telling anything.
+        yield replace(one, matter="plans", change=True, ends=False, near=(), tentative=labels.states < sure)
+        return
     if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
             matter = one.matter if labels.matters[one.matter] >= 0.5 else "things"
@@ -128,9 +135,10 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
 
 
 def _clarity(labels: Labels) -> float:
-    """How sure its topic is."""
+    """How sure its topic is. A plan is no less clear for what it is about."""
     topic = MATTERS[labels.matter][0]
-    return labels.share(matter for matter, (its, _) in MATTERS.items() if its == topic)
+    of_topic = labels.share(matter for matter, (its, _) in MATTERS.items() if its == topic)
+    return of_topic + labels.share(_WITH_APPOINTMENTS) * (topic == "plans")
 
 
 def _is_empty(text: str, labels: Labels) -> bool:
@@ -212,6 +220,8 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
     change = labels.flags["change"] >= (0.05 if voice.has("reversal", text) else _MAY_CHANGE) and not past
     unsure = labels.matters[matter] < 0.5
     slot = None if about or by_pronoun or past else _slot(text, labels)
+    if not (slot or past) and _is_appointment(text, labels, at):
+        matter = "plans"
     is_final = "change" in flags and labels.flags["ends"] >= _SURE_TO_END and not voice.has("unsettled", text)
     return Statement(
         text,
@@ -232,6 +242,13 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
         delicate="delicate" in flags,
         elliptical=change and not subject_words(text),
     )
+
+
+def _is_appointment(text: str, labels: Labels, at: datetime) -> bool:
+    """ "Vet on the 12th" is over after its day, though it tells of a pet."""
+    if labels.matter not in _WITH_APPOINTMENTS or labels.matters["plans"] < _MAY_BE_PLAN:
+        return False
+    return any(one.start > at and (one.end - one.start).days <= 1 for one in find_periods(text, at))
 
 
 def _confidence(text: str, labels: Labels) -> float:

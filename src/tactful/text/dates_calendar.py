@@ -162,7 +162,8 @@ def _whole(fields: Fields, today: date, lean: str) -> Days:
     if "weekday" in fields:
         monday = _around(today, "week")[0] + int(_meaning("weekday", fields)) * _DAY
         lean = "future" if "shift" in fields and lean == "nearest" else lean
-        return _choose(lambda weeks: _days(monday + weeks * 7 * _DAY), (-1, 0, 1), fields, today, lean)
+        after = today + _DAY * (fields.get("shift") == "next")  # Nobody calls tomorrow "next Thursday".
+        return _choose(lambda weeks: _days(monday + weeks * 7 * _DAY), (-1, 0, 1, 2), fields, after, lean)
     return _choose(
         lambda step: _narrow(_months(today.year, today.month + step), fields), range(-2, 3), {}, today, lean
     )

@@ -72,6 +72,11 @@ def is_answer(text: str) -> bool:
     return _BOOK.pattern["reaction"].search(fold(text)) is None
 
 
+def asks_what_happened(query: str) -> bool:
+    """In Chinese, which needs no question mark for it."""
+    return _BOOK.pattern["what_happened"].search(fold(query)) is not None
+
+
 def asks_of_own_doings(query: str) -> bool:
     return _BOOK.pattern["own_doings"].search(fold(query)) is not None
 
