@@ -205,17 +205,17 @@ def _said(snapshot: Snapshot, rows: Array, need: Need) -> dict[str, Array]:
     learned, sources = layout_of(snapshot).learned_from(rows)
     filed = column("filing")[np.concatenate([rows, learned])]
     holders = np.concatenate([np.arange(len(rows)), (sources[:, None] == rows).argmax(axis=1)])
-    matters, marks = filed["matter"], np.zeros((4, len(rows)))
+    matters, marks = filed["matter"], filed["marks"] * (filed["matter"] > 0)
     # How likely the message is on each matter. An allergy bears on whatever a diet does.
-    bearings = np.array(
-        [asked.get(one or "", 0) + asked["diet"] * (one == "allergy") for one in FILED_MATTERS]
-    )
-    is_stated = (matters > 0) & ((filed["marks"] & UNLISTED == 0) | (column("kind")[rows][holders] != TURN))
-    for nth, marked in enumerate(
-        (is_stated, _IS_LIMIT[matters], (matters > 0) & (filed["marks"] & BEARS > 0))
-    ):
-        marks[nth, holders[marked]] = 1
-    np.maximum.at(marks[3], holders, bearings[matters])
+    bearings = [asked.get(one or "", 0) + asked["diet"] * (one == "allergy") for one in FILED_MATTERS]
+    of_facts = {
+        "said.fact": (matters > 0) & ((marks & UNLISTED == 0) | (column("kind")[rows][holders] != TURN)),
+        "said.bears": np.array(bearings)[matters],
+        "said.limit": _IS_LIMIT[matters],
+        "said.change": marks & BEARS > 0,
+    }
+    highest = np.zeros((len(rows), len(of_facts)))
+    np.maximum.at(highest, holders, np.array([*of_facts.values()]).T)
     at, turns = column("at")[rows], column("kind")[rows] == TURN
     ages = np.log1p(np.abs(units.micros(need.now) - at) / DAY)
     later = len(rows) - np.sort(at).searchsorted(at, "right")
@@ -223,7 +223,7 @@ def _said(snapshot: Snapshot, rows: Array, need: Need) -> dict[str, Array]:
     return {
         "said.own": own,
         "said.of_self": own & (column("personal")[rows] > 0),
-        **dict(zip(("said.fact", "said.limit", "said.change", "said.bears"), marks, strict=True)),
+        **dict(zip(of_facts, highest.T, strict=True)),
         "said.note": ~turns,
         "age.days": ages - ages.mean(),
         "age.order": -later / len(rows),

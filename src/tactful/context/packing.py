@@ -123,9 +123,8 @@ class Block:
         for line in lines:
             section = line.choice.section
             cost += self._tokens(f"- {line.label}{line.after}") + 1
-            if (line.heading, line.place) not in (
-                had := headings.get(section, self._headings[section])
-            ).pairs:
+            had = headings.get(section, self._headings[section])
+            if (line.heading, line.place) not in had.pairs:
                 headings[section] = self._with_heading(had, line)
                 cost += headings[section].tokens - had.tokens
         for nth, line in enumerate(lines):

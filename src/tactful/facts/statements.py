@@ -107,7 +107,8 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
     is_shift = labels.matters["plans"] >= _MAY_SHIFT and voice.has("shifted", sentence)
     if is_shift and not _is_question(sentence):
         one = _statement(sentence, labels, at)  # "Two days earlier" seldom reads as telling anything.
-        yield replace(one, matter="plans", change=True, ends=False, near=(), tentative=labels.states < sure)
+        one = replace(one, matter="plans", near=(), slot=None)
+        yield replace(one, change=True, ends=False, tentative=labels.states < sure)
         return
     if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
