@@ -23,7 +23,7 @@ from tactful.text.wording import is_small_talk
 _PROCEDURAL = KINDS.index("procedural")
 _OF_REMARKS = [KINDS.index(kind) for kind in ("fact", "preference", "profile")]
 _TOKENS, _LAST_TOKENS = 70, 160
-_NEAR, _CLOSE, _SOME_WORDS, _MOST_UNASKED = 0.2, 0.4, 0.25, 5
+_NEAR, _NEAR_A_WORD, _CLOSE, _SOME_WORDS, _MOST_UNASKED = 0.2, 0.3, 0.4, 0.25, 5
 _MOST_CONVENTIONS, _DECISIONS, _REMARKS, _LAST_TURNS, _READ = 200, 8, 12, 6, 40
 
 
@@ -34,7 +34,8 @@ def related(candidates: Candidates, ranked: Array, *, is_needed: bool) -> Array:
     """
     closeness, covered = candidates.closeness[ranked], candidates.feature("keyword.covered")[ranked]
     place = np.arange(len(ranked))
-    best = place < 4 if is_needed else (place < 2) & (closeness >= _NEAR)
+    near = _NEAR if len(candidates.found.terms) > 1 else _NEAR_A_WORD  # One word is a little like everything.
+    best = place < 4 if is_needed else (place < 2) & (closeness >= near)
     kept: Array = ranked[best | (closeness >= _CLOSE) | (covered >= _SOME_WORDS)]
     return kept if is_needed else kept[:_MOST_UNASKED]
 
