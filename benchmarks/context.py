@@ -54,6 +54,8 @@ def judge(moment: Moment, block: str, learned_from: Container[str] = ()) -> dict
     if moment.stale:
         old, new = moment.stale
         found["stale, without its correction"] = holds(shown, old) and not holds(prompt, new)
+    if held := [new for (_, old), (_, new) in moment.corrected if holds(shown, old)]:
+        found["stale, of all corrected lines shown"] = np.mean([not holds(prompt, new) for new in held])
     return found
 
 
@@ -94,7 +96,7 @@ def main() -> None:
                     results[moment.set, measure][system].append(value)
     table("What reaches the prompt", "Set", "Measure", "Messages", *judged)
     for names, by_system in results.items():
-        row(*names, len(by_system["Tactful"]), *(f"{np.mean(values):.3f}" for values in by_system.values()))
+        row(*names, len(by_system["Tactful"]), *(f"{np.mean(by_system[system]):.3f}" for system in judged))
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ import numpy as np
 from embedding_cache import cached_embedder
 from prompts import Moment, moments
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from tactful import units
-from tactful.context import association, features, need, relevance
+from tactful.context import association, corrections, features, need, relevance
 from tactful.index import selection
 from tactful.ranking.features import NAMES as RANKED
 from tactful.ranking.hybrid import WEIGHTS
@@ -25,6 +26,8 @@ DEPTH = 15
 PULL, GATE_PULL = 0.0015, 0.0005
 # A block that should have been empty costs this much against one that should not have been.
 FALSE_ALARM = 0.5
+# A set that marks no corrections weighs at most this much against the chats.
+UNMARKED = 0.05
 
 
 class Example(NamedTuple):
@@ -35,6 +38,8 @@ class Example(NamedTuple):
     wanted: np.ndarray
     """For each candidate, its share of the evidence."""
     is_idle: bool
+    pairs: dict[tuple[int, int], tuple[np.ndarray, bool]]
+    """Of each likely candidate with each later change: the features, and whether that corrects it."""
 
 
 def example(moment: Moment) -> Example | None:
@@ -43,12 +48,46 @@ def example(moment: Moment) -> Example | None:
     with view._reading(None, None) as reader:
         snapshot = reader.snapshot(Depth.FULL)
         allowed = selection.allowed(snapshot, {}, snapshot.claims)
-        found = features.measure(reader, snapshot, snapshot.claims, allowed, asked)
+        associations = association.Associations(snapshot, reader.engine.embedder)
+        found = features.measure(snapshot, snapshot.claims, allowed, asked, associations)
         if found is None or asked.is_filler:
             return None
         ids = [units.parse_id(id) for id, _ in moment.evidence]
         wanted = np.isin(snapshot.column("id")[found.rows], ids) / max(len(ids), 1)
-    return Example(moment.set, found.matrix.astype(np.float32), found.mix, found.gate, wanted, not ids)
+        pairs = (
+            pairs_of(moment, found, corrections.Corrections(snapshot, allowed, associations)) if ids else {}
+        )
+    return Example(moment.set, found.matrix.astype(np.float32), found.mix, found.gate, wanted, not ids, pairs)
+
+
+def pairs_of(moment: Moment, found: features.Candidates, finder: corrections.Corrections) -> dict:
+    """Only the chats mark corrections. The other sets show how alike long turns are by chance."""
+    ids, marked = found.found.snapshot.column("id"), [(old[0], new[0]) for old, new in moment.corrected]
+    marked = [tuple(map(units.parse_id, pair)) for pair in marked]
+    likely = ids[found.rows[np.argsort(-relevance.judge(found)[0])[:DEPTH]]].tolist()
+    finder.suspect(found.changes)
+    if (pairs := finder.pairs(likely)) is None:
+        return {}
+    values = np.stack(np.broadcast_arrays(*map(pairs.features.get, corrections.NAMES)), -1, dtype=np.float32)
+    old, new = ids[pairs.old].tolist(), ids[pairs.new].tolist()
+    later = zip(*(pairs.is_later & np.isin(old, likely)[:, None]).nonzero(), strict=True)
+    return {(old[i], new[j]): (values[i, j], (old[i], new[j]) in marked) for i, j in later}
+
+
+def fit_corrections(examples: list[Example]) -> np.ndarray:
+    """A logistic model over distinct pairs."""
+    pairs = {ids: (*pair, one.set) for one in examples for ids, pair in one.pairs.items()}
+    values, sides, sets = map(np.array, zip(*pairs.values(), strict=True))
+    of_chats, sizes = np.char.startswith(sets, "chats"), Counter(sets.tolist())
+    each = UNMARKED * of_chats.sum()
+    costs = np.where(of_chats, 1, [min(each / sizes[one], 1) for one in sets.tolist()])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = values @ weights
+        value = costs @ (np.logaddexp(0, odds) - sides * odds) + weights @ weights / 2
+        return value, (costs * (expit(odds) - sides)) @ values + weights
+
+    return minimize(loss, np.zeros(values.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def fit_lines(examples: list[Example]) -> np.ndarray:
@@ -151,10 +190,11 @@ def main() -> None:
         association.DEFAULT_MODEL = None
     embedder = cached_embedder(options.cache) if options.cache else None
     measured = map(example, moments(options.folder, [], fitted=True, embedder=embedder))
-    report(
-        [one for one in measured if one],
-        relevance.WEIGHTS_FILES[not options.by_likeness] if options.write else None,
-    )
+    examples = [one for one in measured if one]
+    report(examples, relevance.WEIGHTS_FILES[not options.by_likeness] if options.write else None)
+    if options.write and not options.by_likeness:
+        weights = dict(zip(corrections.NAMES, fit_corrections(examples).round(2).tolist(), strict=True))
+        corrections.WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")
 
 
 if __name__ == "__main__":

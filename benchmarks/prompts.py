@@ -13,7 +13,11 @@ import tactful
 CHATS = Path(__file__).with_name("data") / "chats"
 SETS = ("locomo", "lifebench_zh", "beam", "prefeval", "live/locomo_plus", "live/realmem", "live/mtrag")
 _IDLE = re.compile(r"^\? \S+: (.*) \| idle$", re.MULTILINE)
+_STALE = re.compile(r"\| stale: *(.*?) *-> *([^|\n]*?) *(?:\||$)", re.MULTILINE)
 READER, ROOM = "reader", "room"
+
+Said = tuple[str, str]
+"""A memory's id, and its words."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,12 @@ class Moment:
     now: datetime | None
     said: list[str]
     """Every turn so far, as a line with its date and speaker. It is one list for a space, and it grows."""
-    evidence: list[tuple[str, str]] = field(default_factory=list)
-    """The id of each memory that is needed, and its words. None is needed where the block should be empty."""
+    evidence: list[Said] = field(default_factory=list)
+    """What is needed. Nothing is where the block should be empty."""
     stale: tuple[str, str] | None = None
     """Words that were corrected, and the words that corrected them."""
+    corrected: list[tuple[Said, Said]] = field(default_factory=list)
+    """All such pairs so far, whatever this message is about."""
 
 
 def read(path: Path) -> list[dict]:
@@ -95,8 +101,13 @@ def of_chat(store: tactful.Store, path: Path) -> Iterator[Moment]:
     room = ROOM if len(people) > 1 else None
     if room:
         store.set_room(room, members=people)
-    stored: list[tuple[str, str]] = []
+    stored: list[Said] = []
     so_far: list[str] = []
+    pairs = list(dict.fromkeys(_STALE.findall("\n".join(lines))))
+
+    def said_first(words: str) -> Said | None:
+        return next(((id, words) for id, text in stored if words in text), None)
+
     for line in lines:
         if line.startswith("= "):
             at, sitting = datetime.fromisoformat(line[2:].strip()).replace(tzinfo=UTC), []
@@ -112,9 +123,11 @@ def of_chat(store: tactful.Store, path: Path) -> Iterator[Moment]:
         if marks:
             given = {name: rest.strip() for name, _, rest in (mark.partition(":") for mark in marks)}
             needed = [words.strip() for words in given["need"].split(";;")] if "need" in given else []
-            evidence = [(next(id for id, text in stored if words in text), words) for words in needed]
-            stale = tuple(re.split(r"\s*->\s*", given["stale"])) if "stale" in given else None
-            yield Moment(f"chats {path.stem[:2]}", view, list(sitting), at, so_far, evidence, stale)
+            evidence, stale = list(map(said_first, needed)), next(iter(_STALE.findall(line)), None)
+            corrected = list(filter(all, (tuple(map(said_first, pair)) for pair in pairs)))
+            yield Moment(
+                f"chats {path.stem[:2]}", view, list(sitting), at, so_far, evidence, stale, corrected
+            )
         so_far.append(_line(at.isoformat(), speaker, text))
         stored += [(id, text) for id in view.observe(sitting[-1:], at=at).ids]
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tactful.embedding.calibration import Calibration, unit_vectors
+from tactful.embedding.calibration import unit_vectors
 from tactful.embedding.catalogue import DEFAULT_MODEL
+from tactful.engine.embedder import Embedder
 from tactful.index.arrays import Array
 from tactful.index.layout import layout_of
 from tactful.index.snapshot import Snapshot
@@ -38,12 +39,14 @@ class Cue(NamedTuple):
 
 
 class Associations:
-    def __init__(self, snapshot: Snapshot, model: str, calibration: Calibration) -> None:
+    def __init__(self, snapshot: Snapshot, embedder: Embedder) -> None:
+        self._snapshot = snapshot
+        self.calibration = calibration = embedder.calibration()
         total, count = snapshot.shared(_sampled)
         usual = 0 if calibration.centres is None else calibration.centres.mean(axis=0)
         self._average = (total + _FEW * usual) / (count + _FEW) if count else 0
         # An endpoint may serve the same model cut to fewer dimensions.
-        fits = model == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
+        fits = embedder.encoder.name == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
         self._fitted = _weights() if fits else {}
 
     @property
@@ -65,6 +68,10 @@ class Associations:
         """Zero stays zero."""
         rests: Array = units - self._average * units.any(axis=-1, keepdims=True)
         return unit_vectors(rests)
+
+    def of(self, positions: Array) -> Array:
+        """The centred vectors of some memories."""
+        return self.centred(unit_vectors(self._snapshot.vectors(positions).astype(np.float32)))
 
     def traits(self, units: Array) -> dict[str, Array]:
         """How likely each memory is to have each of `TRAITS`. Under another model, nothing is known."""

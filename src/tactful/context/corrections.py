@@ -1,42 +1,146 @@
-"""Later turns that may correct an earlier one, whoever said them: "make it 8 instead".
+"""Later words that may correct a memory, whoever said them: "make it 8 instead".
 
-Facts are tied to their own speaker's changes when they are learned. This is for news and arrangements.
+Few turns tell of a change, and learning marks them. Each line of a block is weighed against those, by a
+logistic model that benchmarks/fit_context.py fits.
 """
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from math import log
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tactful.context.features import Candidates
-from tactful.index.arrays import Array
-from tactful.index.columns import TURN
-from tactful.ranking import overlap
+from tactful.context import related_words
+from tactful.context.association import Associations
+from tactful.index.arrays import NO_ROWS, Array, distinct, largest
+from tactful.index.layout import layout_of
+from tactful.index.snapshot import Snapshot
+from tactful.index.vectors import products
+from tactful.text.wording import HAS_NUMBER
 
-_ENOUGH, _OF_LIKELY, _OF_RIVAL = 0.9, 0.18, 0.35
-_OF_WORDS, _OF_CHANGE = 0.6, 0.25
-_MOST, _UNLIKELY = 2, 0.012
+WEIGHTS_FILE = Path(__file__).with_name("corrections.json")
+NAMES = (
+    *("alike", "alike.changes", "related", "numbers", "matter"),
+    *("old.usual", "old.assistant", "old.length", "new.usual", "new.hint", "bias"),
+)
+
+_LATEST, _NO_HINT = 48, 0.03
+# In log-odds: what is enough for a line to bring another, and what breaks a tie that learning made.
+_ENOUGH, _TOO_LITTLE = -4.3, -4.5
+_OF_RIVALS, _MOST, _FEW = 0.5, 2, 60
 
 
-def corrections(candidates: Candidates, chances: Array) -> dict[int, list[int]]:
-    """By a turn's id, those of later candidates that are like it and sound like a change.
+class Pairs(NamedTuple):
+    old: Array
+    new: Array
+    """Positions. The new are among the old, since a change may be changed."""
+    is_later: Array
+    features: dict[str, Array]
+    """Each has a row for each old one, or a column for each new one, or both."""
 
-    The likelier a turn is to be relied on, the less it takes for another to come with it.
-    """
-    snapshot, rows = candidates.found.snapshot, candidates.rows
-    ids, at, kinds, by_assistant = (snapshot.column(name)[rows] for name in ("id", "at", "kind", "assistant"))
-    follows = (kinds == TURN)[:, None] & (at > at[:, None]) & ((kinds == TURN) & ~by_assistant)
-    alike = np.where(follows, candidates.alike + _OF_WORDS * overlap.pairwise_words(snapshot, rows), -1)
-    # A change is mostly to the one thing that it is most like.
-    scores = alike - _OF_RIVAL * (alike.max(axis=0) - alike)
-    scores += _OF_CHANGE * (candidates.feature("reads.changes") + candidates.feature("said.change"))
-    # Long turns on one subject are all alike, which says nothing.
-    needed = _ENOUGH + candidates.alike.mean(axis=1)
-    needed -= _OF_LIKELY * np.log(np.maximum(chances / _UNLIKELY, 1))
-    found: dict[int, list[int]] = {}
-    old = np.arange(len(rows))
-    for _ in range(_MOST):  # The best, and then the best of those that are later still.
-        scores[~follows] = -np.inf
-        old = old[scores[old].max(axis=1) >= needed[old]]
-        new = scores[old].argmax(axis=1)
-        for earlier, later in zip(ids[old].tolist(), ids[new].tolist(), strict=True):
-            found.setdefault(earlier, []).append(later)
-        follows[old] &= at > at[new, None]
-    return found
+
+class Corrections:
+    """Those of one block. Memories are named by their ids, and a learned one by its source's."""
+
+    def __init__(self, snapshot: Snapshot, allowed: Array, associations: Associations) -> None:
+        self._snapshot, self._allowed, self._associations = snapshot, allowed, associations
+        self._suspects: list[int] = []
+        self._waiting: dict[int, None] = {}
+        self._weighed: dict[int, tuple[dict[int, int], Array]] = {}
+        self._later: dict[int, list[int]] = {}
+
+    def suspect(self, ids: Iterable[int]) -> None:
+        """These may be changes too, though they are not among the latest that are marked."""
+        self._suspects += ids
+
+    def expect(self, ids: Iterable[int]) -> None:
+        """These may be shown. Of any other, nothing is known."""
+        self._waiting |= dict.fromkeys(id for id in ids if id not in self._weighed)
+
+    def of(self, id: int) -> list[int]:
+        if id in self._waiting:
+            self._weigh()
+        found = self._later.get(id, [])
+        return list(dict.fromkeys([*found, *(one for new in found for one in self._later.get(new, ()))]))
+
+    def are_unrelated(self, old: int, new: int) -> bool:
+        if old in self._waiting:
+            self._weigh()
+        columns, odds = self._weighed.get(old, ({}, NO_ROWS))
+        return new in columns and odds[columns[new]] < _TOO_LITTLE
+
+    def _weigh(self) -> None:
+        """All that are expected at once, which costs little more than one."""
+        ids, self._waiting = list(self._waiting), {}
+        if (pairs := self.pairs(ids)) is None:
+            return
+        old, new = (self._snapshot.column("id")[some].tolist() for some in (pairs.old, pairs.new))
+        odds = sum((weight * pairs.features[name] for name, weight in _weights().items()), np.float32(0))
+        # Among a few memories, a change has fewer things to be about than in the chats of the fit.
+        odds += max(log(_FEW / layout_of(self._snapshot).counted), 0)
+        odds = np.where(pairs.is_later, odds.round(3), -np.inf)
+        columns = {id: nth for nth, id in enumerate(new)}
+        self._weighed |= {id: (columns, row) for id, row in zip(old, odds, strict=True)}
+        # A change is mostly to the one thing that it is most like.
+        scores = odds - _OF_RIVALS * np.log1p(np.exp(odds).sum(axis=0))
+        found: dict[int, list[int]] = {}
+        rows, places = (scores >= _ENOUGH).nonzero()
+        for nth in np.argsort(-scores[rows, places], kind="stable").tolist():
+            found.setdefault(old[rows[nth]], []).append(new[places[nth]])
+        self._later = {id: some[:_MOST] for id, some in found.items()} | self._later
+
+    def pairs(self, ids: list[int]) -> Pairs | None:
+        snapshot, column = self._snapshot, self._snapshot.column
+        hints, matters = snapshot.shared(_learned)
+        new, positions = snapshot.shared(_latest), snapshot.positions([*ids, *self._suspects])
+        new = distinct(np.concatenate([new, positions[len(ids) :]]))
+        new = new[(new >= 0) & self._allowed[new] & ~column("assistant")[new]]
+        if not (count := len(new)):
+            return None
+        new, old = new[column("written")[new].argsort()], positions[: len(ids)]
+        old = np.concatenate([new, old[(old >= 0) & (old[:, None] != new).all(axis=1)]])
+        centred, words = self._associations.of(old), related_words.subjects(snapshot, old)
+        alike, related = 8 * products(centred, centred[:count]), 4 * products(words, words[:count])
+        # Long turns, and those of one form, are related to everything.
+        usual = related.sum(axis=1, keepdims=True) / (count + 10)
+        at, written = column("at")[old, None], column("written")[old, None]
+        has_number = column("traits")["flags"][old, None] & HAS_NUMBER > 0
+        features = {
+            "alike": alike,
+            "alike.changes": alike * hints[old, None],
+            "related": related,
+            "numbers": has_number & has_number[:count].T,
+            "matter": matters[old, None] & matters[new] > 0,
+            "old.usual": usual,
+            "old.assistant": column("assistant")[old, None],
+            "old.length": np.log1p(column("length")[old, None]),
+            "new.usual": usual[:count].T,
+            "new.hint": np.log(np.maximum(hints[new], _NO_HINT)),
+            "bias": np.float32(3),
+        }
+        is_later = np.where(at == at[:count].T, written < written[:count].T, at < at[:count].T)
+        return Pairs(old, new, is_later, features)
+
+
+@cache
+def _weights() -> dict[str, np.float32]:
+    return {name: np.float32(weight) for name, weight in json.loads(WEIGHTS_FILE.read_bytes()).items()}
+
+
+def _learned(snapshot: Snapshot) -> tuple[Array, Array]:
+    """For each memory, how likely it is to tell of a change, and a bit for each matter that it tells of."""
+    layout = layout_of(snapshot)
+    filed = snapshot.column("filing")[layout.learned]
+    hints, matters = np.zeros(len(snapshot), np.float32), np.zeros(len(snapshot), np.uint32)
+    np.maximum.at(hints, layout.sources, filed["hint"] / np.float32(100))
+    np.bitwise_or.at(matters, layout.sources, np.uint32(1) << filed["matter"] >> 1)
+    return hints, matters
+
+
+def _latest(snapshot: Snapshot) -> Array:
+    found = snapshot.shared(_learned)[0].nonzero()[0]
+    latest: Array = found[largest([snapshot.column(name)[found] for name in ("at", "written")], _LATEST)]
+    return latest

@@ -7,11 +7,13 @@ from itertools import islice, takewhile
 import numpy as np
 
 from tactful.access.model import SECRET
+from tactful.context.corrections import Corrections
 from tactful.context.need import Need
 from tactful.context.packing import UNASKED, Choice, Section
 from tactful.engine.reader import Reader
 from tactful.facts.claims import Claim
 from tactful.facts.classifier import by_words
+from tactful.facts.labels import SINGLE
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import ORIGIN
 from tactful.index.arrays import Array
@@ -38,19 +40,30 @@ def plain(text: str) -> str:
     return "".join(_LETTERS.findall(text.casefold())) or text
 
 
+def _source_id(row: Row) -> int:
+    """That of the memory which it was learned from, or else its own."""
+    return (row.details.get("sources") or [row.id])[0]
+
+
 class Exchanges:
     """Fetches what one block may need, and knows what belongs with what."""
 
     def __init__(
-        self, reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need, *, working: bool
+        self,
+        reader: Reader,
+        snapshot: Snapshot,
+        claims: Claims,
+        allowed: Array,
+        need: Need,
+        corrections: Corrections,
+        *,
+        working: bool,
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
-        self._working = working
+        self._corrections, self._working = corrections, working
         self._in_prompt = {plain(text) for text in need.in_prompt}
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
-        self.later: dict[int, list[int]] = {}
-        """By a turn's id, the ids of those that may correct it."""
 
     def row(self, position: int) -> Row | None:
         rows = self._reader.rows([self._snapshot.column("id").item(position)]) if position >= 0 else ()
@@ -59,8 +72,16 @@ class Exchanges:
     def fetch(self, ids: list[int]) -> None:
         """Get these and all that may come with them in one query, which is much faster than many."""
         sequels = [new for id in ids for new in self._sequels(id, doubtful=False)]
-        corrections = (later for id in ids for later in self.later.get(id, ()))
+        corrections = (later for id in ids for later in self._corrections.of(id))
         self._reader.rows([*ids, *corrections, *(id for new in sequels for id in (new.id, *new.sources[:1]))])
+
+    def expected(self, choices: Iterable[Choice]) -> list[Choice]:
+        """Say that these may be shown whatever the message, so that they are checked with all the rest."""
+        listed = list(choices)
+        self._corrections.expect(_source_id(one.row) for one in listed)
+        tied = (new for one in listed for _, new in self._ties(one.row.id, doubtful=True))
+        self._corrections.suspect(id for new in tied for id in new.sources[:1])
+        return listed
 
     def by_worth(self, ranked: Array, chances: Array) -> Array:
         """An order for the ranked: the best few, then those that give most for their room."""
@@ -156,26 +177,41 @@ class Exchanges:
         """
         chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
         for one in list(chosen):
-            if said := self.later.get((one.row.details.get("sources") or [one.row.id])[0]):
-                section = one.section if one.section in _ATTRIBUTED else "relevant"
-                chosen += (
-                    Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
-                    for row in self._reader.rows(said)
-                    if not self.is_in_prompt(row)
-                )
             sequels = dict.fromkeys(new.shown_as for new in self._sequels(one.row.id, doubtful))
             for row in self._reader.rows(sequels):
                 if not row.archived and not self.is_in_prompt(row):
                     source = self._whole_turn(row) if one.section not in UNASKED else row
                     reason = "it changes, or may change, another line"
                     chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
+        told = {_source_id(one.row) for one in chosen}
+        for one in list(chosen):
+            if later := [id for id in self._corrections.of(_source_id(one.row)) if id not in told]:
+                told.update(later)
+                section = one.section if one.section in _ATTRIBUTED else "relevant"
+                chosen += (
+                    Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
+                    for row in self._reader.rows(later)
+                    if not self.is_in_prompt(row)
+                )
         return chosen
 
-    def _sequels(self, id: int, doubtful: bool) -> list[Claim]:
-        """Of a long turn only an excerpt is shown, so only its sure changes are worth their room."""
+    def _ties(self, id: int, doubtful: bool) -> list[tuple[Claim, Claim]]:
+        """Each fact of a memory with each later one that learning has tied to it.
+
+        Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
+        """
         claims = self._claims.within(id)
         doubtful &= len(claims) == 1
-        return [new for one in claims for new in self._claims.sequels(one, doubtful=doubtful)][-3:]
+        return [(old, new) for old in claims for new in self._claims.sequels(old, doubtful=doubtful)]
+
+    def _sequels(self, id: int, doubtful: bool) -> list[Claim]:
+        return [new for old, new in self._ties(id, doubtful) if self._bears(new, old)][-3:]
+
+    def _bears(self, new: Claim, old: Claim) -> bool:
+        """Learning ties a change to whatever it may bear on. In running chat most of those ties are chance."""
+        if old.fact.matter in SINGLE or self._claims.successor(old) or not (old.sources and new.sources):
+            return True
+        return not self._corrections.are_unrelated(old.sources[0], new.sources[0])
 
     def _whole_turn(self, fact: Row) -> Row:
         """A short turn says more than the sentence that was learned from it."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from math import log, log1p
 
-import numkong
 import numpy as np
 
 from tactful import units
@@ -11,7 +10,6 @@ from tactful.context import related_words
 from tactful.context.association import TRAITS, Associations, Cue
 from tactful.context.need import Need
 from tactful.embedding.calibration import Calibration, unit_vectors
-from tactful.engine.reader import Reader
 from tactful.facts.claim_table import BEARS, FILED_MATTERS, UNLISTED
 from tactful.facts.reconcile import Claims
 from tactful.index.arrays import Array
@@ -50,6 +48,7 @@ _IS_LIMIT = np.isin(np.array(FILED_MATTERS), LIMITS)
 _POOL, _FEW = 56, 100
 _SHORT_TERMS, _LONG_TOKENS, _WORDY_TERMS = 4, 36, 30
 _A_SITTING = DAY // 6
+_CHANGE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +65,8 @@ class Candidates:
     """A value for each of `GATE_NAMES`."""
     closeness: Array
     """With the message, from 0 for unrelated to about 1 for a paraphrase."""
-    alike: Array
-    """The cosine of each with each, once the view's average is taken out."""
+    centred: Array
+    """Their vectors, with the view's average taken out."""
     are_associated: bool
     """Whether the embedder is one for which associations and traits are known."""
 
@@ -76,17 +75,23 @@ class Candidates:
         """From 0 to 1, as the view has fewer memories."""
         return max(1 - self.found.layout.counted / _FEW, 0)
 
+    @property
+    def changes(self) -> list[int]:
+        """The ids of those that read like one."""
+        rows = self.rows[self.feature("said.change") + self.feature("reads.changes") > _CHANGE]
+        ids: list[int] = self.found.snapshot.column("id")[rows].tolist()
+        return ids
+
     def feature(self, name: str) -> Array:
         values: Array = self.matrix[NAMES.index(name)]
         return values
 
 
 def measure(
-    reader: Reader, snapshot: Snapshot, claims: Claims, allowed: Array, need: Need
+    snapshot: Snapshot, claims: Claims, allowed: Array, need: Need, associations: Associations
 ) -> Candidates | None:
-    shares, embedder = need.shares, reader.engine.embedder
-    allowed, calibration = allowed & ~_just_said(snapshot, need), embedder.calibration()
-    associations = Associations(snapshot, embedder.encoder.name, calibration)
+    shares, calibration = need.shares, associations.calibration
+    allowed = allowed & ~_just_said(snapshot, need)
     cue, earlier_cue = associations.cue(need.vector), associations.cue(need.earlier_vector)
     found = first_stage.match(snapshot, Query(need.text, cue and cue.query, need.now))
     first, earlier = first_stage.scores(found, allowed), None
@@ -133,8 +138,7 @@ def measure(
     kinds = shares["advice"], shares["experience"] - remark, remark
     mix = np.array([1, *kinds, follows, lengthy, wordy, wordy * shares["experience"]])
     gate = _gate(scored, need, closeness, values["said.bears"], closeness_earlier, follows, asks)
-    alike = np.asarray(numkong.cdist(centred, centred, "dot")) if centred.size else np.zeros((len(rows),) * 2)
-    return Candidates(found, rows, matrix, mix, gate, closeness, alike.round(5), associations.are_fitted)
+    return Candidates(found, rows, matrix, mix, gate, closeness, centred, associations.are_fitted)
 
 
 def _scaled(calibration: Calibration, units: Array, query: Array | None) -> Array:

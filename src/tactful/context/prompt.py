@@ -10,7 +10,8 @@ import numpy as np
 from tactful import units
 from tactful.context import features, recaps, relevance
 from tactful.context import working as at_work
-from tactful.context.corrections import corrections
+from tactful.context.association import Associations
+from tactful.context.corrections import Corrections
 from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Kind, Need, with_recent_turns
@@ -89,8 +90,14 @@ class Prompt:
         self.block = Block(reader, claims, message, max_tokens, now)
         if not len(snapshot):
             return
-        self._exchanges = Exchanges(reader, snapshot, claims, allowed, need, working=self._working)
-        candidates = None if need.is_filler else features.measure(reader, snapshot, claims, allowed, need)
+        associations = Associations(snapshot, reader.engine.embedder)
+        self._corrections = corrections = Corrections(snapshot, allowed, associations)
+        self._exchanges = Exchanges(
+            reader, snapshot, claims, allowed, need, corrections, working=self._working
+        )
+        candidates = (
+            None if need.is_filler else features.measure(snapshot, claims, allowed, need, associations)
+        )
         found = self._found(snapshot, claims, allowed, candidates) if candidates else iter(())
         cosines = candidates.found.cosines if candidates else None
         standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile != "none" else None
@@ -107,14 +114,21 @@ class Prompt:
     def _fill(self, found: Iterator[list[Choice]], standing: Standing | None, *, whole: bool) -> None:
         block, labels, with_plans = self.block, self._need.labels, not self._working
         of_plans = whole or (labels.matters["plans"] >= _PLANS and self.kind in ("answer", "recap"))
-        if standing and self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
-            block.add(next(found, []))
         if standing:
-            self._add_within(standing.essentials(), _ESSENTIALS)
-            self._add_within(standing.company(), _COMPANY)
-            self._add_within(standing.cards(), _CARDS)
-            for imminent in (True, False)[: with_plans * (1 + of_plans)]:
-                self._add_within(standing.plans(imminent=imminent), _UPCOMING, standing)
+            essentials, company, cards = map(
+                self._exchanges.expected, (standing.essentials(), standing.company(), standing.cards())
+            )
+            plans = [
+                self._exchanges.expected(standing.plans(imminent=one))
+                for one in (True, False)[: 2 * with_plans]
+            ]
+            if self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
+                block.add(next(found, []))
+            self._add_within(essentials, _ESSENTIALS)
+            self._add_within(company, _COMPANY)
+            self._add_within(cards, _CARDS)
+            for some in plans[: 1 + of_plans]:
+                self._add_within(some, _UPCOMING, standing)
             self._add_within(standing.rest(everything=True) if whole else (), 0.6)
         misses = 0
         for together in found:
@@ -123,16 +137,16 @@ class Prompt:
                 block.leave_out(next(found, []))
                 break
         if standing and block.left >= 3 * _FULL:
-            self._add_within(standing.essentials(), 1)
-            for imminent in (True, False) if with_plans else ():
-                self._add_within(standing.plans(imminent=imminent), 1, standing)
+            self._add_within(essentials, 1)
+            for some in plans:
+                self._add_within(some, 1, standing)
             self._add_within(standing.rest(everything=False), 1)
         block.lengthen(3)
 
     def _add_within(self, choices: Iterable[Choice], share: float, plans: Standing | None = None) -> None:
         room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
         misses = 0
-        for choice in choices:
+        for choice in self._exchanges.expected(choices):
             if choice.row.id in self.block.lines:
                 continue
             together = self._exchanges.with_sequels([choice])
@@ -147,7 +161,8 @@ class Prompt:
     ) -> Iterator[list[Choice]]:
         need, exchanges = self._need, self._exchanges
         chances, odds = relevance.judge(candidates)
-        exchanges.later = corrections(candidates, chances)
+        self._corrections.suspect(candidates.changes)
+        self._corrections.expect(snapshot.column("id")[candidates.rows].tolist())
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(self._reader, snapshot, claims, allowed, need, candidates)):
             self.kind = "recap"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numkong
 import numpy as np
 
+from tactful.embedding.calibration import unit_vectors
 from tactful.index.arrays import Array
 from tactful.index.snapshot import Snapshot
 
@@ -43,6 +44,18 @@ def _table() -> _Table:
     order = np.argsort(-weights, kind="stable")
     slots[terms[order] >> _LOW_BITS] = order
     return _Table(slots, terms, vectors, weights)
+
+
+def subjects(snapshot: Snapshot, rows: Array) -> Array:
+    """For each memory, the weighted sum of its words' vectors, of length 1."""
+    table, sums = _table(), np.zeros((len(rows), _table().vectors.shape[1]), np.float32)
+    terms, holders = snapshot.openings(rows, _TOLD_TERMS)
+    known, entries = table.find(terms)
+    if len(known):
+        starts = np.flatnonzero(np.diff(holders[known], prepend=-1))
+        weighted = table.vectors.take(entries, axis=0) * table.weights[entries, None]
+        sums[holders[known[starts]]] = np.add.reduceat(weighted, starts)
+    return unit_vectors(sums)
 
 
 def measure(snapshot: Snapshot, asked: list[int], rows: Array) -> dict[str, Array]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from tactful.context.features import GATE_NAMES, NAMES, Candidates
 from tactful.index.arrays import Array, largest
+from tactful.index.vectors import products
 from tactful.text.wording import HAS_NUMBER
 
 WEIGHTS_FILES = {
@@ -82,7 +83,8 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
     order = order[((chances >= least) & related | plain)[order]]
     rows = candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
-    same = (candidates.alike[order][:, order] > _SAME) & (speakers == speakers[:, None]) & ~has_number
+    centred = candidates.centred[order]
+    same = (products(centred, centred).round(5) > _SAME) & (speakers == speakers[:, None]) & ~has_number
     distinct: Array = order[~np.triu(same, 1).any(axis=0)]
     return distinct
 

@@ -49,7 +49,7 @@ class Standing:
             cosines,
         )
         self._now = as_of or units.micros(need.now)
-        self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER)
+        self._directory = Directory(snapshot, claims, self._now, as_of or units.FOREVER, sequels=False)
         self._asker, self._name = reader.audience.asker, reader.audience.caller.person
         self._at_issue = [one for one in LIMITS if one == need.labels.matter or need.kind == "advice"]
         self._own = self._directory.of(self._asker, _A_TOPIC, (*_ESSENTIAL, "plans"))

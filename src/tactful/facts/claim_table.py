@@ -18,14 +18,24 @@ from tactful.index.speakers import code
 from tactful.records import Topic
 
 FILING = np.dtype(
-    [("place", "i8"), ("key", "i4"), ("names", "i4", 2), ("visits", "u2"), ("matter", "u1"), ("marks", "u1")]
+    [
+        ("place", "i8"),
+        ("key", "i4"),
+        ("names", "i4", 2),
+        ("visits", "u2"),
+        ("matter", "u1"),
+        ("marks", "u1"),
+        ("hint", "u1"),
+    ]
 )
-"""What sorts a claim, whoever sees it. `place` stands for its subject but for the person; 0 is no claim."""
+"""What sorts a claim, whoever sees it. `place` stands for its subject but for the person; 0 is no claim.
+`hint` is in hundredths."""
 UNLISTED, BEARS, LEARNED, MERGE, OF_OTHERS = (1 << n for n in range(5))
 """The marks. A claim `BEARS` on those with other keys, and is `LEARNED` from its first source."""
 
 _TOPICS: tuple[Topic, ...] = get_args(Topic)
 _KEPT = 2048
+_OF_A_CHANGE = 0.5
 FILED_MATTERS = [None, *MATTERS]
 _PLACES = np.array([[hash((topic, of_others, None)) for topic in _TOPICS] for of_others in (False, True)])
 
@@ -47,6 +57,7 @@ def filings(claims: Sequence[Claim], labels: Sequence[Label]) -> Array:
             filed.append(_filing(claim))
     found: Array = np.array(filed, FILING)[which]
     found["key"] = np.fromiter([hash(claim.key) for claim in claims], np.int64, len(claims)) >> 32
+    found["hint"] = [round(100 * (one.fact.hint or _OF_A_CHANGE * one.fact.change)) for one in claims]
     return found
 
 
@@ -67,6 +78,7 @@ def _filing(claim: Claim) -> tuple[object, ...]:
         sum(1 << _TOPICS.index(topic) for topic in visited),
         FILED_MATTERS.index(fact.matter),
         marks,
+        0,
     )
 
 

@@ -121,7 +121,8 @@ def is_readable(details: Details) -> bool:
         (claim,) = _decode(to_json([details]))
     except msgspec.DecodeError:
         return False
-    return {claim.fact.matter, *claim.fact.near} <= {None, *MATTERS} and len(claim.fact.handles) <= 2
+    fact = claim.fact
+    return {fact.matter, *fact.near} <= {None, *MATTERS} and len(fact.handles) <= 2 and 0 <= fact.hint <= 1
 
 
 def joint_confidence(claims: Iterable[Claim]) -> float:

@@ -49,8 +49,12 @@ class Entry(NamedTuple):
 class Directory:
     """The entries of one view, as of one moment."""
 
-    def __init__(self, snapshot: Snapshot, claims: Claims, now: int, as_of: int = FOREVER) -> None:
+    def __init__(
+        self, snapshot: Snapshot, claims: Claims, now: int, as_of: int = FOREVER, *, sequels: bool = True
+    ) -> None:
+        """With `sequels`, the statements that may change an entry are entries too."""
         self._snapshot, self._claims, self._now, self._as_of = snapshot, claims, now, as_of
+        self._with_sequels = sequels
 
     def of(self, person: Accounts, most: int, topics: Iterable[Topic] = TOPICS) -> list[Entry]:
         """What a person said of themself: all their notes, and the foremost `most` facts of each topic."""
@@ -113,7 +117,9 @@ class Directory:
     def _entries(self, claims: Sequence[Claim], most: int, topic: Topic) -> Iterator[Entry]:
         for rank, claim in enumerate([one for one in claims[: 4 * most] if one.until > self._now][:most]):
             yield Entry.of(claim, rank, topic)
-            sequels = self._claims.sequels(claim, doubtful=False)[-_MOST_SEQUELS:]
+            sequels = (
+                self._claims.sequels(claim, doubtful=False)[-_MOST_SEQUELS:] if self._with_sequels else ()
+            )
             yield from (Entry.of(later, rank, topic) for later in sequels)
 
     def _plans(self, claims: Sequence[Claim], most: int) -> Iterator[Entry]:

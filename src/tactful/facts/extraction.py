@@ -16,6 +16,7 @@ from tactful.engine.core import Engine
 from tactful.errors import Unavailable
 from tactful.facts import conversation, record, relearning, retractions
 from tactful.facts.classifier import Classifier
+from tactful.facts.hints import hinted, only_hint
 from tactful.facts.labels import MATTERS
 from tactful.facts.record import EXTRACTOR, HANDLE, ORIGIN, Fact
 from tactful.facts.statements import Statement, sentences, statements
@@ -76,7 +77,8 @@ class _Batch:
     def facts(self, row: Row) -> Iterator[Row]:
         if row.id in self.borrowed or row.id in self.retracted:
             return
-        found = [fact for one in self._said[row.id] if (fact := self._fact(row, one))]
+        said = hinted(row.text, self._said[row.id], self._classify)
+        found = [fact for one in said if (fact := self._fact(row, one))]
         found += (
             _handle(row, one, handle) for one in sentences(row.text) if (handle := people.find_handle(one))
         )
@@ -107,7 +109,9 @@ class _Batch:
         elif said.elliptical and said.matter in ("background", "things"):
             said = replace(said, tentative=True)  # It says nothing by itself.
         if said.by_pronoun:
-            return None
+            if not said.hint:
+                return None
+            said = only_hint(said.text, said.matter, said.hint)
         if said.about and said.about.called.casefold() in own_names(row):
             said = replace(said, about=None)
         return fact_row(sources, said, refers=refers, origin=ORIGIN, cited=1 if len(sources) > 1 else None)
@@ -159,6 +163,7 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
         *marks,
         voice.has("lists", said.text),
         tuple(words),
+        said.hint,
         refers=refers,
     )
     key, value, valence = said.slot or (record.unkeyed(said.text), "said", 0.0)

@@ -44,6 +44,8 @@ class Fact(msgspec.Struct, frozen=True, gc=False):
     """It names several things, so the end of one is not the end of all."""
     words: tuple[int, ...] = ()
     """Its `subject_words`."""
+    hint: float = 0
+    """How likely it is to change something that anyone said."""
     sketch: str = ""
     """The signs of its centred vector, in hexadecimal."""
     refers: int = 0

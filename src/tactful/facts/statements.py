@@ -58,6 +58,8 @@ class Statement:
     past: bool = False
     delicate: bool = False
     harmless: bool = False
+    hint: float = 0
+    """How likely it is to change something that anyone said."""
     tentative: bool = False
     """It may be a mere remark, and so counts only if it changes something that is known."""
     elliptical: bool = False
@@ -82,7 +84,7 @@ def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
 def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
     found: list[Statement] = []
     said = sentences(text)
-    sure = _SURE_BESIDE_A_QUESTION if any(map(_is_question, said)) else _SURE
+    sure = _SURE_BESIDE_A_QUESTION if any(map(is_question, said)) else _SURE
     if not classify.is_tuned:  # Words alone are seldom as sure, though about as often right.
         sure -= 0.25
     for nth, sentence in enumerate(said):
@@ -98,14 +100,14 @@ def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]
     return list({one.text: one for one in found}.values())
 
 
-def _is_question(sentence: str) -> bool:
+def is_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？")) or voice.has("asking", sentence)
 
 
 def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
     labels = classify(sentence)
     is_shift = labels.matters["plans"] >= _MAY_SHIFT and voice.has("shifted", sentence)
-    if is_shift and not _is_question(sentence):
+    if is_shift and not is_question(sentence):
         one = _statement(sentence, labels, at)  # "Two days earlier" seldom reads as telling anything.
         one = replace(one, matter="plans", near=(), slot=None)
         yield replace(one, change=True, ends=False, tentative=labels.states < sure)
@@ -131,7 +133,7 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
         return False
     if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
-    slot = not _is_question(sentence) and _slot(sentence, labels)
+    slot = not is_question(sentence) and _slot(sentence, labels)
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
@@ -182,7 +184,7 @@ def _slot(text: str, labels: Labels) -> Slot | None:
 
 def _may_change(sentence: str, labels: Labels) -> bool:
     told = labels.states + labels.acts["remark"] / 2
-    return told >= 0.3 and labels.flags["change"] >= 0.5 and not _is_question(sentence)
+    return told >= 0.3 and labels.flags["change"] >= 0.5 and not is_question(sentence)
 
 
 def _pieces(sentence: str) -> list[voice.Span]:

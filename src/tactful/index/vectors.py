@@ -22,7 +22,15 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
-def _products(vectors: Array, query: Array) -> Array:
+def products(some: Array, others: Array) -> Array:
+    """The dot product of each with each. NumPy's would wake BLAS's threads, which then spin."""
+    if not some.size or not others.size:
+        return np.zeros((len(some), len(others)), np.float32)
+    found: Array = np.asarray(numkong.cdist(some, others, "dot", out_dtype="float32"))
+    return found
+
+
+def _scanned(vectors: Array, query: Array) -> Array:
     found = np.empty(len(vectors), np.float32)
     if vectors.size >= _IN_CACHE:
         cores.scan(
@@ -56,7 +64,7 @@ class _Matrix(NamedTuple):
         vectors, scales = self.vectors.values, self.scales.values
         if rows is not None:
             vectors, scales = vectors.take(rows, axis=0), scales[rows]
-        scores = _products(vectors, query)
+        scores = _scanned(vectors, query)
         scores *= scales
         scores *= 1 / sqrt(max(cast(float, numkong.dot(query, query)), 1))
         return scores

@@ -3,15 +3,12 @@
 from itertools import pairwise
 from math import log1p
 
-import numkong
 import numpy as np
 
 from tactful.index.arrays import Array, distinct, peak
 from tactful.index.snapshot import Snapshot
 
 _OPENING_TERMS = 128
-_UNSEEN = 100
-"""Added to the number of candidates, among which the words of the query's subject are not rare."""
 
 
 def measure(snapshot: Snapshot, asked: list[int], rows: Array, lead: Array) -> dict[str, Array]:
@@ -54,18 +51,3 @@ def _same_words(terms: Array, holders: Array, lead: Array) -> Array:
     shared = (np.bincount(words, said)[words] - said) / sizes[words]
     scores: Array = np.bincount(holders, shared, len(lead)) * norms
     return scores / (peak(scores) + 0.01)
-
-
-def pairwise_words(snapshot: Snapshot, rows: Array) -> Array:
-    """The cosine of each memory's words with each other's, counting most those that few here use."""
-    words, holders = _distinct_words(*snapshot.openings(rows, _OPENING_TERMS))
-    sizes = np.bincount(words)
-    rarities = np.log((len(rows) + _UNSEEN) / sizes)[words]
-    rarities *= np.bincount(holders, rarities * rarities)[holders] ** -0.5
-    # A word that only one uses needs no column, so all those share the first.
-    columns = np.add.accumulate(sizes > 1, dtype=np.intp) * (sizes > 1)
-    table = np.zeros((len(rows), columns.max(initial=0) + 1), np.int8)
-    table[holders, columns[words]] = rarities * 127
-    table[:, 0] = 0
-    cosines: Array = np.asarray(numkong.dots_packed(table, numkong.dots_pack(table))) / 127**2
-    return cosines
