@@ -9,7 +9,8 @@ from support import texts
 
 from tactful.errors import Unavailable
 from tactful.facts.classifier import Classifier
-from tactful.facts.statements import due, statements
+from tactful.facts.plans import due
+from tactful.facts.statements import statements
 
 
 def outdated(view):
@@ -74,6 +75,11 @@ def test_a_plan_that_is_moved_or_cancelled_is_no_longer_upcoming(after):
         ("我明天去面试，地址是中山路十八号", "2026-04-09"),
         ("约在二号门见", None),
         ("meet on the 2nd floor", None),
+        ("dentist on the 15th ugh", "2026-04-15"),
+        ("home on the 20th for christmas", "2026-04-20"),
+        ("booked it today for boxing day", "2026-12-26"),
+        ("周五去买端午的粽子", "2026-04-10"),
+        ("not the 20th, christmas eve instead", "2026-12-24"),
     ],
 )
 def test_a_plan_is_due_on_the_day_that_it_names_last(text, day):

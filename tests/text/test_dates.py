@@ -146,6 +146,50 @@ def test_lookalikes_are_not_dates(text):
     assert days(text) == []
 
 
+IN_PLANS = """
+a week on Friday | 2024-03-22
+2 weeks from mon | 2024-04-01
+a fortnight today | 2024-03-27
+two weeks tomorrow | 2024-03-28
+thursday week | 2024-03-21
+the friday after next | 2024-03-22
+twice a week on Friday | 2024-03-15
+away for a week on Friday | 2024-03-15
+on easter sunday | 2024-03-31
+home for Easter | 2024-03-29 2024-04-01
+two days after Easter Monday | 2024-04-03
+for thanksgiving 2025 | 2025-11-27
+black friday | 2024-11-29
+nye | 2024-12-31
+双十一 | 2024-11-11
+520去领证 | 2024-05-20
+五一 | 2024-05-01 2024-05-05
+中秋节 | 2024-09-17
+后年端午 | 2026-06-19
+今年过年 | 2025-01-28 2025-02-04
+除夕 | 2025-01-28
+大年初三 | 2025-01-31
+初一到不了，大年初二到正月初五 | 2025-01-30 2025-02-02
+再过三天 | 2024-03-16
+还有十天就考试了 | 2024-03-23
+"""
+NOT_IN_PLANS = """
+easter eggs | off to easter island | sometime after easter | on the 3rd attempt | for easter 2090
+中秋节后 | 过年前 | 五一广场 | 我儿子初三 | 花了520元 | 去过三天 | 还有三天假 | 清明上河图
+"""
+
+
+@pytest.mark.parametrize("row", IN_PLANS.strip().splitlines())
+def test_a_plan_has_more_ways_to_name_its_days(row):
+    text, meant = split(row)
+    assert days(text, prefer="future", in_plan=True) == [(meant.split()[0], meant.split()[-1])]
+
+
+@pytest.mark.parametrize("text", split(NOT_IN_PLANS))
+def test_lookalikes_are_not_dates_in_a_plan(text):
+    assert days(text, prefer="future", in_plan=True) == []
+
+
 def test_prefer_overrides_the_tense():
     assert days("I went on Friday", prefer="future") == [("2024-03-15", "2024-03-15")]
     assert days("I will go on 5 May", prefer="past") == [("2023-05-05", "2023-05-05")]
@@ -168,12 +212,12 @@ def test_bad_arguments_are_refused():
 
 def test_shuffled_date_words_give_ordered_periods_inside_the_text():
     rng = random.Random(1)
-    pieces = [*PERIODS.replace("|", "").split(), *"年月日号周上下前后半个第一二三十〇0123"]
+    pieces = [*(PERIODS + IN_PLANS).replace("|", "").split(), *"年月日号周上下前后半个第一二三十〇0123"]
     for now in (WEDNESDAY, datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)):
         for _ in range(1500):
             text = rng.choice([" ", ""]).join(rng.choices(pieces, k=6))
             done = 0
-            for period in find_periods(text, now):
+            for period in find_periods(text, now, in_plan=rng.random() < 0.5):
                 assert period.start < period.end
                 assert done <= period.span[0] < period.span[1] <= len(text)
                 done = period.span[1]

@@ -15,8 +15,8 @@ from tactful.access.rule import Audience
 from tactful.engine.embedder import analyse_rows
 from tactful.engine.reader import visible_now
 from tactful.errors import InvalidInput
+from tactful.facts.plans import due
 from tactful.facts.record import EXTRACTOR, Fact, unkeyed
-from tactful.facts.statements import due
 from tactful.storage import memories, threads
 from tactful.storage.rows import Details, Row
 from tactful.text.sentences import sentences

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import islice
 from math import sqrt
 
+from tactful.facts import plans
 from tactful.facts.classifier import READ_CHARS, Classifier, Labels
 from tactful.facts.labels import HARMLESS, MATTERS, matter_of_key
 from tactful.text import people, voice
-from tactful.text.dates import Period, find_periods
+from tactful.text.dates import Period
 from tactful.text.people import Person
 from tactful.text.slots import Slot, find_slot
 from tactful.text.subject_words import subject_words
@@ -36,7 +37,6 @@ _OWN_OPENING = re.compile(r"(?i)i(?:['’]?m|['’]ve)?\b|我")
 _ORDERS = ("style", "convention")
 _DEFINING = ("place", "job", "pets", "health", "allergy", "diet")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_FURTHEST_UNSTATED_YEAR = timedelta(days=300)
 # What holds of a relative in these matters is part of the speaker's own life.
 _SHARED_MATTERS = ("partner", "family", "pets", "plans")
 
@@ -105,7 +105,7 @@ def is_question(sentence: str) -> bool:
 
 
 def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
-    labels = classify(sentence)
+    labels = plans.labels_of(sentence, at, classify)
     is_shift = labels.matters["plans"] >= _MAY_SHIFT and voice.has("shifted", sentence)
     if is_shift and not is_question(sentence):
         one = _statement(sentence, labels, at)  # "Two days earlier" seldom reads as telling anything.
@@ -121,7 +121,7 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
         return
     clauses = _clauses(sentence, classify)
     for clause in clauses:
-        one = _statement(clause, classify(clause), at)
+        one = _statement(clause, plans.labels_of(clause, at, classify), at)
         if len(clauses) > 1 and classify(clause).states < _SURE:
             one = replace(one, confidence=_confidence(sentence, labels))
         if one.matter not in _ORDERS or not voice.has("one_off", sentence):
@@ -238,7 +238,7 @@ def _statement(text: str, labels: Labels, at: datetime) -> Statement:
         about=about,
         by_pronoun=by_pronoun,
         slot=slot,
-        due=due(text, at, has_moved="change" in flags) if matter == "plans" else None,
+        due=plans.due(text, at, has_moved="change" in flags) if matter == "plans" else None,
         change=change,
         ends=change and is_final,
         past=past,
@@ -251,7 +251,7 @@ def _is_appointment(text: str, labels: Labels, at: datetime) -> bool:
     """ "Vet on the 12th" is over after its day, though it tells of a pet."""
     if labels.matter not in _WITH_APPOINTMENTS or labels.matters["plans"] < _MAY_BE_PLAN:
         return False
-    return any(one.start > at and (one.end - one.start).days <= 1 for one in find_periods(text, at))
+    return any((one.end - one.start).days <= 1 for one in plans.ahead(text, at))
 
 
 def _confidence(text: str, labels: Labels) -> float:
@@ -277,19 +277,6 @@ def _opens_with_someone(text: str, labels: Labels) -> bool:
         return False
     person = people.subject(text, any_name=True)
     return bool(person and person.name and not person.name.islower() and text.startswith(person.name))
-
-
-def due(text: str, at: datetime, *, has_moved: bool) -> Period | None:
-    """When a plan is for. One that has moved names its new day last, often as no more than "the 22nd"."""
-    named = [] if has_moved else find_periods(text, at, prefer="future")
-    periods = [
-        period
-        for period in named or find_periods(text, at, prefer="future", bare_days=True)
-        if period.end > at and not (period.relative and period.start - at > _FURTHEST_UNSTATED_YEAR)
-    ]
-    # In "the 20th, next month" the last only tells where the other lies.
-    within = (one for one in periods if periods[-1].start <= one.start and one.end <= periods[-1].end)
-    return min(within, key=lambda one: one.end - one.start, default=None)
 
 
 def _is_harmless(one: Statement, sentence: str, classify: Classifier) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from tactful.errors import InvalidInput
@@ -29,6 +29,8 @@ class Period:
     """Character offsets of the expression."""
     relative: bool
     """Whether it depended on `now`."""
+    is_feast: bool = False
+    """It is a named day, such as Easter."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,26 @@ class _Mention:
 
 
 def find_periods(
-    text: str, now: datetime, *, prefer: Literal["past", "future", "auto"] = "auto", bare_days: bool = False
+    text: str,
+    now: datetime,
+    *,
+    prefer: Literal["past", "future", "auto"] = "auto",
+    in_plan: bool = False,
+    bare_days: bool = False,
 ) -> list[Period]:
     """The periods that `text` names, in order, in the zone of `now`. Weeks start on Monday.
 
     `prefer` places a date with no year or a bare weekday; "auto" follows the sentence's tense, or
     else takes the nearest. With `bare_days`, "the 22nd" is a date whatever word leads up to it.
+    `in_plan` adds such wording as "a week on Friday" and "中秋". What is read without it is part of
+    the store's format, through `analysis.py`.
     """
     if now.tzinfo is None:
         raise InvalidInput("`now` has no time zone. Pass an aware datetime, such as datetime.now(UTC).")
     if prefer not in ("past", "future", "auto"):
         raise InvalidInput(f"prefer={prefer!r} is not known. Use 'past', 'future' or 'auto'.")
     folded = fold(text)
-    mentions = _mentions(text, folded)
+    mentions = _mentions(text, folded, in_plan=in_plan)
     periods: list[Period] = []
     while mentions:
         first = last = mentions.pop()
@@ -70,7 +79,8 @@ def find_periods(
                 periods.pop()
             start, end = (datetime.combine(day, time.min, now.tzinfo) for day in days)
             relative = is_relative(first.fields | last.fields)
-            periods.append(Period(start, end, (offset, last.end), relative))
+            is_feast = offset == first.start and not first.fields.keys().isdisjoint(("feast", "holiday"))
+            periods.append(Period(start, end, (offset, last.end), relative, is_feast))
     return periods
 
 
@@ -117,11 +127,12 @@ def _matches(folded: str) -> Iterator[re.Match[str]]:
         yield from BOOK.pattern["dates_zh"].finditer(folded, unit.start() - _TRIGGER_REACH // 4)
 
 
-def _mentions(text: str, folded: str) -> list[_Mention]:
+def _mentions(text: str, folded: str, *, in_plan: bool = False) -> list[_Mention]:
     """The longest expression at each place, last first."""
     mentions: list[_Mention] = []
     done = 0
-    matches = islice(_matches(folded), _MOST_MATCHES)
+    of_plans = BOOK.pattern["plan_dates"].finditer(folded) if in_plan else ()
+    matches = islice(chain(of_plans, _matches(folded)), _MOST_MATCHES)
     for match in sorted(matches, key=lambda match: (match.start(), -match.end())):
         if match.start() >= done:
             done = match.end()
@@ -218,6 +229,8 @@ def _range(folded: str, first: _Mention, last: _Mention, today: date, lean: str)
             "season",
             "end_only",
             "holiday",
+            "feast",
+            "feast_day",
         }
         closing = opening and resolve(last.fields, opening[0] if floating else today, "future")
     return (opening[0], closing[1]) if opening and closing and opening[0] < closing[1] else None

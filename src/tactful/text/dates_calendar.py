@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from tactful.text.cues import Phrasebook
 
 BOOK = Phrasebook("dates.txt")
+_MOVABLE = Phrasebook("dates_movable.txt")
 
 Days = tuple[date, date]
 """The first day, and the day after the last."""
@@ -15,7 +16,7 @@ Fields = dict[str, str]
 _DAY = timedelta(days=1)
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "decade": 120}
 _DAYS_IN = {"day": 1, "week": 7, "weekend": 7, "fortnight": 14}
-_WITHIN_A_YEAR = frozenset({"month", "season", "quarter", "half", "holiday"})
+_WITHIN_A_YEAR = frozenset({"month", "season", "quarter", "half", "holiday", "feast"})
 
 
 def number(text: str) -> int:
@@ -43,6 +44,9 @@ def resolve(fields: Fields, today: date, lean: str) -> Days | None:
     try:
         if not _WITHIN_A_YEAR.isdisjoint(fields):
             return _in_some_year(fields, today, lean)
+        if "weeks" in fields:  # "A week on Friday"
+            weeks = number(fields.get("count", "1")) * (2 if fields["weeks"] == "fortnight" else 1)
+            return _days(_moved(_whole(fields, today, "future")[0], "week", weeks))
         return _narrow(_whole(fields, today, lean), fields)
     except (ValueError, OverflowError):
         return None
@@ -124,7 +128,20 @@ def _in_some_year(fields: Fields, today: date, lean: str) -> Days:
     return _choose(make, range(today.year - reach, today.year + reach + 1), fields, today, lean)
 
 
+def _feast(fields: Fields, year: int) -> Days:
+    day, *span = _meaning("feast", fields).split(",")
+    if column := _MOVABLE.table["columns"].get(day):
+        if str(year) not in _MOVABLE.table["years"]:
+            raise ValueError(year)
+        day = _MOVABLE.table["years"][str(year)].split(",")[int(column)]
+    offset, *count = map(int, span or [0])
+    offset += number(fields.get("feast_day", "1")) - 1
+    return _days(date(year, *map(int, day.split("-"))) + offset * _DAY, *count)
+
+
 def _in_year(fields: Fields, year: int) -> Days:
+    if "feast" in fields:
+        return _feast(fields, year)
     if "holiday" in fields:
         month, day = map(int, _meaning("holiday", fields).split("-"))
         return _days(date(year, month, day))
