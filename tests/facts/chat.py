@@ -15,13 +15,13 @@ def cases(section):
     return rows(text.partition(f"[{section}]\n")[2].partition("\n\n")[0])
 
 
-def play(view, script):
+def play(view, script, start=START, apart=timedelta(hours=1)):
     for nth, session in enumerate(script.split(" || ")):
         messages = [
             {
                 "role": "assistant" if text.startswith("bot: ") else "user",
                 "content": text.removeprefix("bot: "),
-                "at": START + timedelta(hours=nth, seconds=20 * n),
+                "at": start + nth * apart + timedelta(seconds=20 * n),
             }
             for n, text in enumerate(session.split(" >> "))
         ]

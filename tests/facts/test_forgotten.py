@@ -1,6 +1,8 @@
 """A fact that is forgotten or corrected keeps its turn, but its sentence reaches nobody."""
 
 import io
+import re
+from datetime import datetime, timedelta
 
 import pytest
 from facts.chat import entries, known, play
@@ -116,6 +118,32 @@ def test_forget_that_archives_what_it_refers_to_with_its_replies(after, script, 
 )
 def test_other_talk_of_forgetting_archives_nothing(after, then):
     assert after(f"I love jazz >> bot: Nice >> {then}").list(archived=True) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "archived"),
+    [
+        ("I'm in debt >> thanks || forget that", ["I'm in debt"]),
+        ("我欠了两万块 || 早 >> 算了当我没说哈", ["我欠了两万块"]),
+        ("I'm in debt || I love jazz >> forget what i said yesterday", ["I'm in debt"]),
+        ("我欠了两万块 || 我喜欢爵士 >> 昨天那句当我没说", ["我欠了两万块"]),
+        ("我想辞职了 || 昨天说的当我没说", ["我想辞职了"]),
+        ("I'm gay >> I'm in debt || forget everything i said yesterday", ["I'm gay", "I'm in debt"]),
+        ("I love jazz || i was drunk >> forget what i said about last night", ["i was drunk"]),
+        ("I love jazz || 我欠了两万，算了当我没说", []),
+        ("I'm in debt >> I love jazz || forget that", None),
+        ("I'm in debt >> I love jazz || forget what i said yesterday", None),
+        ("I'm allergic to peanuts >> write me a poem || forget that", None),
+        ("I'm in debt || bot: Want a reminder for the gym? >> forget that", None),
+    ],
+)
+def test_a_day_later_a_request_is_met_if_it_is_clear_and_else_stays_in_sight(real, script, archived):
+    view = real.view("alice")
+    play(view, script, datetime(2026, 5, 1, 12).astimezone(), timedelta(days=1))
+    real.dream()
+    request = re.split(r" >> | \|\| ", script)[-1]
+    found = [one.text for one in view.list(archived=True, sort="oldest")]
+    assert found == ([] if archived is None else [*archived, request])
 
 
 def test_what_was_taken_back_can_be_restored_and_only_by_its_speaker(store):

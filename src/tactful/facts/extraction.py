@@ -62,8 +62,11 @@ class _Batch:
         for row in rows:
             history = self._histories.get(row.id, [])
             if row.id in requests:
-                found = retractions.referred(row, requests[row.id], history, named[row.id], self._classify)
-                self.retracted += [row.id, *(one.id for one in found)]
+                at = row.local_time(engine.settings.timezone)
+                found = retractions.referred(
+                    row, at, requests[row.id], history, named[row.id], self._classify
+                )
+                self.retracted += [one.id for one in found]
             elif row.id in disowning:
                 self.borrowed.update(
                     [one.id for one in history[:2] if conversation.same_speaker(one, row)][:1]

@@ -1,26 +1,30 @@
 """ "Never mind, forget I said that": archiving what a person takes back in chat."""
 
 from collections.abc import Sequence
-from itertools import islice
+from datetime import datetime
+from itertools import islice, takewhile
 
+from tactful import units
 from tactful.engine.change import Change
 from tactful.facts.classifier import Classifier
 from tactful.facts.conversation import same_speaker
 from tactful.facts.statements import sentences
 from tactful.storage import memories, threads
 from tactful.storage.rows import Row
-from tactful.text import voice
+from tactful.text import voice, wording
+from tactful.text.dates import find_periods
 from tactful.text.subject_words import subject_words
 
 _SURE = 0.7
 _MINUTE = 60 * 10**6
 _JUST_SAID, _ONE_BREATH = 60 * _MINUTE, 3 * _MINUTE
+_LAST_SITTING, _SMALL_HOURS = 72 * 60 * _MINUTE, 5 * 60 * _MINUTE
 _LONGEST_RUN = 4
 _BY_MATTER = 30
 _OF_FORGETTING = (
     "forget scratch strike ignore disregard delete erase remove wipe drop remember save store record memory "
     "mind nvm said told mention part message earlier 忘掉 忘记 删掉 删除 撤回 记住 记录 记忆 别记 刚才 刚刚 "
-    "之前 那条 那句 没说 算了"
+    "之前 那条 那句 没说 算了 哈 啦 呗"
 )
 
 
@@ -35,16 +39,67 @@ def request(turn: Row, classify: Classifier) -> str | None:
 
 
 def referred(
-    turn: Row, sentence: str, session: Sequence[Row], home: Sequence[Row], classify: Classifier
+    turn: Row, at: datetime, sentence: str, session: Sequence[Row], home: Sequence[Row], classify: Classifier
 ) -> list[Row]:
-    """The speaker's own turns that the request names or, if it names none, what they have just said."""
+    """The request, and the speaker's own turns that it names or, if it names none, what they said last.
+
+    Where "that" cannot be told, nothing: the request stays in sight, so that it is not taken to be met.
+    """
     own = [row for row in home if same_speaker(row, turn) and "retracted" not in row.details]
     named = set(subject_words(sentence)).difference(*map(subject_words, _OF_FORGETTING.split()))
     if named and voice.has("subject_named", sentence):
-        return _holding(own, named, len(named) / 2) or _on_its_matter(own[:_BY_MATTER], sentence, classify)
+        found = _holding(own, named, len(named) / 2) or _on_its_matter(own[:_BY_MATTER], sentence, classify)
+        return [turn, *found]
+    if voice.has("said_then", sentence) and (then := _on_its_day(own, sentence, at)) is not None:
+        found = then if voice.has("everything", sentence) else _the_one(then, classify)
+        return [turn, *found] if found else []
     recent = {row.id for row in session}
     found = _holding([row for row in own if row.id in recent], named, len(named)) if named else []
-    return found or _just_said(turn, sentence, session, classify)
+    if found or not all(_is_filler(one, classify) for one in sentences(turn.text.partition(sentence)[0])):
+        return [turn, *found]  # If none was found, it is in this very turn.
+    found = _just_said(turn, sentence, session, classify)
+    if named or not all(voice.has("greeting", row.text) for row in found):
+        return [turn, *found]
+    found = _said_last_time(turn, home, classify)
+    return [turn, *found] if found else []
+
+
+def _tells(turn: Row, classify: Classifier) -> bool:
+    labels = classify(turn.text)
+    return labels.states + labels.acts["remark"] > 0.5
+
+
+def _is_filler(text: str, classify: Classifier) -> bool:
+    return classify(text).acts["idle"] + classify(text).acts["forget"] >= 0.5
+
+
+def _the_one(turns: Sequence[Row], classify: Classifier) -> list[Row]:
+    """The only one that says anything, or else the only one that tells something."""
+    classify.prepare(row.text for row in turns)
+    said = [row for row in turns if not _is_filler(row.text, classify)]
+    found = said if len(said) == 1 else [row for row in said if _tells(row, classify)]
+    return found if len(found) == 1 else []
+
+
+def _on_its_day(turns: Sequence[Row], sentence: str, at: datetime) -> list[Row] | None:
+    """For "forget what I said yesterday", the turns of then. None if it names no time that is over."""
+    for period in find_periods(sentence, at, prefer="past"):
+        if period.end <= at and wording.is_from_now(sentence[slice(*period.span)]):
+            start, end = units.micros(period.start), units.micros(period.end) + _SMALL_HOURS
+            return [row for row in turns if start <= row.at < end]
+    return None
+
+
+def _said_last_time(turn: Row, home: Sequence[Row], classify: Classifier) -> list[Row]:
+    """If the request opens a sitting, the one thing that was said in the last. Of several it could be any."""
+    earlier = [row for row in home if not voice.has("greeting", row.text)]
+    if not earlier or not _JUST_SAID < turn.at - earlier[0].at <= _LAST_SITTING:
+        return []
+    pairs = zip(earlier, [earlier[0], *earlier], strict=False)
+    sitting = (row for row, _ in takewhile(lambda pair: pair[1].at - pair[0].at <= _JUST_SAID, pairs))
+    said = (row for row in sitting if not row.by_assistant and not _is_filler(row.text, classify))
+    found = list(islice(said, 2))
+    return found if len(found) == 1 and same_speaker(found[0], turn) and _tells(found[0], classify) else []
 
 
 def _holding(turns: Sequence[Row], words: set[int], least: float) -> list[Row]:
@@ -55,19 +110,12 @@ def _on_its_matter(turns: Sequence[Row], sentence: str, classify: Classifier) ->
     """For "forget the thing about my debt", the latest statement on money."""
     asked = classify(sentence)
     classify.prepare(row.text for row in turns)
-    found = (
-        row
-        for row in turns
-        if (one := classify(row.text)).states + one.acts["remark"] > 0.5 and one.matter == asked.matter
-    )
+    found = (row for row in turns if _tells(row, classify) and classify(row.text).matter == asked.matter)
     return list(islice(found, 1)) if asked.matters[asked.matter] > 0.4 else []
 
 
 def _just_said(turn: Row, sentence: str, history: Sequence[Row], classify: Classifier) -> list[Row]:
     is_all = voice.has("everything", sentence)
-    before = sentences(turn.text.partition(sentence)[0])
-    if any(classify(one).acts["idle"] + classify(one).acts["forget"] < 0.5 for one in before):
-        return []  # It is in this very turn.
     run: list[Row] = []
     for row in history:
         if not same_speaker(row, turn):
