@@ -277,18 +277,6 @@ def test_news_that_changed_twice_comes_with_both_changes(real):
     assert "my flat" in team.context("where does the book club meet?", now=NOW)
 
 
-@pytest.mark.parametrize(
-    ("plan", "change"),
-    [("my surgery is on the 28th", "they brought it forward two days"), ("我28号看牙", "看牙提前两天")],
-)
-def test_a_plan_that_is_moved_by_some_days_comes_with_that_news(real, alice, plan, change):
-    talk(alice, 5, plan)
-    talk(alice, 2, change)
-    real.dream()
-    upcoming = section(alice.context("morning", now=NOW), "Upcoming")
-    assert -1 < upcoming.find(plan) < upcoming.find(change)
-
-
 @pytest.mark.parametrize("plan", ["vet appt june 21", "I have an interview tmrw", "我大后天考科目二"])
 def test_an_appointment_leaves_the_block_after_its_day(real, alice, plan):
     talk(alice, 0, plan)

@@ -38,6 +38,7 @@ def some_claims(rng, count):
             words=tuple(rng.sample(range(4), rng.randrange(3))),
             sketch=rng.choice(["00ff", "01ff", "f0f0"]),
             refers=rng.choice([0, 0, rng.randrange(100, 125)]),
+            shift=rng.choice([None, (2, 2), (-7, -7), (1, 30)]) if change and matter == "plans" else None,
         )
         keyed = matter in KEYS and not handles and rng.random() < 0.6
         key = KEYS[matter] if keyed else f"said:{matter}{rng.randrange(5)}"
@@ -57,6 +58,8 @@ def some_claims(rng, count):
         label = Label(1, None, "fact", owner, NORMAL, None, None, False)
         at = rng.randrange(20)
         claims.append(Claim(at, id, id, label, key, value, 0.8, tuple(sources), None, folds, fact))
+        if matter == "plans" and not change:
+            claims[-1].due, claims[-1].until = at + 1, at + 9  # A shift decides what may still change it.
     return claims
 
 
@@ -68,7 +71,8 @@ def judged(claims, earlier=None):
         *(column(getattr(one, name) for one in claims) for name in ("at", "written", "id")),
         label=column((one.label for one in claims), object),
         details=column(map(msgspec.json.encode, claims), object),
-        changed=column(1 for _ in claims),
+        # Real ids are random. The sums of these small ones would make two editions look the same.
+        changed=column(random.Random(one.id).getrandbits(40) for one in claims),
     )
     columns = Columns(
         source=column(one.sources[0] if one.sources else 0 for one in claims),
@@ -120,5 +124,6 @@ def test_a_read_judges_only_the_subjects_that_it_asks_about():
     present = some_claims(random.Random(0), 200)
     claims = judged(present)
     assert not claims.table.judged
-    claims.sequels(present[0])
-    assert [one for one, _ in claims.table.judged.values()] == [claims.verdicts(present[0])]
+    asked = next(one for one in present if one.fact.matter and not judged(present).sequels(one))
+    claims.sequels(asked)
+    assert [one for one, _ in claims.table.judged.values()] == [claims.verdicts(asked)]

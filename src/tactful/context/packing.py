@@ -1,6 +1,6 @@
 """Fitting chosen memories into a budget, and laying them out as the block."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import cache, lru_cache
@@ -11,10 +11,10 @@ from tactful.access.model import PRIVATE, SECRET
 from tactful.context.excerpts import Excerpts
 from tactful.engine.projects import CONVENTION
 from tactful.engine.reader import Reader
+from tactful.facts.plans import only_day
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import ORIGIN
 from tactful.folders import short_name
-from tactful.ranking.periods import DAY
 from tactful.storage.rows import Row
 from tactful.text import blocks
 from tactful.text.blocks import count_tokens
@@ -49,7 +49,6 @@ UNASKED = ("wishes", "conventions", "profile", "upcoming")
 _TO_FOLLOW = ("wishes", "conventions")
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
-_HOUR = DAY // 24  # A clock change makes a day that much longer or shorter.
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
@@ -257,10 +256,19 @@ class Block:
 
     def _day_due(self, row: Row, zone: tzinfo | None) -> str:
         """Only for one day that is still ahead. The first of "next month" would read as the plan's."""
-        start, end = row.details.get("due"), row.details.get("until", 0)
-        if start is None or not self._now < end < start + 2 * DAY - _HOUR:
-            return ""
-        return f"{_day(units.moment(start).astimezone(zone).date())}: "
+        start, end = self._period(row)
+        day = self._now < end and row.id not in self._claims.successors and only_day(start, end, zone)
+        return f"{_day(day.date())}: " if day else ""
+
+    def _period(self, row: Row) -> tuple[int, int]:
+        if "due" not in row.details:
+            return units.FOREVER, 0
+        moved = self._claims.moved(row.id)
+        return (moved.due, moved.until) if moved else (row.details["due"], row.details.get("until", 0))
+
+    def _due(self, plan: Choice) -> int:
+        """A change that names no day stands by the plan that it changes."""
+        return self._period(plan.row if "due" in plan.row.details else plan.beside or plan.row)[0]
 
     def _speaker(self, row: Row) -> str:
         """Anyone can choose a display name, so the id stands beside it."""
@@ -285,7 +293,7 @@ class Block:
         found: dict[Section, list[Line]] = {section: [] for section in _HEADINGS}
         for line in self.lines.values():
             found[line.choice.section].append(line)
-        return {section: _ordered(section, lines) for section, lines in found.items() if lines}
+        return {section: _ordered(section, lines, self._due) for section, lines in found.items() if lines}
 
     def __str__(self) -> str:
         shown = []
@@ -301,7 +309,7 @@ class Block:
         return "\n".join([blocks.OPENING, *shown, blocks.CLOSING]) if shown else ""
 
 
-def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
+def _ordered(section: Section, lines: Iterable[Line], due: Callable[[Choice], int]) -> list[Line]:
     """Talk in time order, plans by their day, and facts with the newest first. Each heading stands once."""
     if section in _STATEMENTS:
         ordered = sorted(lines, key=lambda line: (line.choice.row.at, line.choice.row.written), reverse=True)
@@ -309,15 +317,9 @@ def _ordered(section: Section, lines: Iterable[Line]) -> list[Line]:
         return sorted(ordered, key=lambda line: cards.index(line.heading))
     ordered = sorted(lines, key=lambda line: (line.choice.row.at, line.choice.row.written))
     if section == "upcoming":
-        return sorted(ordered, key=lambda line: _due(line.choice))
+        return sorted(ordered, key=lambda line: due(line.choice))
     headings = list(dict.fromkeys((line.heading, line.place) for line in ordered))
     return sorted(ordered, key=lambda line: headings.index((line.heading, line.place)))
-
-
-def _due(plan: Choice) -> int:
-    """A change that names no day stands by the plan that it changes."""
-    of_changed = plan.beside.details.get("due") if plan.beside else None
-    return plan.row.details.get("due") or of_changed or units.FOREVER
 
 
 @lru_cache(maxsize=1024)

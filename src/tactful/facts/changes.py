@@ -7,9 +7,12 @@ one only follows the earlier: both stay, and the earlier is never shown alone.
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from tactful.facts.claims import Claim
 from tactful.facts.labels import SINGLE
 from tactful.facts.record import UNKEYED
+from tactful.ranking.periods import DAY
 from tactful.text.slots import GONE, is_region
 from tactful.text.subject_words import things_named, words_for
 from tactful.text.terms import has_han
@@ -108,6 +111,34 @@ def effects(change: Claim, earlier: Sequence[Claim]) -> Iterator[tuple[Claim, Ef
             yield one, "ends" if fact.ends and not is_in_doubt else "follows"
         candidates = [one for one in candidates if one.fact.matter != fact.matter]
     yield from _by_closeness(change, candidates)
+
+
+def moved(change: Claim, earlier: Sequence[Claim]) -> list[Claim]:
+    """The plans that a shift bears on, as it leaves them.
+
+    One that it may or may not be to lasts over both its old day and its new one, and so has no day.
+    """
+    plans = [one for one in earlier if one.fact.matter == "plans" and _may_change(change, one)]
+    if referred := [one for one in plans if change.fact.refers in one.sources]:
+        return [_shifted(one, change, is_sure=len(referred) == 1) for one in referred]
+    ranked, ours = sorted(closeness(change, plans), reverse=True), things_named(*change.fact.words)
+    is_apart = words_for(ours).union(change.fact.words).isdisjoint
+    if not (sharing := [pair for pair in ranked if not is_apart(pair[1].fact.words)]):
+        return [] if ours else [_shifted(one, change, is_sure=False) for one in plans[-_MOST_FOLLOWED:]]
+    rivals = [one for close, one in sharing if sharing[0][0] - close < _CLEAR_LEAD]
+    is_sure = len(rivals) == 1 and _is_named(change, rivals[0], sharing[0][0], rivals)
+    return [_shifted(one, change, is_sure=is_sure) for one in rivals]
+
+
+def _shifted(plan: Claim, change: Claim, *, is_sure: bool) -> Claim:
+    shift = change.fact.shift
+    if shift is None or (shift == plan.moved_by and not change.fact.further):
+        return plan  # The same news again.
+    # A plan that was edited may have been given its new day already.
+    least, most = shift if is_sure and not plan.corrected else (min(shift[0], 0), max(shift[1], 0))
+    if plan.due == FOREVER:
+        return replace(plan, until=min(plan.until + max(most, 0) * DAY, FOREVER), moved_by=shift)
+    return replace(plan, due=plan.due + least * DAY, until=plan.until + most * DAY, moved_by=shift)
 
 
 def _may_change(change: Claim, one: Claim) -> bool:

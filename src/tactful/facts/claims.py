@@ -12,6 +12,7 @@ from tactful.facts.labels import MATTERS
 from tactful.facts.record import Fact
 from tactful.index.arrays import Array
 from tactful.storage.rows import Details
+from tactful.text.dates_shifts import FURTHEST
 from tactful.units import FOREVER
 
 _NO_FACT = Fact()
@@ -38,6 +39,9 @@ class Claim(msgspec.Struct, order=True, gc=False):
     display_name: str | None = None
     due: int = FOREVER
     until: int = FOREVER
+    corrected: bool = False
+    moved_by: tuple[int, ...] = ()
+    """Never stored. For a plan as later news has left it, the last shift."""
 
     def complete(self, label: Label) -> None:
         self.label = label
@@ -121,8 +125,9 @@ def is_readable(details: Details) -> bool:
         (claim,) = _decode(to_json([details]))
     except msgspec.DecodeError:
         return False
-    fact = claim.fact
-    return {fact.matter, *fact.near} <= {None, *MATTERS} and len(fact.handles) <= 2 and 0 <= fact.hint <= 1
+    if any(abs(days) > FURTHEST for days in claim.fact.shift or ()) or not 0 <= claim.fact.hint <= 1:
+        return False
+    return {claim.fact.matter, *claim.fact.near} <= {None, *MATTERS} and len(claim.fact.handles) <= 2
 
 
 def joint_confidence(claims: Iterable[Claim]) -> float:

@@ -15,10 +15,11 @@ from tactful.access.rule import Audience
 from tactful.engine.embedder import analyse_rows
 from tactful.engine.reader import visible_now
 from tactful.errors import InvalidInput
-from tactful.facts.plans import due
+from tactful.facts.plans import due, new_day
 from tactful.facts.record import EXTRACTOR, Fact, unkeyed
 from tactful.storage import memories, threads
 from tactful.storage.rows import Details, Row
+from tactful.text.dates_shifts import find_shift
 from tactful.text.sentences import sentences
 from tactful.text.slots import find_slot
 from tactful.text.subject_words import subject_words
@@ -169,19 +170,21 @@ def reworded(learned: Row) -> dict[str, Any]:
     """The details that a learned row's new words call for."""
     found: dict[str, Any] = {"corrected": True}
     fact, key = Fact.of(learned.details), learned.details.get("key", "")
+    said = units.moment(learned.at, learned.details.get("zone", 0))
+    shift = find_shift(learned.text) if fact.shift else None
+    period = new_day(shift, said) if shift else due(learned.text, said, has_moved=fact.change)
     if fact.matter:
-        words = tuple(subject_words(learned.text))
+        words = tuple(subject_words(shift.rest if shift else learned.text))
+        days = shift.days if shift and not period else None
         found["fact"] = msgspec.structs.replace(
-            fact, extractor=EXTRACTOR, words=words, sketch="", tentative=False
+            fact, extractor=EXTRACTOR, words=words, sketch="", tentative=False, shift=days
         ).stored()
     if fact.matter and not fact.handles and (slot := find_slot(learned.text, fact.matter)):
         found |= {"key": slot.key, "value": slot.value}
     elif ":" in key:  # Such a key quotes the old words.
         found |= {"key": unkeyed(learned.text), "value": "said"}
-    if "until" in learned.details:
-        said = units.moment(learned.at, learned.details.get("zone", 0))
-        if period := due(learned.text, said, has_moved=fact.change):
-            found |= {"due": units.micros(period.start), "until": units.micros(period.end)}
+    if "until" in learned.details and period:
+        found |= {"due": units.micros(period.start), "until": units.micros(period.end)}
     return found
 
 

@@ -142,7 +142,8 @@ class Directory:
                     KINDS[kind], "other"
                 )
                 ranks[topic] += 1
-                dated = next((one for one in claims.within(id) if one.until != FOREVER), None)
+                plans = (claims.moved(one.id) or one for one in claims.within(id) if one.until != FOREVER)
+                dated = next(plans, None)
                 if not dated or dated.until > self._now:
                     yield Entry(id, topic, KINDS[kind], at, written, ranks[topic], dated)
 

@@ -103,6 +103,8 @@ class _Batch:
             self.antecedents.append(source)
             if said.by_pronoun:
                 sources, said = [row, source], replace(said, about=other.about, by_pronoun=False)
+            elif said.shift:
+                refers = source.id * (other.matter == "plans" and self._follows_directly(row, source))
             else:
                 refers = source.id
                 ends = said.ends and self._follows_directly(row, source)
@@ -153,7 +155,8 @@ def _is_key_of(note: Row, fact: Row) -> bool:
 
 def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **details: Any) -> Row:
     """The row for a statement of the first source, still without its analysis and its sketch."""
-    source, (topic, kind), words = sources[0], MATTERS[said.matter], subject_words(said.text)
+    source, (topic, kind), shift = sources[0], MATTERS[said.matter], said.shift
+    words = subject_words(shift.rest if shift else said.text)
     if said.about:  # All that is said of one person names them, whatever it is on.
         words = [word for word in words if word not in subject_words(said.about.called)]
     marks = (said.change, said.ends, said.past, said.delicate, said.tentative, _is_of_family(said))
@@ -168,6 +171,8 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
         tuple(words),
         said.hint,
         refers=refers,
+        shift=shift and shift.days,
+        further=bool(shift and shift.is_further),
     )
     key, value, valence = said.slot or (record.unkeyed(said.text), "said", 0.0)
     details = {"key": key, "value": value, "valence": valence, "confidence": said.confidence} | details

@@ -1,12 +1,16 @@
-"""When a plan is for, as far as its own sentence tells."""
+"""When a plan is for."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
+from tactful import units
 from tactful.facts.classifier import Classifier, Labels
+from tactful.ranking.periods import DAY
 from tactful.text.dates import Period, find_periods
+from tactful.text.dates_shifts import Shift
 from tactful.text.terms import has_han
 
 _FURTHEST_UNSTATED_YEAR = timedelta(days=300)
+_HOUR = DAY // 24  # A clock change makes a day that much longer or shorter.
 _MAY_TELL, _SURE = 0.3, 0.85
 
 
@@ -29,6 +33,19 @@ def due(text: str, at: datetime, *, has_moved: bool) -> Period | None:
 
 def _holds(outer: Period, inner: Period) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
+
+
+def new_day(shift: Shift, at: datetime) -> Period | None:
+    """Where news of a shift says when the plan now is. "Today" is only when they heard."""
+    period = due(shift.outcome, at, has_moved=True)
+    return period if period and period.start > at else None
+
+
+def only_day(start: int, end: int, zone: tzinfo | None) -> datetime | None:
+    """The midnight that opens a plan's day, unless it may be on any of several."""
+    if not start < end < start + 2 * DAY - _HOUR:
+        return None
+    return units.moment((start + end) // 2).astimezone(zone).replace(hour=0, minute=0)
 
 
 def ahead(text: str, at: datetime) -> list[Period]:

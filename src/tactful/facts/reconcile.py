@@ -162,6 +162,13 @@ class Claims:
     def successor(self, claim: Claim) -> Claim | None:
         return self.successors.of_row(_row(self.table, claim.id))
 
+    def moved(self, id: int) -> Claim | None:
+        """The plan with this id as later news has left it, if that shifted it."""
+        table = self.table
+        if (row := _row(table, id)) < 0 or not table.contested[subject := table.subject_of.item(row)]:
+            return None
+        return table.verdicts(subject).moved.get(id)
+
     def within(self, id: int) -> list[Claim]:
         """The claim with this id, and those learned from it."""
         return self.table.within(id)

@@ -50,6 +50,10 @@ class Fact(msgspec.Struct, frozen=True, gc=False):
     """The signs of its centred vector, in hexadecimal."""
     refers: int = 0
     """For a change that names no subject, the turn that it follows."""
+    shift: tuple[int, int] | None = None
+    """For news that a plan has moved, with no new day: the least and the most days later that it may be."""
+    further: bool = False
+    """That is on top of an earlier shift, even of one as long."""
     verdict: tuple[Any, ...] = ()
     """A language model's: its action, the id of the earlier fact, and that of the later."""
 

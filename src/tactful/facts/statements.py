@@ -12,6 +12,7 @@ from tactful.facts.classifier import READ_CHARS, Classifier, Labels
 from tactful.facts.labels import HARMLESS, MATTERS, matter_of_key
 from tactful.text import people, voice
 from tactful.text.dates import Period
+from tactful.text.dates_shifts import Shift, find_shift
 from tactful.text.people import Person
 from tactful.text.slots import Slot, find_slot
 from tactful.text.subject_words import subject_words
@@ -64,6 +65,8 @@ class Statement:
     """It may be a mere remark, and so counts only if it changes something that is known."""
     elliptical: bool = False
     """A change that names no subject of its own: "turns out I'm not"."""
+    shift: Shift | None = None
+    """It moves a plan, and names no new day."""
 
 
 def sentences(text: str) -> list[str]:
@@ -106,11 +109,10 @@ def is_question(sentence: str) -> bool:
 
 def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float) -> Iterator[Statement]:
     labels = plans.labels_of(sentence, at, classify)
-    is_shift = labels.matters["plans"] >= _MAY_SHIFT and voice.has("shifted", sentence)
-    if is_shift and not is_question(sentence):
-        one = _statement(sentence, labels, at)  # "Two days earlier" seldom reads as telling anything.
-        one = replace(one, matter="plans", near=(), slot=None)
-        yield replace(one, change=True, ends=False, tentative=labels.states < sure)
+    # "Two days earlier" seldom reads as telling anything.
+    may_shift = labels.matters["plans"] >= (_MAY_SHIFT if labels.states >= sure else _MAY_BE_PLAN)
+    if may_shift and (moved := _moved(sentence, labels, at)):
+        yield replace(moved, tentative=labels.states < sure)
         return
     if not _discloses(sentence, labels, sure):
         if _may_change(sentence, labels) and (one := _statement(sentence, labels, at)).change:
@@ -126,6 +128,26 @@ def _in_sentence(sentence: str, at: datetime, classify: Classifier, sure: float)
             one = replace(one, confidence=_confidence(sentence, labels))
         if one.matter not in _ORDERS or not voice.has("one_off", sentence):
             yield replace(one, harmless=True) if _is_harmless(one, sentence, classify) else one
+
+
+def _moved(sentence: str, labels: Labels, at: datetime) -> Statement | None:
+    """News that a plan was put back or brought forward."""
+    if is_question(sentence) or not (shift := find_shift(sentence)):
+        return None
+    one, due = _statement(sentence, labels, at), plans.new_day(shift, at)
+    if not shift.is_stated and (due or one.ends):
+        return None
+    return Statement(
+        sentence,
+        "plans",
+        one.confidence,
+        about=None if shift.is_by_someone else one.about,
+        due=due,
+        change=True,
+        delicate=one.delicate,
+        elliptical=not subject_words(shift.rest),
+        shift=None if due else shift,
+    )
 
 
 def _discloses(sentence: str, labels: Labels, sure: float) -> bool:

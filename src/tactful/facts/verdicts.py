@@ -47,6 +47,7 @@ class _Runs(Struct, gc=False):
     members: dict[int, tuple[int, ...]]
     ended: dict[int, int | Claim]
     endings: dict[int, tuple[int, ...] | None]
+    shifts: dict[int, dict[int, Claim]]
 
 
 class _Pass:
@@ -74,6 +75,8 @@ class _Pass:
         """The claims of each run that has several."""
         self.endings: dict[int, tuple[int, ...] | None] = _before(same, earlier.endings) if earlier else {}
         """The heads that each change ends, if any. None for a tentative one that bears on nothing."""
+        self.shifts: dict[int, dict[int, Claim]] = _before(same, earlier.shifts) if earlier else {}
+        """The heads that each shift moves, as it leaves them."""
         self._claims, self._own, self._same = claims, own, same
         self._latest: dict[int, int] = {}
         self._take_all()
@@ -87,10 +90,8 @@ class _Pass:
         run, head, head_then, current, news = map(tuple, lists)
         until, oldest = np.array(self.until, np.int32), np.array(self.oldest, np.int32)
         members = {first: tuple(all) for first, all in self.members.items()}
-        rivals = tuple(self.rivals)
-        return _Runs(
-            run, head, head_then, current, news, rivals, until, oldest, members, self.ended, self.endings
-        )
+        rivals, outcomes = tuple(self.rivals), (self.ended, self.endings, self.shifts)
+        return _Runs(run, head, head_then, current, news, rivals, until, oldest, members, *outcomes)
 
     def _take_all(self) -> None:
         by_key: dict[str, tuple[int, ...]] = {}
@@ -104,7 +105,9 @@ class _Pass:
                 by_key[claim.key] = (nth,)
                 self.news.append(nth)
             fact = claim.fact
-            if fact.change and current:
+            if fact.shift and current:
+                stands = not self._shift(nth, claim) and stands and not fact.tentative
+            elif fact.change and current:
                 stands = self._change(nth, claim, must_bear=stands and fact.tentative) and stands
             elif fact.tentative:
                 stands = False
@@ -144,6 +147,17 @@ class _Pass:
         if (nth := self._latest.pop(run, None)) is not None:
             self.until[nth] = after
             del self.current[bisect_left(self.current, nth)]
+
+    def _shift(self, nth: int, change: Claim) -> bool:
+        """Returns whether it bears on any plan. Then it is no plan itself, and only follows that one."""
+        claims = self._claims
+        if nth >= self._same:
+            heads = [self.head_then[one] for one in self.current[-CHANGEABLE:]]
+            earlier, places = [claims[head] for head in heads], {claims[head].id: head for head in heads}
+            self.shifts[nth] = {places[one.id]: one for one in changes.moved(change, earlier)}
+        for head, plan in self.shifts[nth].items():
+            claims[head] = plan
+        return bool(self.shifts[nth])
 
     def _change(self, nth: int, change: Claim, *, must_bear: bool) -> bool:
         """Returns false if it must bear on another claim to count, and does not."""
@@ -199,6 +213,8 @@ class Verdicts:
         runs = _Pass(claims, own, earlier._runs if earlier else None, same).runs()
         self._runs: _Runs = runs
         self._followers: dict[int, Sequence[Claim]] = {}
+        self.moved = {plan.id: plan for plans in runs.shifts.values() for plan in plans.values()}
+        """By its id, each plan that was shifted, as it now is."""
         self.outdated: dict[int, int] = {}
         """The run of each outdated claim, by its id."""
         for run in sorted(runs.ended):
@@ -224,7 +240,8 @@ class Verdicts:
         return tuple(self._decoded(places, self._read))
 
     def _heads(self, places: Iterable[int]) -> Sequence[Claim]:
-        return self._claims([self._runs.head[self._runs.run[nth]] for nth in places])
+        heads = self._claims([self._runs.head[self._runs.run[nth]] for nth in places])
+        return tuple(self.moved.get(one.id, one) for one in heads) if self.moved else heads
 
     def is_own(self, claim: Claim) -> bool:
         """A change whose topic is in doubt visits the others too."""
@@ -252,6 +269,7 @@ class Verdicts:
         runs, oldest, seen = self._runs, self._runs.oldest, {run}
         members = set(runs.members.get(run, (run,)))
         rivals = {later for earlier, later in runs.rivals if earlier in members}
+        rivals.update(nth for nth, plans in runs.shifts.items() if not members.isdisjoint(plans))
         compared = (
             ((oldest[nth + 1 : runs.until[nth] + 1] <= nth).nonzero()[0] + (nth + 1)).tolist()
             for nth in members
@@ -268,6 +286,10 @@ class Verdicts:
             current = np.flatnonzero(runs.until[start:nth] >= nth) + start
             heads = [runs.head_then[one] for one in current.tolist()]
             change, *earlier = self._claims([nth, *heads])
+            then = {
+                head: plan for plans in _before(nth, runs.shifts).values() for head, plan in plans.items()
+            }
+            earlier = list(map(then.get, heads, earlier))
             self._followed[nth] = tuple(
                 heads[earlier.index(target)]
                 for target, effect in changes.effects(change, earlier)

@@ -134,7 +134,7 @@ def _feast(fields: Fields, year: int) -> Days:
         if str(year) not in _MOVABLE.table["years"]:
             raise ValueError(year)
         day = _MOVABLE.table["years"][str(year)].split(",")[int(column)]
-    offset, *count = map(int, span or [0])
+    offset, *count = map(int, span or ["0"])
     offset += number(fields.get("feast_day", "1")) - 1
     return _days(date(year, *map(int, day.split("-"))) + offset * _DAY, *count)
 
@@ -212,6 +212,14 @@ def _amount(fields: Fields, unit: str) -> tuple[str, int, int]:
     unit, size = {"year": ("month", 12), "month": ("day", 30), "week": ("day", 7)}.get(unit, (unit, 1))
     whole = fewest if "count" in fields else 0
     return unit, whole * size + size // 2, whole * size + size // 2
+
+
+def length(fields: Fields) -> tuple[int, int]:
+    """The fewest and the most days that an amount of time may be."""
+    unit, fewest, most = _amount(fields, _meaning("unit", fields))
+    if unit in _DAYS_IN:
+        return fewest * _DAYS_IN[unit], most * _DAYS_IN[unit]
+    return fewest * _MONTHS_IN[unit] * 30 - 2, most * _MONTHS_IN[unit] * 31
 
 
 def _narrow(days: Days, fields: Fields) -> Days:
