@@ -48,7 +48,8 @@ def example(moment: Moment) -> Example | None:
     with view._reading(None, None) as reader:
         snapshot = reader.snapshot(Depth.FULL)
         allowed = selection.allowed(snapshot, {}, snapshot.claims)
-        associations = association.Associations(snapshot, reader.engine.embedder)
+        embedder = reader.engine.embedder
+        associations = association.Associations(snapshot, embedder.encoder.name, embedder.calibration())
         found = features.measure(snapshot, snapshot.claims, allowed, asked, associations)
         if found is None or asked.is_filler:
             return None

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tactful.embedding.calibration import unit_vectors
+from tactful.embedding.calibration import Calibration, unit_vectors
 from tactful.embedding.catalogue import DEFAULT_MODEL
-from tactful.engine.embedder import Embedder
 from tactful.index.arrays import Array
 from tactful.index.layout import layout_of
 from tactful.index.snapshot import Snapshot
@@ -39,14 +38,13 @@ class Cue(NamedTuple):
 
 
 class Associations:
-    def __init__(self, snapshot: Snapshot, embedder: Embedder) -> None:
-        self._snapshot = snapshot
-        self.calibration = calibration = embedder.calibration()
+    def __init__(self, snapshot: Snapshot, model: str, calibration: Calibration) -> None:
+        self._snapshot, self.calibration = snapshot, calibration
         total, count = snapshot.shared(_sampled)
         usual = 0 if calibration.centres is None else calibration.centres.mean(axis=0)
         self._average = (total + _FEW * usual) / (count + _FEW) if count else 0
         # An endpoint may serve the same model cut to fewer dimensions.
-        fits = embedder.encoder.name == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
+        fits = model == DEFAULT_MODEL and np.shape(usual) == _weights()["shift"].shape
         self._fitted = _weights() if fits else {}
 
     @property

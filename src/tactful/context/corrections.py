@@ -29,7 +29,7 @@ NAMES = (
 
 _LATEST, _NO_HINT = 48, 0.03
 # In log-odds: what is enough for a line to bring another, and what breaks a tie that learning made.
-_ENOUGH, _TOO_LITTLE = -4.3, -4.5
+_ENOUGH, _ENOUGH_UNASKED, _TOO_LITTLE = -4.3, -3.5, -4.5
 _OF_RIVALS, _MOST, _FEW = 0.5, 2, 60
 
 
@@ -50,7 +50,7 @@ class Corrections:
         self._suspects: list[int] = []
         self._waiting: dict[int, None] = {}
         self._weighed: dict[int, tuple[dict[int, int], Array]] = {}
-        self._later: dict[int, list[int]] = {}
+        self._later: dict[int, list[tuple[float, int]]] = {}
 
     def suspect(self, ids: Iterable[int]) -> None:
         """These may be changes too, though they are not among the latest that are marked."""
@@ -60,11 +60,14 @@ class Corrections:
         """These may be shown. Of any other, nothing is known."""
         self._waiting |= dict.fromkeys(id for id in ids if id not in self._weighed)
 
-    def of(self, id: int) -> list[int]:
+    def of(self, id: int, *, is_unasked: bool = False) -> list[int]:
+        """Its corrections, and theirs. It takes more for a line that is there whatever the message."""
         if id in self._waiting:
             self._weigh()
-        found = self._later.get(id, [])
-        return list(dict.fromkeys([*found, *(one for new in found for one in self._later.get(new, ()))]))
+        least = _ENOUGH_UNASKED if is_unasked else _ENOUGH
+        found = [new for score, new in self._later.get(id, ()) if score >= least]
+        found += [new for one in found for score, new in self._later.get(one, ()) if score >= _ENOUGH_UNASKED]
+        return found
 
     def are_unrelated(self, old: int, new: int) -> bool:
         if old in self._waiting:
@@ -86,11 +89,12 @@ class Corrections:
         self._weighed |= {id: (columns, row) for id, row in zip(old, odds, strict=True)}
         # A change is mostly to the one thing that it is most like.
         scores = odds - _OF_RIVALS * np.log1p(np.exp(odds).sum(axis=0))
-        found: dict[int, list[int]] = {}
-        rows, places = (scores >= _ENOUGH).nonzero()
-        for nth in np.argsort(-scores[rows, places], kind="stable").tolist():
-            found.setdefault(old[rows[nth]], []).append(new[places[nth]])
-        self._later = {id: some[:_MOST] for id, some in found.items()} | self._later
+        found: dict[int, list[tuple[float, int]]] = {}
+        enough = (scores >= _ENOUGH).nonzero()
+        for score, row, column in zip(*(one.tolist() for one in (scores[enough], *enough)), strict=True):
+            found.setdefault(old[row], []).append((score, new[column]))
+        best = {id: sorted(some, key=lambda one: -one[0])[:_MOST] for id, some in found.items()}
+        self._later = best | self._later
 
     def pairs(self, ids: list[int]) -> Pairs | None:
         snapshot, column = self._snapshot, self._snapshot.column

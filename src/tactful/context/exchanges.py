@@ -1,19 +1,15 @@
-"""Turning ranked candidates into exchanges: an answer with its question, a statement with its correction."""
+"""Turning ranked candidates into exchanges: an answer with its question, a proposal with its outcome."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
 import numpy as np
 
 from tactful.access.model import SECRET
-from tactful.context.corrections import Corrections
-from tactful.context.need import Need
-from tactful.context.packing import UNASKED, Choice, Section
+from tactful.context.packing import Choice, Section
+from tactful.context.sequels import Sequels
 from tactful.engine.reader import Reader
-from tactful.facts.claims import Claim
 from tactful.facts.classifier import by_words
-from tactful.facts.labels import SINGLE
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import ORIGIN
 from tactful.index.arrays import Array
@@ -27,22 +23,10 @@ from tactful.text import wording
 from tactful.text.blocks import FAILED, count_tokens
 
 _EXPERIENCES = ("procedural", "learning", "episodic", "summary")
-_ATTRIBUTED = ("facts", "experiences", "upcoming")
 _SHORT_TOKENS, _LABEL_TERMS, _HEADING_TERMS, _TERMS = 14, 2, 5, 30
 _BEST_TOKENS, _GOOD_TOKENS, _TOKENS, _BESIDE_TOKENS = 130, 90, 70, 45
 _GOOD, _REPLIES, _IN_DOUBT = 3, 2, 2
 _AT_FIRST, _AT_A_TIME = 20, 10
-_LETTERS = re.compile(r"\w+")
-
-
-def plain(text: str) -> str:
-    """The form in which two sayings of one thing are equal."""
-    return "".join(_LETTERS.findall(text.casefold())) or text
-
-
-def _source_id(row: Row) -> int:
-    """That of the memory which it was learned from, or else its own."""
-    return (row.details.get("sources") or [row.id])[0]
 
 
 class Exchanges:
@@ -54,34 +38,16 @@ class Exchanges:
         snapshot: Snapshot,
         claims: Claims,
         allowed: Array,
-        need: Need,
-        corrections: Corrections,
+        sequels: Sequels,
         *,
         working: bool,
     ) -> None:
         self._reader, self._snapshot, self._claims, self._allowed = reader, snapshot, claims, allowed
-        self._corrections, self._working = corrections, working
-        self._in_prompt = {plain(text) for text in need.in_prompt}
-        self._prompt = "\0".join(self._in_prompt)
-        self._longest = 2 * max(map(len, need.in_prompt), default=0) + 8
+        self._sequels, self._working = sequels, working
 
     def row(self, position: int) -> Row | None:
         rows = self._reader.rows([self._snapshot.column("id").item(position)]) if position >= 0 else ()
         return rows[0] if rows else None
-
-    def fetch(self, ids: list[int]) -> None:
-        """Get these and all that may come with them in one query, which is much faster than many."""
-        sequels = [new for id in ids for new in self._sequels(id, doubtful=False)]
-        corrections = (later for id in ids for later in self._corrections.of(id))
-        self._reader.rows([*ids, *corrections, *(id for new in sequels for id in (new.id, *new.sources[:1]))])
-
-    def expected(self, choices: Iterable[Choice]) -> list[Choice]:
-        """Say that these may be shown whatever the message, so that they are checked with all the rest."""
-        listed = list(choices)
-        self._corrections.expect(_source_id(one.row) for one in listed)
-        tied = (new for one in listed for _, new in self._ties(one.row.id, doubtful=True))
-        self._corrections.suspect(id for new in tied for id in new.sources[:1])
-        return listed
 
     def by_worth(self, ranked: Array, chances: Array) -> Array:
         """An order for the ranked: the best few, then those that give most for their room."""
@@ -92,12 +58,6 @@ class Exchanges:
         worth = chances / (_LABEL_TERMS + headings + np.minimum(column("length")[ranked], _TERMS))
         worth[: _GOOD + 1] = np.inf
         return np.argsort(-worth, kind="stable")
-
-    def is_in_prompt(self, row: Row) -> bool:
-        if len(row.text) > self._longest:
-            return False
-        said = plain(row.text)
-        return said in self._in_prompt or (len(said) > 20 and said in self._prompt)
 
     def of(self, ranked: list[int], reason: str, asked_for: Iterable[int] = ()) -> Iterator[list[Choice]]:
         """For each position in turn, it and what it must not be shown without.
@@ -113,7 +73,7 @@ class Exchanges:
         self._reader.rows_at(self._snapshot, [*ranked[:_AT_FIRST], *beside_best[beside_best >= 0].tolist()])
         for nth, (position, window) in enumerate(zip(ranked, around.T.tolist(), strict=True)):
             if nth % _AT_A_TIME == 0:
-                self.fetch(column("id")[ranked[nth : nth + _AT_A_TIME]].tolist())
+                self._sequels.fetch(column("id")[ranked[nth : nth + _AT_A_TIME]].tolist())
             row, is_asked_for = self.row(position), position in plainly
             if row is None or (words := column("wording").item(position)) in said:
                 continue
@@ -133,7 +93,7 @@ class Exchanges:
                     self._choice(one, "it tells what came of another line", _GOOD_TOKENS)
                     for one in self._outcome(row)
                 )
-            yield self.with_sequels(chosen, doubtful=nth < _IN_DOUBT)
+            yield self._sequels.added(chosen, doubtful=nth < _IN_DOUBT)
             # What a model drew from a stretch of work says more than any turn of it.
             for lesson in map(self.row, learned.get(position, ())):
                 if (
@@ -169,56 +129,6 @@ class Exchanges:
         if self._working:
             section = "experiences" if row.label.kind in _EXPERIENCES else "facts"
         return Choice(row, section, reason, tokens, is_asked_for=is_asked_for)
-
-    def with_sequels(self, chosen: list[Choice], *, doubtful: bool = True) -> list[Choice]:
-        """With the later statements that change any of them, and without what the prompt holds already.
-
-        `doubtful` ones are on the same matter, but speak of no change.
-        """
-        chosen = [one for one in chosen if not self.is_in_prompt(one.row)]
-        for one in list(chosen):
-            sequels = dict.fromkeys(new.shown_as for new in self._sequels(one.row.id, doubtful))
-            for row in self._reader.rows(sequels):
-                if not row.archived and not self.is_in_prompt(row):
-                    source = self._whole_turn(row) if one.section not in UNASKED else row
-                    reason = "it changes, or may change, another line"
-                    chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
-        told = {_source_id(one.row) for one in chosen}
-        for one in list(chosen):
-            if later := [id for id in self._corrections.of(_source_id(one.row)) if id not in told]:
-                told.update(later)
-                section = one.section if one.section in _ATTRIBUTED else "relevant"
-                chosen += (
-                    Choice(row, section, "it may correct another line", _BESIDE_TOKENS, beside=one.row)
-                    for row in self._reader.rows(later)
-                    if not self.is_in_prompt(row)
-                )
-        return chosen
-
-    def _ties(self, id: int, doubtful: bool) -> list[tuple[Claim, Claim]]:
-        """Each fact of a memory with each later one that learning has tied to it.
-
-        Of a long turn only an excerpt is shown, so only its sure changes are worth their room.
-        """
-        claims = self._claims.within(id)
-        doubtful &= len(claims) == 1
-        return [(old, new) for old in claims for new in self._claims.sequels(old, doubtful=doubtful)]
-
-    def _sequels(self, id: int, doubtful: bool) -> list[Claim]:
-        return [new for old, new in self._ties(id, doubtful) if self._bears(new, old)][-3:]
-
-    def _bears(self, new: Claim, old: Claim) -> bool:
-        """Learning ties a change to whatever it may bear on. In running chat most of those ties are chance."""
-        if old.fact.matter in SINGLE or self._claims.successor(old) or not (old.sources and new.sources):
-            return True
-        return not self._corrections.are_unrelated(old.sources[0], new.sources[0])
-
-    def _whole_turn(self, fact: Row) -> Row:
-        """A short turn says more than the sentence that was learned from it."""
-        sources = self._reader.rows(fact.details.get("sources", ())[:1]) if fact.version == 1 else []
-        return next(
-            (row for row in sources if fact.text in row.text and count_tokens(row.text) <= _TOKENS), fact
-        )
 
     def _beside(self, row: Row, window: list[int], is_good: bool) -> list[tuple[Row, str]] | None:
         """The turns next to one that it needs. None if it is mere filler."""

@@ -16,6 +16,7 @@ from tactful.context.exchanges import Exchanges
 from tactful.context.features import Candidates
 from tactful.context.need import Kind, Need, with_recent_turns
 from tactful.context.packing import UNASKED, Block, Choice, Section
+from tactful.context.sequels import Sequels
 from tactful.context.standing import Standing
 from tactful.engine.reader import Reader
 from tactful.facts.reconcile import Claims
@@ -90,11 +91,11 @@ class Prompt:
         self.block = Block(reader, claims, message, max_tokens, now)
         if not len(snapshot):
             return
-        associations = Associations(snapshot, reader.engine.embedder)
-        self._corrections = corrections = Corrections(snapshot, allowed, associations)
-        self._exchanges = Exchanges(
-            reader, snapshot, claims, allowed, need, corrections, working=self._working
-        )
+        embedder = reader.engine.embedder
+        associations = Associations(snapshot, embedder.encoder.name, embedder.calibration())
+        self._corrections = Corrections(snapshot, allowed, associations)
+        self._sequels = Sequels(reader, claims, self._corrections, need.in_prompt)
+        self._exchanges = Exchanges(reader, snapshot, claims, allowed, self._sequels, working=self._working)
         candidates = (
             None if need.is_filler else features.measure(snapshot, claims, allowed, need, associations)
         )
@@ -116,10 +117,10 @@ class Prompt:
         of_plans = whole or (labels.matters["plans"] >= _PLANS and self.kind in ("answer", "recap"))
         if standing:
             essentials, company, cards = map(
-                self._exchanges.expected, (standing.essentials(), standing.company(), standing.cards())
+                self._sequels.expected, (standing.essentials(), standing.company(), standing.cards())
             )
             plans = [
-                self._exchanges.expected(standing.plans(imminent=one))
+                self._sequels.expected(standing.plans(imminent=one))
                 for one in (True, False)[: 2 * with_plans]
             ]
             if self._max_tokens < 4 * _LEAST_SHARE:  # With little room, the best line comes first.
@@ -146,10 +147,10 @@ class Prompt:
     def _add_within(self, choices: Iterable[Choice], share: float, plans: Standing | None = None) -> None:
         room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
         misses = 0
-        for choice in self._exchanges.expected(choices):
+        for choice in self._sequels.expected(choices):
             if choice.row.id in self.block.lines:
                 continue
-            together = self._exchanges.with_sequels([choice])
+            together = self._sequels.added([choice])
             together += plans.replaced(choice) if plans and together else ()
             room -= self.block.add(together, room)
             misses += choice.row.id in self.block.left_out

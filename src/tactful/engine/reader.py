@@ -13,6 +13,7 @@ from tactful.engine.core import Engine
 from tactful.engine.journal import event
 from tactful.errors import Forbidden, NotFound
 from tactful.facts.claims import joint_confidence
+from tactful.facts.plans import only_day
 from tactful.facts.reconcile import Claims
 from tactful.index.snapshot import Snapshot
 from tactful.index.views import ViewCache
@@ -107,6 +108,8 @@ class Reader:
                 continue
             if successor := claims.successors.get(row.id):
                 one.update(outdated=True, superseded_by=units.show_id(successor))
+            if one["due_at"] and (moved := claims.moved(row.id)):
+                one["due_at"] = only_day(moved.due, moved.until, one["at"].tzinfo)
             if row.label.kind != "turn" and (agreeing := claims.confirmed.get(row.id)):
                 one["confidence"] = joint_confidence(agreeing)
                 cited[row.id] = list(dict.fromkeys(id for claim in agreeing for id in claim.sources))

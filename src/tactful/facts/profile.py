@@ -10,7 +10,6 @@ from tactful import units
 from tactful.access.model import Accounts
 from tactful.engine.reader import Reader
 from tactful.facts.entries import TOPICS, Directory, Entry
-from tactful.facts.plans import only_day
 from tactful.facts.reconcile import Claims
 from tactful.facts.record import UNKEYED
 from tactful.index import selection
@@ -113,11 +112,7 @@ def as_rows(reader: Reader, claims: Claims, entries: Sequence[Entry]) -> list[tu
 def as_memories(reader: Reader, claims: Claims, entries: Sequence[Entry]) -> list[Memory]:
     told = as_rows(reader, claims, entries)
     fields = reader.fields([row for _, row in told], claims)
-    for one, (entry, _) in zip(fields, told, strict=True):
-        one["topic"] = entry.topic
-        if one["due_at"] and entry.claim and entry.claim.moved_by:
-            one["due_at"] = only_day(*entry.period, one["at"].tzinfo)
-    return [made(Memory, one) for one in fields]
+    return [made(Memory, one | {"topic": entry.topic}) for one, (entry, _) in zip(fields, told, strict=True)]
 
 
 def _news(
