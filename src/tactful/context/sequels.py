@@ -53,7 +53,7 @@ class Sequels:
                 reason = "it changes, or may change, another line"
                 chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
         told = {_source_id(one.row) for one in chosen}
-        for one in list(chosen):
+        for one in [one for one in chosen if one.section != "wishes"]:  # Only its maker changes a wish.
             later = self._corrections.of(_source_id(one.row), is_unasked=one.section in UNASKED)
             for row in self._new_rows(id for id in later if id not in told):
                 told.add(row.id)
