@@ -49,7 +49,8 @@ class Corrections:
         self._snapshot, self._allowed, self._associations = snapshot, allowed, associations
         self._suspects: list[int] = []
         self._waiting: dict[int, None] = {}
-        self._weighed: dict[int, tuple[dict[int, int], Array]] = {}
+        self._weighed: dict[int, tuple[list[int], list[int], Array]] = {}
+        """By an id, those that it was weighed with, the old and the new, and the odds of every pair."""
         self._later: dict[int, list[tuple[float, int]]] = {}
 
     def suspect(self, ids: Iterable[int]) -> None:
@@ -72,8 +73,8 @@ class Corrections:
     def are_unrelated(self, old: int, new: int) -> bool:
         if old in self._waiting:
             self._weigh()
-        columns, odds = self._weighed.get(old, ({}, NO_ROWS))
-        return new in columns and odds[columns[new]] < _TOO_LITTLE
+        rows, columns, odds = self._weighed.get(old, ([], [], NO_ROWS))
+        return new in columns and odds[rows.index(old), columns.index(new)] < _TOO_LITTLE
 
     def _weigh(self) -> None:
         """All that are expected at once, which costs little more than one."""
@@ -85,8 +86,7 @@ class Corrections:
         # Among a few memories, a change has fewer things to be about than in the chats of the fit.
         odds += max(log(_FEW / layout_of(self._snapshot).counted), 0)
         odds = np.where(pairs.is_later, odds.round(3), -np.inf)
-        columns = {id: nth for nth, id in enumerate(new)}
-        self._weighed |= {id: (columns, row) for id, row in zip(old, odds, strict=True)}
+        self._weighed = dict.fromkeys(old, (old, new, odds)) | self._weighed
         # A change is mostly to the one thing that it is most like.
         scores = odds - _OF_RIVALS * np.log1p(np.exp(odds).sum(axis=0))
         found: dict[int, list[tuple[float, int]]] = {}
@@ -107,7 +107,7 @@ class Corrections:
         new, old = new[column("written")[new].argsort()], positions[: len(ids)]
         old = np.concatenate([new, old[(old >= 0) & (old[:, None] != new).all(axis=1)]])
         centred, words = self._associations.of(old), related_words.subjects(snapshot, old)
-        alike, related = 8 * products(centred, centred[:count]), 4 * products(words, words[:count])
+        alike, related = 8 * products(centred, count), 4 * products(words, count)
         # Long turns, and those of one form, are related to everything.
         usual = related.sum(axis=1, keepdims=True) / (count + 10)
         at, written = column("at")[old, None], column("written")[old, None]

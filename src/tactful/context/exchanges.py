@@ -64,13 +64,20 @@ class Exchanges:
 
         A secret comes only if it is `asked_for`, or is the best.
         """
-        plainly, said, column = set(asked_for), set[int](), self._snapshot.column
-        offspring = layout_of(self._snapshot).offspring(ranked) if self._working else {}
-        learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         around = layout_of(self._snapshot).around(np.array(ranked, np.intp))
         around[~self._allowed[around]] = -1
         beside_best = around[REACH - 1 : REACH + 2, : _GOOD + 1]
-        self._reader.rows_at(self._snapshot, [*ranked[:_AT_FIRST], *beside_best[beside_best >= 0].tolist()])
+        at_first = [*ranked[:_AT_FIRST], *beside_best[beside_best >= 0].tolist()]
+        self._reader.rows_at(self._snapshot, at_first)
+        self._sequels.expect(self._snapshot.column("id")[at_first + ranked].tolist())
+        return self._each(ranked, around, reason, set(asked_for))
+
+    def _each(
+        self, ranked: list[int], around: Array, reason: str, plainly: set[int]
+    ) -> Iterator[list[Choice]]:
+        said, column = set[int](), self._snapshot.column
+        offspring = layout_of(self._snapshot).offspring(ranked) if self._working else {}
+        learned = {source: [at for at in some if self._allowed[at]] for source, some in offspring.items()}
         for nth, (position, window) in enumerate(zip(ranked, around.T.tolist(), strict=True)):
             if nth % _AT_A_TIME == 0:
                 self._sequels.fetch(column("id")[ranked[nth : nth + _AT_A_TIME]].tolist())

@@ -163,7 +163,6 @@ class Prompt:
         need, exchanges = self._need, self._exchanges
         chances, odds = relevance.judge(candidates)
         self._corrections.suspect(candidates.changes)
-        self._corrections.expect(snapshot.column("id")[candidates.rows].tolist())
         is_recap = recaps.is_wanted(need, candidates)
         if is_recap and (told := recaps.substance(self._reader, snapshot, claims, allowed, need, candidates)):
             self.kind = "recap"

@@ -11,7 +11,7 @@ import numkong
 import numpy as np
 
 from tactful.embedding.calibration import unit_vectors
-from tactful.index.arrays import Array
+from tactful.index.arrays import Array, run_starts
 from tactful.index.snapshot import Snapshot
 
 WEIGHTS_FILE = Path(__file__).with_name("related_words.npz")
@@ -46,16 +46,24 @@ def _table() -> _Table:
     return _Table(slots, terms, vectors, weights)
 
 
+@cache
+def _weighted() -> Array:
+    """Each word's vector times its weight, and then one of zeros."""
+    table = _table()
+    scaled = table.vectors * (table.weights / table.weights.max())[:, None]
+    return np.pad(scaled.round().astype(np.int8), ((0, 1), (0, 0)))
+
+
 def subjects(snapshot: Snapshot, rows: Array) -> Array:
     """For each memory, the weighted sum of its words' vectors, of length 1."""
-    table, sums = _table(), np.zeros((len(rows), _table().vectors.shape[1]), np.float32)
     terms, holders = snapshot.openings(rows, _TOLD_TERMS)
-    known, entries = table.find(terms)
-    if len(known):
-        starts = np.flatnonzero(np.diff(holders[known], prepend=-1))
-        weighted = table.vectors.take(entries, axis=0) * table.weights[entries, None]
-        sums[holders[known[starts]]] = np.add.reduceat(weighted, starts)
-    return unit_vectors(sums)
+    known, entries = _table().find(terms)
+    # With a column for each memory, they are summed several times faster than in runs.
+    places, holders = np.arange(len(known)), holders[known]
+    places -= np.maximum.accumulate(places * run_starts(holders))
+    words = np.full((places.max(initial=0) + 1, len(rows)), -1)
+    words[places, holders] = entries
+    return unit_vectors(np.add.reduce(_weighted().take(words, axis=0), dtype=np.int16).astype(np.float32))
 
 
 def measure(snapshot: Snapshot, asked: list[int], rows: Array) -> dict[str, Array]:
@@ -68,13 +76,13 @@ def measure(snapshot: Snapshot, asked: list[int], rows: Array) -> dict[str, Arra
     if not len(ours) or not len(theirs):
         return {}
     holders, weights, wanted = holders[known], table.weights[theirs], table.weights[ours]
-    wanted /= np.linalg.norm(wanted)
+    wanted /= wanted.dot(wanted) ** 0.5
     products = numkong.dots_packed(table.vectors.take(theirs, axis=0), numkong.dots_pack(table.vectors[ours]))
     cosines = np.asarray(products).T.astype(np.float32, order="C") / 127**2
     sums = np.bincount(holders, np.einsum("i,ij", wanted, cosines) * weights, len(rows))
     sizes = np.sqrt(np.bincount(holders, weights * weights, len(rows)) + 1)
     # The very same word is a keyword match, which has its own features.
     strengths = np.square(np.maximum(cosines, 0)) * (ours[:, None] != theirs) * weights
-    starts, best = np.flatnonzero(np.diff(holders, prepend=-1)), np.zeros(len(rows))
+    starts, best = run_starts(holders).nonzero()[0], np.zeros(len(rows))
     best[holders[starts]] = np.einsum("i,ij", wanted, np.maximum.reduceat(strengths, starts, axis=1))
     return dict(zip(NAMES, (5 * (sums / sizes).round(4), 5 * best.round(4)), strict=True))

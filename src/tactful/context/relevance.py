@@ -83,9 +83,13 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
     order = order[((chances >= least) & related | plain)[order]]
     rows = candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
-    centred = candidates.centred[order]
-    same = (products(centred, centred).round(5) > _SAME) & (speakers == speakers[:, None]) & ~has_number
-    distinct: Array = order[~np.triu(same, 1).any(axis=0)]
+    same = (
+        (products(candidates.centred[order], len(order)) > _SAME)
+        & (speakers == speakers[:, None])
+        & ~has_number
+    )
+    places = np.arange(len(order))
+    distinct: Array = order[~(same & (places[:, None] < places)).any(axis=0)]
     return distinct
 
 

@@ -27,10 +27,14 @@ class Sequels:
         self._prompt = "\0".join(self._in_prompt)
         self._longest = 2 * max(map(len, in_prompt), default=0) + 8
 
+    def expect(self, ids: Iterable[int]) -> None:
+        """Say that these may be shown, so that all are checked at once."""
+        self._corrections.expect(ids)
+
     def expected(self, choices: Iterable[Choice]) -> list[Choice]:
-        """Say that these may be shown whatever the message, so that they are checked with all the rest."""
+        """The same for lines that come whatever the message. What is tied to them is checked too."""
         listed = list(choices)
-        self._corrections.expect(_source_id(one.row) for one in listed)
+        self.expect(_source_id(one.row) for one in listed)
         tied = (new for one in listed for _, new in self._ties(one.row.id, doubtful=True))
         self._corrections.suspect(id for new in tied for id in new.sources[:1])
         return listed

@@ -87,11 +87,11 @@ class Standing:
     def _named_in(self, text: str) -> dict[str, str]:
         known, found = self._claims.named, {}
         for word in words(text):
-            pieces = [word[n : n + size] for size in (2, 3, 4) for n in range(len(word) - size + 1)]
-            for name in pieces if has_han(word) else (word, re.sub("'?s$", "", word)):
+            for name in _possible_names(word):
                 if name not in STOP_WORDS and known(name) and not people.relation_of(name):
                     found[name] = next(iter(re.findall(re.escape(name), text, re.IGNORECASE)), name)
-        own = {name for verdicts in self._claims.of(self._asker).values() for name in verdicts.names}
+        subjects = self._claims.of(self._asker).values() if found else ()
+        own = {name for verdicts in subjects for name in verdicts.names}
         found = {name: called for name, called in found.items() if name not in own}
         relatives = (one for one, _ in people.relatives(text) if one.relation and known(one.relation))
         return found | {one.called: one.called for one in relatives if not one.name}
@@ -196,6 +196,12 @@ class Standing:
         return [
             entry for entry, _ in sorted(zip(entries, cosines.tolist(), strict=True), key=worth, reverse=True)
         ]
+
+
+def _possible_names(word: str) -> Sequence[str]:
+    if has_han(word):
+        return [word[n : n + size] for size in (2, 3, 4) for n in range(len(word) - size + 1)]
+    return (word, word[:-1].removesuffix("'")) if word.endswith("s") else (word,)
 
 
 def _matter(entry: Entry) -> str:

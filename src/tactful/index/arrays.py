@@ -114,9 +114,15 @@ def peak(values: Array) -> float:
 def distinct(values: Array) -> Array:
     """The distinct values, ascending. On short arrays this is several times faster than `np.unique`."""
     ordered = np.sort(values)
-    keep = np.empty(len(ordered), bool)
-    keep[:1], keep[1:] = True, ordered[1:] != ordered[:-1]
-    return ordered.compress(keep)
+    return ordered.compress(run_starts(ordered))
+
+
+def run_starts(values: Array) -> Array:
+    """Whether each value opens a run of equal ones."""
+    found = np.empty(len(values), bool)
+    found[:1] = True
+    np.not_equal(values[1:], values[:-1], out=found[1:])
+    return found
 
 
 def leading(scores: Array, count: int) -> Array:

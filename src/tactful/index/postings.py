@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tactful.index.arrays import NO_ROWS, Array, Column, joined, ranges
+from tactful.index.arrays import NO_ROWS, Array, Column, joined, ranges, run_starts
 
 _FEW_ROWS = 96
 
@@ -83,7 +83,7 @@ class Postings:
         rows, terms = pairs.view("<i4")[::2], pairs.view("<u4")[1::2]
         terms[:] = self.held.values[starts[0] :]
         pairs.sort()
-        heads, opens = _opens(terms).nonzero()[0], _opens(pairs)
+        heads, opens = run_starts(terms).nonzero()[0], run_starts(pairs)
         again = (~opens).nonzero()[0]
         repeated = again - np.arange(1, len(again) + 1)
         times = repeated.searchsorted(repeated, "right") - repeated.searchsorted(repeated)
@@ -108,10 +108,3 @@ class Postings:
         rows, counts = zip(*(one for block in self.blocks for one in block.find(terms)), strict=True)
         which = np.array([*range(len(terms))] * len(self.blocks)).repeat(list(map(len, rows)))
         return Matches(which, np.concatenate(rows, dtype=np.intp), np.concatenate(counts))
-
-
-def _opens(values: Array) -> Array:
-    """Whether each value opens a run of equal ones."""
-    found = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=found[1:])
-    return found

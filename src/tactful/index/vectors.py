@@ -22,12 +22,15 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
-def products(some: Array, others: Array) -> Array:
-    """The dot product of each with each. NumPy's would wake BLAS's threads, which then spin."""
-    if not some.size or not others.size:
-        return np.zeros((len(some), len(others)), np.float32)
-    found: Array = np.asarray(numkong.cdist(some, others, "dot", out_dtype="float32"))
-    return found
+def products(vectors: Array, count: int) -> Array:
+    """The dot product of each with each of the first `count`, to about three digits.
+
+    NumPy's would wake BLAS's threads, which then spin.
+    """
+    if not vectors.size:
+        return np.zeros((len(vectors), count), np.float32)
+    short = numkong.astype(vectors, "bfloat16")
+    return np.asarray(numkong.dots_packed(short, numkong.dots_pack(short[:count])))
 
 
 def _scanned(vectors: Array, query: Array) -> Array:
