@@ -124,7 +124,7 @@ def _news(
         for topic, verdicts in claims.of(person).items()
         for one in verdicts.news
         if topic != "plans" and verdicts.is_own(one) and one.sources
-        if one.fact.change or not one.fact.tentative
+        if one.fact.ends or not one.fact.tentative
     ]
     notes = np.flatnonzero(snapshot.column("standing") & (snapshot.column("source") == 0))
     notes = notes[np.isin(snapshot.column("owner")[notes], snapshot.asker)]

@@ -22,7 +22,7 @@ _LONGEST_SENTENCE = 2 * READ_CHARS
 _MOST_CLAUSES = 8
 # How likely it must be that a sentence discloses something.
 _SURE, _SURE_BESIDE_A_QUESTION, _SURE_WITH_A_SLOT = 0.65, 0.92, 0.42
-_WORTH_PARSING = 0.02
+_WORTH_PARSING, _MAY_BE_RULE = 0.02, 0.1
 _MAY_CHANGE, _SURE_TO_END = 0.25, 0.75
 _FRAME_BESIDE_TEXT = 0.25
 _MAY_BE_PLAN, _MAY_SHIFT = 0.03, 0.2
@@ -155,7 +155,16 @@ def _discloses(sentence: str, labels: Labels, sure: float) -> bool:
         return False
     if labels.states >= sure or (sure < _SURE_BESIDE_A_QUESTION and _is_plain(sentence, labels)):
         return True
-    slot = not is_question(sentence) and _slot(sentence, labels)
+    if is_question(sentence):
+        return False
+    # A rule of two or three words reads like an order for now, but for its "never".
+    if (
+        labels.states >= _MAY_BE_RULE
+        and labels.matters["convention"] >= 0.9
+        and voice.has("for_good", sentence)
+    ):
+        return True
+    slot = _slot(sentence, labels)
     return bool(slot and (labels.states >= 0.5 or not slot.key.startswith("likes:")))
 
 
