@@ -30,7 +30,7 @@ NAMES = (
 _LATEST, _NO_HINT = 48, 0.03
 # In log-odds: what is enough for a line to bring another, and what breaks a tie that learning made.
 _ENOUGH, _ENOUGH_UNASKED, _TOO_LITTLE = -4.3, -3.5, -4.5
-_OF_RIVALS, _MOST, _FEW = 0.5, 2, 60
+_OF_RIVALS, _MOST, _FEW, _MANY = 0.5, 2, 60, 16
 
 
 class Pairs(NamedTuple):
@@ -89,6 +89,8 @@ class Corrections:
         self._weighed = dict.fromkeys(old, (old, new, odds)) | self._weighed
         # A change is mostly to the one thing that it is most like.
         scores = odds - _OF_RIVALS * np.log1p(np.exp(odds).sum(axis=0))
+        # Among many later changes, one is like any line by chance.
+        scores -= np.log(np.maximum(pairs.is_later.sum(axis=1, keepdims=True) / _MANY, 1))
         found: dict[int, list[tuple[float, int]]] = {}
         enough = (scores >= _ENOUGH).nonzero()
         for score, row, column in zip(*(one.tolist() for one in (scores[enough], *enough)), strict=True):
