@@ -27,10 +27,10 @@ NAMES = (
     *("old.usual", "old.assistant", "old.length", "new.usual", "new.hint", "bias"),
 )
 
-_LATEST, _NO_HINT = 48, 0.03
+_LATEST, _WEIGHED, _NO_HINT = 512, 32, 0.03
 # In log-odds: what is enough for a line to bring another, and what breaks a tie that learning made.
 _ENOUGH, _ENOUGH_UNASKED, _TOO_LITTLE = -4.3, -3.5, -4.5
-_OF_RIVALS, _MOST, _FEW, _MANY = 0.5, 2, 60, 16
+_OF_RIVALS, _MOST, _FEW, _SOON = 0.5, 2, 60, 8
 
 
 class Pairs(NamedTuple):
@@ -89,8 +89,7 @@ class Corrections:
         self._weighed = dict.fromkeys(old, (old, new, odds)) | self._weighed
         # A change is mostly to the one thing that it is most like.
         scores = odds - _OF_RIVALS * np.log1p(np.exp(odds).sum(axis=0))
-        # Among many later changes, one is like any line by chance.
-        scores -= np.log(np.maximum(pairs.is_later.sum(axis=1, keepdims=True) / _MANY, 1))
+        scores -= self._remoteness(pairs.old, pairs.new)
         found: dict[int, list[tuple[float, int]]] = {}
         enough = (scores >= _ENOUGH).nonzero()
         for score, row, column in zip(*(one.tolist() for one in (scores[enough], *enough)), strict=True):
@@ -101,15 +100,16 @@ class Corrections:
     def pairs(self, ids: list[int]) -> Pairs | None:
         snapshot, column = self._snapshot, self._snapshot.column
         hints, matters = snapshot.shared(_learned)
-        new, positions = snapshot.shared(_latest), snapshot.positions([*ids, *self._suspects])
-        new = distinct(np.concatenate([new, positions[len(ids) :]]))
+        old, suspects = np.split(snapshot.positions([*ids, *self._suspects]), [len(ids)])
+        old = old[old >= 0]
+        new = distinct(np.concatenate([self._likeliest(old), suspects]))
         new = new[(new >= 0) & self._allowed[new] & ~column("assistant")[new]]
         if not (count := len(new)):
             return None
-        new, old = new[column("written")[new].argsort()], positions[: len(ids)]
-        old = np.concatenate([new, old[(old >= 0) & (old[:, None] != new).all(axis=1)]])
+        new = new[column("written")[new].argsort()]
+        old = np.concatenate([new, old[(old[:, None] != new).all(axis=1)]])
         centred, words = self._associations.of(old), related_words.subjects(snapshot, old)
-        alike, related = 8 * products(centred, count), 4 * products(words, count)
+        alike, related = 8 * products(centred, centred[:count]), 4 * products(words, words[:count])
         # Long turns, and those of one form, are related to everything.
         usual = related.sum(axis=1, keepdims=True) / (count + 10)
         at, written = column("at")[old, None], column("written")[old, None]
@@ -129,6 +129,26 @@ class Corrections:
         }
         is_later = np.where(at == at[:count].T, written < written[:count].T, at < at[:count].T)
         return Pairs(old, new, is_later, features)
+
+    def _likeliest(self, old: Array) -> Array:
+        """The marked changes that are worth weighing against these."""
+        new, at = self._snapshot.shared(_latest), self._snapshot.column("at")
+        if len(new) <= _WEIGHED or not len(old):
+            return new[:_WEIGHED]
+        scores = 12 * products(self._associations.of(old), self._associations.of(new))
+        scores -= self._remoteness(old, new)
+        scores[(at[old, None] > at[new]) | (old[:, None] == new)] = -np.inf
+        best = scores.max(axis=0) + np.log(self._snapshot.shared(_learned)[0][new])
+        found: Array = new[np.argsort(-best.round(3), kind="stable")[:_WEIGHED]]
+        return found
+
+    def _remoteness(self, old: Array, new: Array) -> Array:
+        """In log-odds. Most corrections come soon, and among many changes one is like any line by chance."""
+        at = self._snapshot.column("at")
+        changes = at[self._snapshot.shared(_latest)[::-1]]
+        before, until = (changes.searchsorted(at[some]).astype(np.float32) for some in (old, new))
+        found: Array = np.log(np.maximum((until - before[:, None]) / _SOON, 1))
+        return found
 
 
 @cache

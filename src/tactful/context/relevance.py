@@ -83,11 +83,8 @@ def shortlist(candidates: Candidates, chances: Array, plain: Array, asks: float,
     order = order[((chances >= least) & related | plain)[order]]
     rows = candidates.rows[order]
     speakers, has_number = column("speaker")[rows], column("traits")["flags"][rows] & HAS_NUMBER > 0
-    same = (
-        (products(candidates.centred[order], len(order)) > _SAME)
-        & (speakers == speakers[:, None])
-        & ~has_number
-    )
+    centred = candidates.centred[order]
+    same = (products(centred, centred) > _SAME) & (speakers == speakers[:, None]) & ~has_number
     places = np.arange(len(order))
     distinct: Array = order[~(same & (places[:, None] < places)).any(axis=0)]
     return distinct

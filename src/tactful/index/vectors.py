@@ -22,15 +22,12 @@ def quantise(vectors: Array) -> Array:
     return scaled.astype(np.int8)
 
 
-def products(vectors: Array, count: int) -> Array:
-    """The dot product of each with each of the first `count`, to about three digits.
-
-    NumPy's would wake BLAS's threads, which then spin.
-    """
-    if not vectors.size:
-        return np.zeros((len(vectors), count), np.float32)
-    short = numkong.astype(vectors, "bfloat16")
-    return np.asarray(numkong.dots_packed(short, numkong.dots_pack(short[:count])))
+def products(some: Array, others: Array) -> Array:
+    """The dot product of each with each, to about three digits. NumPy's would leave BLAS's threads spinning."""
+    if not some.size or not others.size:
+        return np.zeros((len(some), len(others)), np.float32)
+    rows, columns = (numkong.astype(one, "bfloat16") for one in (some, others))
+    return np.asarray(numkong.dots_packed(rows, numkong.dots_pack(columns)))
 
 
 def _scanned(vectors: Array, query: Array) -> Array:
