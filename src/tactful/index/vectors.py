@@ -23,7 +23,7 @@ def quantise(vectors: Array) -> Array:
 
 
 def products(some: Array, others: Array) -> Array:
-    """The dot product of each with each, to about three digits. NumPy's would leave BLAS's threads spinning."""
+    """Each with each, to about three digits. NumPy's dot product would leave BLAS's threads spinning."""
     if not some.size or not others.size:
         return np.zeros((len(some), len(others)), np.float32)
     rows, columns = (numkong.astype(one, "bfloat16") for one in (some, others))
