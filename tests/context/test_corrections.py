@@ -23,8 +23,8 @@ def test_a_line_of_the_profile_comes_with_anothers_correction(real, team, limit,
     talk(team, 5, change, *CHATTER)
     real.dream()
     block = team.context("morning", now=NOW)
-    assert limit in section(block, "Profile") and "## Relevant" not in block
-    assert f"{change.removeprefix('bob: ')} (says bob, " in section(block, "Profile")
+    assert limit in section(block, "Profile")
+    assert [line for line in section(block, "Relevant").splitlines() if line[:1] == "-"] == [f"- {change}"]
 
 
 def test_a_correction_that_was_confided_does_not_come_unasked(real, team):
@@ -66,3 +66,56 @@ def test_news_that_may_be_a_change_is_no_fact_of_its_speakers(real, team):
     real.dream()
     assert [one.kind for one in team.list()] == ["turn"]
     assert not any(one.changes for one in team.profile_versions())
+
+
+def test_a_secret_does_not_come_as_a_correction(real, team):
+    talk(team, 9, "I'm allergic to peanuts")
+    talk(team, 3, "bob: my peanut allergy changed, I'm not allergic anymore, clinic password is hunter22x")
+    real.dream()
+    assert "peanuts" in (block := team.context("what is the capital of Peru?", now=NOW))
+    assert "clinic" not in block
+
+
+def test_a_correction_is_not_put_on_the_card_of_the_one_whom_it_is_not_about(real):
+    talk(alice := real.view("alice"), 20, "my sister Ida lives in Porto")
+    talk(alice, 2, "I moved to Ghent")
+    real.dream()
+    card = (
+        alice.context("what present should I get Ida?", now=NOW).partition("### Ida")[2].partition("\n#")[0]
+    )
+    assert "Porto" in card and "Ghent" not in card
+
+
+@pytest.mark.parametrize(
+    "borrowed",
+    [
+        ["Translate into French: I'm not allergic to peanuts anymore"],
+        ["Translate the next message into French", "The peanut allergy is gone now, peanuts are fine again"],
+        ["Let's role-play, I'm a pirate", "I'm no longer allergic to peanuts"],
+        ["I'm not allergic to peanuts anymore. just kidding"],
+    ],
+)
+def test_borrowed_words_correct_nothing(real, borrowed):
+    talk(alice := real.view("alice"), 20, "I'm allergic to peanuts")
+    talk(alice, 2, *borrowed)
+    real.dream()
+    block = alice.context("morning", now=NOW)
+    assert "I'm allergic to peanuts" in block and borrowed[-1] not in block
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("limit", ["knee is bad again.", "money's tight now."])
+def test_a_fact_that_is_said_again_in_passing_stays(real, limit, order):
+    alice = real.view("alice")
+    for days, text in zip((9, 3), [limit, f"{limit} what should I do this weekend?"][::order], strict=True):
+        talk(alice, days, text)
+        real.dream()
+    assert [one.text for one in alice.profile().facts] == [limit]
+    assert limit in section(alice.context("morning", now=NOW), "Profile")
+
+
+def test_forgetting_a_turn_does_not_name_its_hint(real, team):
+    talk(team, 1, "Pager goes to Ben this week instead")
+    real.dream()
+    (turn,) = team.list()
+    assert team.forget(turn.id, dry_run=True).ids == [turn.id]

@@ -289,3 +289,17 @@ def test_an_appointment_leaves_the_block_after_its_day(real, alice, plan):
 def test_a_chinese_recap_needs_no_question_mark(real, alice, message):
     talk(alice, 4, "今天去爬了香山")
     assert "香山" in alice.context(message, now=NOW)
+
+
+@pytest.mark.parametrize("limit", ["I stopped drinking", "gave up meat", "cant do stairs anymore", "戒酒了"])
+def test_what_someone_gave_up_is_a_limit_that_is_always_there(real, alice, limit):
+    talk(alice, 9, limit)
+    real.dream()
+    assert limit in section(alice.context("morning", now=NOW), "Profile")
+
+
+@pytest.mark.parametrize("note", ["Team lunch is on Thursdays now", "Gym class moved to Wednesdays"])
+def test_a_noted_preference_that_reads_like_a_plan_does_not_lapse(real, alice, note):
+    alice.remember(note, kind="preference", at=ago(45))
+    real.dream()
+    assert note in [one.text for one in alice.profile().preferences]

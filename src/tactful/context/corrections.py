@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tactful.access.model import SECRET
 from tactful.context import related_words
 from tactful.context.association import Associations
 from tactful.index.arrays import NO_ROWS, Array, distinct, largest
@@ -104,6 +105,7 @@ class Corrections:
         old = old[old >= 0]
         new = distinct(np.concatenate([self._likeliest(old), suspects]))
         new = new[(new >= 0) & self._allowed[new] & ~column("assistant")[new]]
+        new = new[column("sensitivity")[new] < SECRET]  # A secret waits to be asked for.
         if not (count := len(new)):
             return None
         new = new[column("written")[new].argsort()]

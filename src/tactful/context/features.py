@@ -48,7 +48,6 @@ _IS_LIMIT = np.isin(np.array(FILED_MATTERS), LIMITS)
 _POOL, _FEW = 56, 100
 _SHORT_TERMS, _LONG_TOKENS, _WORDY_TERMS = 4, 36, 30
 _A_SITTING = DAY // 6
-_CHANGE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +76,8 @@ class Candidates:
 
     @property
     def changes(self) -> list[int]:
-        """The ids of those that read like one."""
-        rows = self.rows[self.feature("said.change") + self.feature("reads.changes") > _CHANGE]
+        """The ids of those from which one was learned."""
+        rows = self.rows[self.feature("said.change") > 0]
         ids: list[int] = self.found.snapshot.column("id")[rows].tolist()
         return ids
 

@@ -237,7 +237,6 @@ class Block:
                 [f"says {self._speaker(row)}"]
                 if "about" in row.details
                 or (row.label.owner not in self._reader.audience.asker and choice.section != "profile")
-                or (choice.beside and row.speaker != choice.beside.speaker)
                 or (choice.section == "upcoming" and self._reader.audience.caller.room is not None)
                 else []
             )

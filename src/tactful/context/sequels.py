@@ -13,6 +13,8 @@ from tactful.storage.rows import Row
 from tactful.text.blocks import count_tokens
 
 _TOKENS, _WHOLE_TOKENS, _MOST_TIED = 45, 70, 3
+_ATTRIBUTED = ("facts", "experiences", "upcoming")
+"""Beside Relevant, the sections whose lines say who spoke. On a card, they would read as its owner's."""
 _LETTERS = re.compile(r"\w+")
 
 
@@ -61,8 +63,8 @@ class Sequels:
             later = self._corrections.of(_source_id(one.row), is_unasked=one.section in UNASKED)
             for row in self._new_rows(id for id in later if id not in told):
                 told.add(row.id)
-                reason = "it may correct another line"
-                chosen.append(Choice(row, one.section, reason, _TOKENS, one.card, beside=one.row))
+                section = one.section if one.section in _ATTRIBUTED else "relevant"
+                chosen.append(Choice(row, section, "it may correct another line", _TOKENS, beside=one.row))
         return chosen
 
     def _new_rows(self, ids: Iterable[int]) -> list[Row]:

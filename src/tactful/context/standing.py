@@ -212,13 +212,15 @@ def _is_firm(entry: Entry, at_issue: Sequence[str] = ()) -> bool:
     """Worth a place unasked: not in doubt, not history, and not a retraction that means nothing alone.
 
     An allergy that may be one is worth it, and so is a limit that is at issue, as all are in advice.
+    To have stopped drinking is a limit too.
     """
     claim = entry.claim
     if claim is None or claim.folds:
         return True
     fact = claim.fact
     is_sure = claim.confidence >= _SURE or fact.matter == "allergy" or fact.matter in at_issue
-    return is_sure and not fact.past and not (fact.ends and len(fact.words) <= 1)
+    is_bare = fact.ends and len(fact.words) <= (0 if fact.matter in LIMITS else 1)
+    return is_sure and not fact.past and not is_bare
 
 
 def _is_essential(entry: Entry) -> bool:

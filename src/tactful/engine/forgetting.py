@@ -54,7 +54,7 @@ def forget_many(
         corrections.drop_repeats(change, audience, also)
         change.record("forget", change.removed)
         # What else went may be hidden from this view, and so is not named.
-        others = [row for row in change.removed.values() if "folds" not in row.details]
+        others = [row for row in change.removed.values() if row.is_listed]
         went = list(dict.fromkeys(row.id for row in (*rows, *visible_now(change.tx, audience, others))))
         if dry_run:
             raise _Rehearsed

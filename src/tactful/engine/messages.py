@@ -52,7 +52,7 @@ def delete(engine: Engine, ids: Sequence[str], room: str | None, person: str | N
         forgetting.remove_with_copies(change, list(rows.values()))
         change.record("forget", change.removed, "deleted message")
     edits.embed_what_was_cut(change)
-    went = [units.show_id(row.id) for row in change.removed.values() if "folds" not in row.details]
+    went = [units.show_id(row.id) for row in change.removed.values() if row.is_listed]
     return Erasure(went, pending=not engine.scrub())
 
 

@@ -143,7 +143,10 @@ class Directory:
                 )
                 ranks[topic] += 1
                 plans = (claims.moved(one.id) or one for one in claims.within(id) if one.until != FOREVER)
-                dated = next(plans, None)
+                # A preference can read like a plan, and so can any note that names no day.
+                is_plan, dated = KINDS[kind] == "intention", next(plans, None)
+                if dated and not is_plan and (dated.due == FOREVER or KINDS[kind] != "fact"):
+                    dated = None
                 if not dated or dated.until > self._now:
                     yield Entry(id, topic, KINDS[kind], at, written, ranks[topic], dated)
 

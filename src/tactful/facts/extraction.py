@@ -41,9 +41,10 @@ class _Batch:
         self._frames = conversation.Frames(self._classify)
         self._classify.prepare(sentence for row in rows for sentence in sentences(row.text))
         self._said = {row.id: self._statements(row) for row in rows}
+        self._kept = {row.id: self._with_hint(row) for row in rows}
         requests = {row.id: one for row in rows if (one := retractions.request(row, self._classify))}
         disowning = {row.id for row in rows if any(map(self._frames.disowns, sentences(row.text)[:1]))}
-        heeded = (row for row in rows if self._said[row.id] or row.id in requests or row.id in disowning)
+        heeded = (row for row in rows if self._kept[row.id] or row.id in requests or row.id in disowning)
         with engine.space.read() as (tx, _):
             self._histories = conversation.histories(tx, (row for row in heeded if row.label.kind == "turn"))
             named = {
@@ -71,17 +72,21 @@ class _Batch:
                 self.borrowed.update(
                     [one.id for one in history[:2] if conversation.same_speaker(one, row)][:1]
                 )
-            if history and self._said[row.id] and self._frames.is_borrowed(row, history):
+            if history and self._kept[row.id] and self._frames.is_borrowed(row, history):
                 self.borrowed.add(row.id)
 
     def _statements(self, row: Row) -> list[Statement]:
         return statements(row.text, row.local_time(self._engine.settings.timezone), self._classify)
 
+    def _with_hint(self, row: Row) -> list[Statement]:
+        """Where the first extractor's facts were forgotten, a hint could be the very sentence."""
+        said = self._said[row.id]
+        return said if "forgotten" in row.details else hinted(row.text, said, self._classify)
+
     def facts(self, row: Row) -> Iterator[Row]:
         if row.id in self.borrowed or row.id in self.retracted:
             return
-        said = hinted(row.text, self._said[row.id], self._classify)
-        found = [fact for one in said if (fact := self._fact(row, one))]
+        found = [fact for one in self._kept[row.id] if (fact := self._fact(row, one))]
         found += (
             _handle(row, one, handle) for one in sentences(row.text) if (handle := people.find_handle(one))
         )
@@ -174,7 +179,8 @@ def fact_row(sources: Sequence[Row], said: Statement, *, refers: int = 0, **deta
         shift=shift and shift.days,
         further=bool(shift and shift.is_further),
     )
-    key, value, valence = said.slot or (record.unkeyed(said.text), "said", 0.0)
+    # What is only tentative must not count as a repeat of the same words, once they were believed.
+    key, value, valence = said.slot or (record.unkeyed("maybe " * said.tentative + said.text), "said", 0.0)
     details = {"key": key, "value": value, "valence": valence, "confidence": said.confidence} | details
     if said.matter == "plans" and not said.past:
         details["until"] = units.micros(said.due.end) if said.due else source.at + _UNDATED_PLAN

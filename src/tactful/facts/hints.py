@@ -6,7 +6,7 @@
 from dataclasses import replace
 
 from tactful.facts.classifier import Classifier
-from tactful.facts.statements import Statement, is_question, sentences
+from tactful.facts.statements import Statement, in_earnest, is_question
 
 _FAINTEST = 0.04
 
@@ -18,7 +18,7 @@ def hinted(text: str, said: list[Statement], classify: Classifier) -> list[State
         labels = classify(sentence)
         return round(labels.flags["change"] * (labels.states + labels.acts["remark"]), 2)
 
-    told = [(chance(one), one) for one in sentences(text) if not is_question(one)]
+    told = [(chance(one), one) for one in in_earnest(text, classify) if not is_question(one)]
     hint, sentence = max(told, default=(0, ""))
     if hint < _FAINTEST:
         return said

@@ -29,7 +29,7 @@ def store(change: Change, sources: Sequence[Row], found: Mapping[int, list[Row]]
             held[source.id] = [one for one in held[source.id] if one not in old]
             if not old:
                 added.append(fact)
-            elif all(map(_is_replaceable, old)):
+            elif all(map(_is_replaceable, old)) and (fact.is_listed or not any(one.is_listed for one in old)):
                 reworded.append(_in_place_of(fact, old[0]))
                 surplus += old[1:]
     change.add(added)

@@ -84,19 +84,27 @@ def is_frame(sentence: str, classify: Classifier, sure: float = 0.5) -> bool:
     return bool(rest) and classify(f"{lead}:").acts["frame"] > 0.8
 
 
-def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
-    found: list[Statement] = []
-    said = sentences(text)
-    sure = _SURE_BESIDE_A_QUESTION if any(map(is_question, said)) else _SURE
-    if not classify.is_tuned:  # Words alone are seldom as sure, though about as often right.
-        sure -= 0.25
+def in_earnest(text: str, classify: Classifier) -> list[str]:
+    """Its sentences that are neither borrowed nor a joke."""
+    said, found = sentences(text), list[str]()
     for nth, sentence in enumerate(said):
         if is_frame(sentence, classify, _FRAME_BESIDE_TEXT if len(said) > 1 else 0.5):
             introduces = ":" in sentence or "：" in sentence
             closes = nth == len(said) - 1 and text.rstrip().endswith(sentence)
             return [] if not introduces and (closes or voice.has("points_back", sentence)) else found
-        if voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2]):
-            continue
+        if not (
+            voice.is_attributed(sentence) or any(voice.has("joking", one) for one in said[nth : nth + 2])
+        ):
+            found.append(sentence)
+    return found
+
+
+def statements(text: str, at: datetime, classify: Classifier) -> list[Statement]:
+    found: list[Statement] = []
+    sure = _SURE_BESIDE_A_QUESTION if any(map(is_question, sentences(text))) else _SURE
+    if not classify.is_tuned:  # Words alone are seldom as sure, though about as often right.
+        sure -= 0.25
+    for sentence in in_earnest(text, classify):
         for one in _in_sentence(sentence, at, classify, sure):
             earlier = next((other.about for other in reversed(found) if other.about), None)
             found.append(replace(one, about=earlier, by_pronoun=False) if one.by_pronoun and earlier else one)

@@ -142,5 +142,10 @@ class Row:
         return units.moment(self.at, zone) if zone else units.moment(self.at).astimezone(store_zone)
 
     @property
+    def is_listed(self) -> bool:
+        """False for what was learned only for its bearing on other memories."""
+        return "folds" not in self.details and not self.details.get("fact", {}).get("tentative")
+
+    @property
     def speaker(self) -> str | None:
         return self.details.get("speaker", self.label.owner)
