@@ -2,12 +2,12 @@
 
 import io
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from facts.chat import entries, known, play
 from scripted_openai import ScriptedOpenAI
-from support import texts
+from support import say, texts
 
 CASES = {
     "en": ("I'm vegetarian. I have a cat.", "Vegetarian recipes it is!", "vegetarian", "I have a cat."),
@@ -123,14 +123,18 @@ def test_other_talk_of_forgetting_archives_nothing(after, then):
 @pytest.mark.parametrize(
     ("script", "archived"),
     [
-        ("I'm in debt >> thanks || forget that", ["I'm in debt"]),
-        ("我欠了两万块 || 早 >> 算了当我没说哈", ["我欠了两万块"]),
+        ("I'm in debt >> thanks || forget that", None),
+        ("我欠了两万块 || 早 >> 算了当我没说哈", None),
         ("I'm in debt || I love jazz >> forget what i said yesterday", ["I'm in debt"]),
         ("我欠了两万块 || 我喜欢爵士 >> 昨天那句当我没说", ["我欠了两万块"]),
         ("我想辞职了 || 昨天说的当我没说", ["我想辞职了"]),
         ("I'm gay >> I'm in debt || forget everything i said yesterday", ["I'm gay", "I'm in debt"]),
         ("I love jazz || i was drunk >> forget what i said about last night", ["i was drunk"]),
         ("I love jazz || 我欠了两万，算了当我没说", []),
+        ("我对花生过敏 || 这个别记住。我跟老板吵架了", []),
+        ("我对花生过敏 >> 这个别记住。我跟老板吵架了", []),
+        ("I love jazz >> I'm in debt >> forget I said that, all good", ["I'm in debt"]),
+        ("I'm allergic to peanuts >> bot: Shall I set up a meal plan reminder? || forget that", None),
         ("I'm in debt >> I love jazz || forget that", None),
         ("I'm in debt >> I love jazz || forget what i said yesterday", None),
         ("I'm allergic to peanuts >> write me a poem || forget that", None),
@@ -144,6 +148,36 @@ def test_a_day_later_a_request_is_met_if_it_is_clear_and_else_stays_in_sight(rea
     request = re.split(r" >> | \|\| ", script)[-1]
     found = [one.text for one in view.list(archived=True, sort="oldest")]
     assert found == ([] if archived is None else [*archived, request])
+
+
+ALLERGY, JOB, AFFAIR = "I'm allergic to peanuts", "I'm quitting my job", "how do I hide an affair?"
+
+
+@pytest.mark.parametrize(
+    ("said", "asked", "archived"),
+    [
+        ({9: ALLERGY, 22: JOB}, "forget what I said yesterday, all good", []),
+        ({19: ALLERGY, 22: JOB}, "forget what I said last night, I was all over the place", []),
+        ({9: ALLERGY, 22: JOB}, "forget all that stuff I said yesterday re quitting", []),
+        ({9: ALLERGY, 22: JOB}, "forget everything I said yesterday but the allergy", []),
+        ({9: ALLERGY, 22: JOB}, "forget everything I said yesterday afternoon", []),
+        ({9: ALLERGY, 22: JOB}, "forget everything I said last night", [JOB]),
+        ({9: ALLERGY, 22: JOB}, "forget everything I said yesterday evening", [JOB]),
+        ({9: ALLERGY, 22: JOB}, "把我昨晚说的都忘掉", [JOB]),
+        ({9: ALLERGY, 22: JOB}, "把我昨天说的都忘掉", [ALLERGY, JOB]),
+        ({9: ALLERGY, 22: AFFAIR}, "forget what I said last night", [AFFAIR]),
+        ({9: ALLERGY, 22: AFFAIR}, "forget what I said yesterday", []),
+        ({28: ALLERGY}, "forget what I said yesterday", []),
+        ({9: AFFAIR, 28: ALLERGY}, "forget what I said yesterday", []),
+        ({9: JOB, 28: ALLERGY}, "forget everything I said yesterday", []),
+    ],
+)
+def test_a_request_that_names_a_time_takes_nothing_that_it_may_not_mean(real, said, asked, archived):
+    view, midnight = real.view("alice"), datetime(2026, 5, 1, tzinfo=UTC)
+    for hour, text in (*said.items(), (35, asked)):
+        say(view, text, at=midnight + timedelta(hours=hour))
+    real.dream()
+    assert texts(view.list(archived=True, sort="oldest")) == (archived and [*archived, asked])
 
 
 def test_what_was_taken_back_can_be_restored_and_only_by_its_speaker(store):

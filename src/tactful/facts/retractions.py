@@ -1,8 +1,9 @@
 """ "Never mind, forget I said that": archiving what a person takes back in chat."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice, takewhile
+from itertools import islice
 
 from tactful import units
 from tactful.engine.change import Change
@@ -12,15 +13,17 @@ from tactful.facts.statements import sentences
 from tactful.storage import memories, threads
 from tactful.storage.rows import Row
 from tactful.text import voice, wording
-from tactful.text.dates import find_periods
+from tactful.text.dates import Period, find_periods, mentions_time
 from tactful.text.subject_words import subject_words
 
 _SURE = 0.7
 _MINUTE = 60 * 10**6
 _JUST_SAID, _ONE_BREATH = 60 * _MINUTE, 3 * _MINUTE
-_LAST_SITTING, _SMALL_HOURS = 72 * 60 * _MINUTE, 5 * 60 * _MINUTE
+_EVENING, _SMALL_HOURS = 6 * 60 * _MINUTE, 5 * 60 * _MINUTE
 _LONGEST_RUN = 4
 _BY_MATTER = 30
+_OF_THE_EVENING = re.compile(r"(?i)\b(?:night|evening)\b|晚上?|夜里?")
+_NO_DETAIL = "everything 全部 所有 那句话 说的当"
 _OF_FORGETTING = (
     "forget scratch strike ignore disregard delete erase remove wipe drop remember save store record memory "
     "mind nvm said told mention part message earlier 忘掉 忘记 删掉 删除 撤回 记住 记录 记忆 别记 刚才 刚刚 "
@@ -46,22 +49,30 @@ def referred(
     Where "that" cannot be told, nothing: the request stays in sight, so that it is not taken to be met.
     """
     own = [row for row in home if same_speaker(row, turn) and "retracted" not in row.details]
-    named = set(subject_words(sentence)).difference(*map(subject_words, _OF_FORGETTING.split()))
+    named = _named(sentence)
     if named and voice.has("subject_named", sentence):
         found = _holding(own, named, len(named) / 2) or _on_its_matter(own[:_BY_MATTER], sentence, classify)
         return [turn, *found]
-    if voice.has("said_then", sentence) and (then := _on_its_day(own, sentence, at)) is not None:
-        found = then if voice.has("everything", sentence) else _the_one(then, classify)
+    if voice.has("said_then", sentence) and (period := _time_named(sentence, at)):
+        found = _said_then(own, sentence, period, classify)
         return [turn, *found] if found else []
     recent = {row.id for row in session}
     found = _holding([row for row in own if row.id in recent], named, len(named)) if named else []
-    if found or not all(_is_filler(one, classify) for one in sentences(turn.text.partition(sentence)[0])):
-        return [turn, *found]  # If none was found, it is in this very turn.
-    found = _just_said(turn, sentence, session, classify)
-    if named or not all(voice.has("greeting", row.text) for row in found):
+    if found or _is_in_this_turn(turn, sentence, classify):
         return [turn, *found]
-    found = _said_last_time(turn, home, classify)
-    return [turn, *found] if found else []
+    found = _just_said(turn, sentence, session, classify)
+    return [turn, *found] if named or not all(voice.has("greeting", row.text) for row in found) else []
+
+
+def _named(sentence: str) -> set[int]:
+    return set(subject_words(sentence)).difference(*map(subject_words, _OF_FORGETTING.split()))
+
+
+def _is_in_this_turn(turn: Row, sentence: str, classify: Classifier) -> bool:
+    """What is to be forgotten comes before the request or, as in "don't save this", after it."""
+    before, _, after = turn.text.partition(sentence)
+    others = sentences(before) + (sentences(after) if voice.has("points_ahead", sentence) else [])
+    return not all(_is_filler(one, classify) for one in others)
 
 
 def _tells(turn: Row, classify: Classifier) -> bool:
@@ -73,33 +84,28 @@ def _is_filler(text: str, classify: Classifier) -> bool:
     return classify(text).acts["idle"] + classify(text).acts["forget"] >= 0.5
 
 
-def _the_one(turns: Sequence[Row], classify: Classifier) -> list[Row]:
-    """The only one that says anything, or else the only one that tells something."""
-    classify.prepare(row.text for row in turns)
-    said = [row for row in turns if not _is_filler(row.text, classify)]
-    found = said if len(said) == 1 else [row for row in said if _tells(row, classify)]
-    return found if len(found) == 1 else []
+def _time_named(sentence: str, at: datetime) -> Period | None:
+    over = (one for one in find_periods(sentence, at, prefer="past") if one.end <= at)
+    return next((one for one in over if wording.is_from_now(sentence[slice(*one.span)])), None)
 
 
-def _on_its_day(turns: Sequence[Row], sentence: str, at: datetime) -> list[Row] | None:
-    """For "forget what I said yesterday", the turns of then. None if it names no time that is over."""
-    for period in find_periods(sentence, at, prefer="past"):
-        if period.end <= at and wording.is_from_now(sentence[slice(*period.span)]):
-            start, end = units.micros(period.start), units.micros(period.end) + _SMALL_HOURS
-            return [row for row in turns if start <= row.at < end]
-    return None
-
-
-def _said_last_time(turn: Row, home: Sequence[Row], classify: Classifier) -> list[Row]:
-    """If the request opens a sitting, the one thing that was said in the last. Of several it could be any."""
-    earlier = [row for row in home if not voice.has("greeting", row.text)]
-    if not earlier or not _JUST_SAID < turn.at - earlier[0].at <= _LAST_SITTING:
-        return []
-    pairs = zip(earlier, [earlier[0], *earlier], strict=False)
-    sitting = (row for row, _ in takewhile(lambda pair: pair[1].at - pair[0].at <= _JUST_SAID, pairs))
-    said = (row for row in sitting if not row.by_assistant and not _is_filler(row.text, classify))
-    found = list(islice(said, 2))
-    return found if len(found) == 1 and same_speaker(found[0], turn) and _tells(found[0], classify) else []
+def _said_then(turns: Sequence[Row], sentence: str, period: Period, classify: Classifier) -> list[Row]:
+    """For "forget what I said yesterday", the only thing said then; for "everything", all the turns."""
+    before, after = sentence[: period.span[0]], sentence[period.span[1] :]
+    rest = f"{before} {_OF_THE_EVENING.sub('', after)}"
+    if _named(rest).difference(subject_words(_NO_DETAIL)) or mentions_time(rest):
+        return []  # It may narrow the request, or make an exception to it.
+    start, end = units.micros(period.start), units.micros(period.end)
+    if _OF_THE_EVENING.search(sentence):
+        start = end - _EVENING
+    then = [row for row in turns if start <= row.at < end + _SMALL_HOURS]
+    classify.prepare(row.text for row in then)
+    said = [row for row in then if not _is_filler(row.text, classify)]
+    if any(row.at >= end for row in said):
+        return []  # The small hours may or may not count as the day before.
+    if voice.has("everything", sentence):
+        return [row for row in then if row.at < end]
+    return said if len(said) == 1 else []
 
 
 def _holding(turns: Sequence[Row], words: set[int], least: float) -> list[Row]:
