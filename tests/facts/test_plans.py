@@ -30,6 +30,18 @@ i have an exam on the 16th >> exam is pushed back a few days apparently |
 my surgery is on the 18th >> they postponed my surgery, no new date yet |
 dentist on the 15th >> dentist moved by a week |
 18号做手术 >> 手术延期了 时间还没定 |
+dentist on the 15th >> had to push the dentist back a week | 22
+dentist on the 15th >> they're pushing the dentist back a week | 22
+dentist on the 15th >> dentist pushed back two days >> dentist pushed back 2 days, need more painkillers | 17
+dentist on the 15th >> dentist pushed back two days >> dentist pushed back an hour | 17
+我15号去看牙医 >> 牙医推迟了两天 >> 牙医推迟了两天，又得请假 | 17
+我15号去看牙医 >> 牙医推迟了两天 >> 牙医又推迟了两天 | 19
+dentist on the 15th >> dentist pushed back two days >> sorry, I meant they pushed the dentist back 3 days |
+dentist on the 15th >> dentist pushed back two days >> dentist is back on the original date |
+我15号去看牙医 >> 牙医推迟了两天 >> 牙医改回原来的时间了 |
+dentist on the 15th >> dentist pushed back two days >> dentist on the 15th | 15
+dentist on the 15th >> dentist got pushed back 2 weeks and 3 days |
+dentist on the 15th >> dentist got pushed back a week or two |
 """
 NO_SHIFTS = """
 dentist on the 15th >> the concert got pushed back a week
@@ -37,6 +49,17 @@ dentist on the 15th >> they might push the dentist back a week
 dentist on the 15th >> dentist pushed back an hour
 dentist on the 15th >> dentist pushed back to 3pm
 the wedding is on the 15th and the party is two days later
+dentist on the 15th >> they wanted to push the dentist back a week but I said no
+dentist on the 15th >> I refused to push the dentist back a week
+dentist on the 15th >> they offered to bring the dentist forward a week
+dentist on the 15th >> they offered to put the dentist back a week
+dentist on the 15th >> they suggested pushing the dentist back a week
+dentist on the 15th >> last year they pushed the dentist back two days
+dentist on the 15th >> they pushed the dentist back two days last time
+dentist on the 15th >> the dentist said to put the brace back two days later
+dentist on the 15th >> the dentist put the brace back two days later
+15号有个面试 >> 上次面试推迟了两天
+15号有个面试 >> 他们要把面试推迟两天，我没同意
 15号有个面试 >> 快递又延迟了两天
 15号有个面试 >> 面试我提前一天过去
 15号有个面试 >> 面试能推迟两天吗
@@ -77,6 +100,27 @@ def test_a_shifted_plan_is_headed_by_its_new_day_or_by_none(real, row):
 @pytest.mark.parametrize("script", rows(NO_SHIFTS))
 def test_other_talk_of_moving_leaves_a_plan_on_its_day(real, script):
     assert days(tell(real, script)) == ["15"]
+
+
+@pytest.mark.parametrize(("news", "shown"), [("two days", []), ("another two days", ["19"])])
+def test_a_shift_after_a_new_day_may_only_explain_it(real, news, shown):
+    script = f"dentist on the 15th >> dentist is now on the 17th >> they pushed the dentist back {news}"
+    assert days(tell(real, script)) == shown
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "I'm going to Rome for two weeks from Friday",
+        "I'm flying to Rome the Friday before Easter",
+        "I'm flying to Rome two days after Easter",
+        "I'm flying to Rome the Monday after my exams",
+        "I'm flying to Rome two weeks after Easter Monday",
+        "我中秋前的周五飞北京",
+    ],
+)
+def test_a_plan_whose_day_is_in_doubt_has_none(real, plan):
+    assert [one.due_at for one in tell(real, plan).profile(as_of=on(3)).upcoming] == [None]
 
 
 @pytest.mark.parametrize(("news", "last"), [("pushed back a week", 22), ("brought forward a week", 8)])

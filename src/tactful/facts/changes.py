@@ -132,13 +132,20 @@ def moved(change: Claim, earlier: Sequence[Claim]) -> list[Claim]:
 
 def _shifted(plan: Claim, change: Claim, *, is_sure: bool) -> Claim:
     shift = change.fact.shift
-    if shift is None or (shift == plan.moved_by and not change.fact.further):
-        return plan  # The same news again.
-    # A plan that was edited may have been given its new day already.
-    least, most = shift if is_sure and not plan.corrected else (min(shift[0], 0), max(shift[1], 0))
+    if shift is None or shift == (0, 0) or (shift == plan.moved_by and not change.fact.further):
+        return plan  # It stays on its day, or this is the same news again.
+    least, most = shift
+    # A plan that has moved before, or was edited, may have been given its new day already.
+    may_be_known = (plan.moved_by or plan.fact.change) and not change.fact.further
+    if may_be_known or plan.corrected or not is_sure:
+        # This shift may also be meant in place of the last.
+        instead = [new - old for new, old in zip(shift, plan.moved_by, strict=False)]
+        least, most = min(least, 0, *instead), max(most, 0, *instead)
     if plan.due == FOREVER:
         return replace(plan, until=min(plan.until + max(most, 0) * DAY, FOREVER), moved_by=shift)
-    return replace(plan, due=plan.due + least * DAY, until=plan.until + most * DAY, moved_by=shift)
+    # Its value was its first day. If that is said again, it now replaces this plan and does not confirm it.
+    due, until = plan.due + least * DAY, plan.until + most * DAY
+    return replace(plan, due=due, until=until, moved_by=shift, value="moved")
 
 
 def _may_change(change: Claim, one: Claim) -> bool:

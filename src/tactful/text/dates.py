@@ -77,6 +77,9 @@ def find_periods(
             # "The Friday before 8 May" names no Friday of its own.
             while periods and periods[-1].span[1] > offset:
                 periods.pop()
+            unsure = in_plan and BOOK.pattern["unsure_in_plan"].match(folded, offset)
+            if unsure and unsure.end() >= last.end:
+                continue
             start, end = (datetime.combine(day, time.min, now.tzinfo) for day in days)
             relative = is_relative(first.fields | last.fields)
             is_feast = offset == first.start and not first.fields.keys().isdisjoint(("feast", "holiday"))
