@@ -155,6 +155,8 @@ def _may_change(change: Claim, one: Claim) -> bool:
         return False
     if one.key == change.key:
         return False  # Their values have decided.
+    if change.fact.tentative and change.fact.sketch and change.fact.sketch == one.fact.sketch:
+        return False  # It only says the same again.
     if one.key.startswith("allergy:") and change.key.startswith("allergy:"):
         return False
     return not (one.fact.ends and one.fact.matter == "plans")
