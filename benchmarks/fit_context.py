@@ -88,7 +88,9 @@ def fit_corrections(examples: list[Example]) -> np.ndarray:
         value = costs @ (np.logaddexp(0, odds) - sides * odds) + weights @ weights / 2
         return value, (costs * (expit(odds) - sides)) @ values + weights
 
-    return minimize(loss, np.zeros(values.shape[1]), jac=True, method="L-BFGS-B").x
+    # The classifier has seen these chats, so a fit would trust its hints too far. They count as a prior.
+    bounds = [(1, 1) if name == "new.hint" else (None, None) for name in corrections.NAMES]
+    return minimize(loss, np.zeros(values.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
 def fit_lines(examples: list[Example]) -> np.ndarray:
