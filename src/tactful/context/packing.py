@@ -46,7 +46,7 @@ _STATEMENTS = ("wishes", "conventions", "profile", "decisions")
 """The sections of single statements, each with its date."""
 UNASKED = ("wishes", "conventions", "profile", "upcoming")
 """The sections that do not depend on what a search finds."""
-_TO_FOLLOW = ("wishes", "conventions")
+TO_FOLLOW = ("wishes", "conventions")
 _FRAME = count_tokens(f"{blocks.OPENING}\n{blocks.CLOSING}")
 _NAME_CHARS = 40
 _LABEL_MARKS = str.maketrans(":：[]", "꞉꞉()")
@@ -172,7 +172,7 @@ class Block:
 
         Any other note may be a model's work, and an edit someone else's.
         """
-        if choice.section not in _TO_FOLLOW:
+        if choice.section not in TO_FOLLOW:
             return choice
         label, details, audience = choice.row.label, choice.row.details, self._reader.audience
         is_quoted = details.get("origin") == ORIGIN and "folds" not in details and not label.is_global

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tactful.context.corrections import Corrections
-from tactful.context.packing import UNASKED, Choice
+from tactful.context.packing import TO_FOLLOW, UNASKED, Choice
 from tactful.engine.reader import Reader
 from tactful.facts.claims import Claim
 from tactful.facts.labels import SINGLE
@@ -59,7 +59,7 @@ class Sequels:
                 reason = "it changes, or may change, another line"
                 chosen.append(one._replace(row=source, reason=reason, beside=one.row, is_sequel=True))
         told = {_source_id(one.row) for one in chosen}
-        for one in [one for one in chosen if one.section != "wishes"]:  # Only its maker changes a wish.
+        for one in [one for one in chosen if one.section not in TO_FOLLOW]:  # Only their maker changes those.
             later = self._corrections.of(_source_id(one.row), is_unasked=one.section in UNASKED)
             for row in self._new_rows(id for id in later if id not in told):
                 told.add(row.id)
