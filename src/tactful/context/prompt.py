@@ -104,7 +104,7 @@ class Prompt:
         standing = Standing(reader, snapshot, claims, need, cosines, as_of) if profile != "none" else None
         if standing and candidates and reader.audience.caller.writes_to:
             rules = at_work.conventions(reader, snapshot, claims, allowed, _CONVENTIONS, cosines)
-            self._add_within(rules, _ESSENTIALS)
+            self._add_within(self._sequels.expected(rules), _ESSENTIALS)
         self._fill(found, standing, whole=profile == "whole" or self._asks_to_be_remembered)
         reader.shown += self.block.lines
 
@@ -130,7 +130,8 @@ class Prompt:
             self._add_within(cards, _CARDS)
             for some in plans[: 1 + of_plans]:
                 self._add_within(some, _UPCOMING, standing)
-            self._add_within(standing.rest(everything=True) if whole else (), 0.6)
+            if whole:
+                self._add_within(self._sequels.expected(standing.rest(everything=True)), 0.6)
         misses = 0
         for together in found:
             misses += not block.add(together) and bool(together)
@@ -141,13 +142,13 @@ class Prompt:
             self._add_within(essentials, 1)
             for some in plans:
                 self._add_within(some, 1, standing)
-            self._add_within(standing.rest(everything=False), 1)
+            self._add_within(self._sequels.expected(standing.rest(everything=False)), 1)
         block.lengthen(3)
 
     def _add_within(self, choices: Iterable[Choice], share: float, plans: Standing | None = None) -> None:
         room = min(max(int(share * self._max_tokens), _LEAST_SHARE), self.block.left)
         misses = 0
-        for choice in self._sequels.expected(choices):
+        for choice in choices:
             if choice.row.id in self.block.lines:
                 continue
             together = self._sequels.added([choice])

@@ -164,10 +164,8 @@ class Claims:
 
     def moved(self, id: int) -> Claim | None:
         """The plan with this id as later news has left it, if that shifted it."""
-        table = self.table
-        if (row := _row(table, id)) < 0 or not table.contested[subject := table.subject_of.item(row)]:
-            return None
-        return table.verdicts(subject).moved.get(id)
+        verdicts = _contested(self.table, id)
+        return verdicts.moved.get(id) if verdicts else None
 
     def within(self, id: int) -> list[Claim]:
         """The claim with this id, and those learned from it."""
@@ -217,7 +215,13 @@ def _row(table: ClaimTable, id: int) -> int:
     return next((row for row in table.rows(id) if table.stored.id.item(row) == id), -1)
 
 
-def _confirmed(table: ClaimTable, id: int) -> Sequence[Claim] | None:
+def _contested(table: ClaimTable, id: int) -> Verdicts | None:
+    """Those of a claim's subject, unless no claim there can bear on another."""
     if (row := _row(table, id)) < 0 or not table.contested[subject := table.subject_of.item(row)]:
         return None
-    return table.verdicts(subject).confirmed(id) or None
+    return table.verdicts(subject)
+
+
+def _confirmed(table: ClaimTable, id: int) -> Sequence[Claim] | None:
+    verdicts = _contested(table, id)
+    return (verdicts and verdicts.confirmed(id)) or None
